@@ -1,0 +1,1 @@
+//! The CaLiSym lift: symplectic networks for driven, dissipative systems.

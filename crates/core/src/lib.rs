@@ -1,0 +1,1 @@
+//! The Dynamics trait, state arithmetic on tensors and the baseline models.

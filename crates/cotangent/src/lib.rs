@@ -1,0 +1,1 @@
+//! Learned dynamics models for burn: the built-in kinds, saving and loading.

@@ -1,0 +1,1 @@
+//! Trajectories of mechanical systems: log readers, resampling and simulators.

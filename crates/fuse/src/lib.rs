@@ -1,0 +1,1 @@
+//! Compiles a captured burn graph into a fused, differentiated CPU program.

@@ -1,0 +1,13 @@
+//! Descriptions of the state and ports of a mechanical system.
+//!
+//! A state vector runs block by block, each block's positions and then its velocities, in the
+//! units and frames of the log. Quaternions are `w, x, y, z` and turn body axes into world axes.
+//! Ports are actuation, then contact.
+
+mod block;
+mod group;
+mod system;
+
+pub use block::{Block, BlockKind, Body, Frame};
+pub use group::{Group, Quantity};
+pub use system::{Placed, System, SystemError};

@@ -1,0 +1,1 @@
+//! Symplectic networks as burn modules.
