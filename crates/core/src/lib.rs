@@ -1,1 +1,22 @@
-//! The Dynamics trait, state arithmetic on tensors and the baseline models.
+//! What every dynamics model shares: the [`Dynamics`] trait, state arithmetic on tensors,
+//! normalisation, seeded initialisation, and the two baselines.
+
+mod architecture;
+mod baseline;
+mod chart;
+mod dynamics;
+mod init;
+mod mlp;
+mod normalisation;
+pub mod ops;
+mod rigid;
+pub mod rotation;
+
+pub use architecture::{Architecture, ModelError, Plant, Transitions};
+pub use baseline::{LinearConfig, LinearModel, MlpConfig, MlpModel};
+pub use chart::{Chart, ScaledChart, Symmetry};
+pub use cotangent_state as state;
+pub use dynamics::{Dynamics, Step, SymplecticMap};
+pub use init::Init;
+pub use mlp::Mlp;
+pub use normalisation::{Normalisation, Scaling};

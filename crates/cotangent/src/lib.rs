@@ -1,1 +1,25 @@
-//! Learned dynamics models for burn: the built-in kinds, saving and loading.
+//! Learned dynamics models for burn: the built-in kinds, and saving and loading.
+//!
+//! ```no_run
+//! use burn::prelude::*;
+//! use cotangent::Dynamics;
+//!
+//! let device = Device::flex();
+//! let model = cotangent::load("runs/double_pendulum", &device)?;
+//! let state = Tensor::from_floats([[0.3, 0.0, 0.0, 0.0]], &device);
+//! let torques = Tensor::from_floats([[0.5, 0.0]], &device);
+//! let next = model.step(state, Some(torques));
+//! # Ok::<(), cotangent::StoreError>(())
+//! ```
+
+mod registry;
+mod store;
+
+pub use cotangent_calisym as calisym;
+pub use cotangent_core::{
+    Architecture, Chart, Dynamics, Init, LinearConfig, MlpConfig, ModelError, Normalisation, Plant,
+    ScaledChart, Scaling, Step, Symmetry, SymplecticMap, Transitions, ops, state,
+};
+pub use cotangent_sympnet as sympnet;
+pub use registry::{Blueprint, Model, ModelConfig};
+pub use store::{MANIFEST, Notes, Persist, StoreError, load, load_as, save, write_atomically};

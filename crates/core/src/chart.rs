@@ -1,0 +1,247 @@
+//! The coordinates in which a learned step is simple: symmetric features in, increments out.
+
+use std::f64::consts::TAU;
+
+use burn::prelude::*;
+use cotangent_state::{BlockKind, Placed};
+use serde::{Deserialize, Serialize};
+
+use crate::ops::{columns, dot, unit};
+use crate::rigid::Rigid;
+use crate::rotation::{to_body, to_world};
+use crate::{ModelError, Normalisation, Plant, Scaling, Transitions};
+
+/// The least spread of a feature that lies in [−1, 1]. Without it, the cosine of a joint that
+/// barely moved in training would be magnified without bound when the joint does move.
+const LEAST_UNIT_SPREAD: f64 = 0.1;
+
+/// Which motions of the whole scene are assumed not to change the dynamics of its rigid bodies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Symmetry {
+    /// None. The model sees the position, so it can learn the controller that flew the log.
+    None,
+    /// Translations.
+    Translation,
+    /// Translations, and rotations about gravity.
+    #[default]
+    #[serde(alias = "translation_heading", alias = "translation-and-heading")]
+    TranslationAndHeading,
+}
+
+/// Splits a step into exact kinematics and increments that a network predicts from features.
+///
+/// The features are the velocities (a body's in its own axes), then functions of the positions
+/// that respect the symmetry, then the ports. The increments are the changes of the velocities,
+/// then corrections to the positions that the trapezoid rule gives.
+#[derive(Clone, Debug)]
+pub struct Chart {
+    plant: Plant,
+    symmetry: Symmetry,
+    correction: bool,
+}
+
+impl Chart {
+    /// Without `correction`, only blocks that log momenta have position increments.
+    pub fn new(plant: &Plant, symmetry: Symmetry, correction: bool) -> Self {
+        Self { plant: plant.clone(), symmetry, correction }
+    }
+
+    /// The features, `[batch, features]`.
+    pub fn features(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        Tensor::cat(self.feature_parts(state, ports).into_iter().map(|part| part.0).collect(), 1)
+    }
+
+    /// Groups of features, each with the least spread that it may be given.
+    fn feature_parts(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Vec<(Tensor<2>, f64)> {
+        let (mut velocities, mut positions) = (Vec::new(), Vec::new());
+        let mut first_body: Option<Rigid> = None;
+        for placed in self.plant.system.blocks() {
+            let (position, mut velocity) = halves(&placed, state);
+            let (mut bounded, mut lengths) = (Vec::new(), Vec::new());
+            match placed.block.kind {
+                BlockKind::Revolute => bounded.extend([position.clone().sin(), position.cos()]),
+                BlockKind::Prismatic => lengths.push(position),
+                BlockKind::Sphere => bounded.push(position),
+                BlockKind::Body(body) => {
+                    let rigid = Rigid::read(body, &placed, state);
+                    velocity = rigid.twist();
+                    bounded.push(rigid.up());
+                    if let Some(first) = &first_body {
+                        let offset = rigid.position.clone() - first.position.clone();
+                        lengths.push(to_body(&rigid.attitude, offset));
+                        let axes = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
+                        bounded.extend(axes.map(|axis| {
+                            let axis = crate::ops::row(&axis, state).expand(rigid.position.dims());
+                            to_body(&rigid.attitude, to_world(&first.attitude, axis))
+                        }));
+                    } else {
+                        if self.symmetry != Symmetry::TranslationAndHeading {
+                            bounded.push(rigid.north());
+                        }
+                        if self.symmetry == Symmetry::None {
+                            lengths.push(rigid.position.clone());
+                        }
+                        first_body = Some(rigid);
+                    }
+                }
+            }
+            velocities.push((velocity, 0.0));
+            positions.extend(bounded.into_iter().map(|part| (part, LEAST_UNIT_SPREAD)));
+            positions.extend(lengths.into_iter().map(|part| (part, 0.0)));
+        }
+        velocities.into_iter().chain(positions).chain(ports.map(|part| (part, 0.0))).collect()
+    }
+
+    /// The state one period later, given `[batch, increments]` in physical units.
+    pub fn advance(&self, state: &Tensor<2>, increments: &Tensor<2>) -> Tensor<2> {
+        let take = |cursor: &mut usize, width: usize| {
+            *cursor += width;
+            columns(increments, *cursor - width..*cursor)
+        };
+        let (mut changes, mut corrections) = (0, self.velocity_width());
+        let mut parts = Vec::new();
+        for placed in self.plant.system.blocks() {
+            let width = placed.velocity.len();
+            let change = take(&mut changes, width);
+            let correction = self.corrects(&placed).then(|| take(&mut corrections, width));
+            if let BlockKind::Body(body) = placed.block.kind {
+                let rigid = Rigid::read(body, &placed, state);
+                parts.push(rigid.advance(&change, correction, self.plant.period).write());
+                continue;
+            }
+            let (position, velocity) = halves(&placed, state);
+            let mut next_velocity = velocity.clone() + change;
+            let drift = self.drift(&placed, velocity, next_velocity.clone());
+            let mut next_position = position + correction.into_iter().fold(drift, Tensor::add);
+            if placed.block.kind == BlockKind::Sphere {
+                next_position = unit(next_position);
+                let radial = next_position.clone() * dot(&next_position, &next_velocity);
+                next_velocity = next_velocity - radial;
+            }
+            parts.extend([next_position, next_velocity]);
+        }
+        Tensor::cat(parts, 1)
+    }
+
+    /// The increments with which [`advance`](Self::advance) takes `state` to `next`.
+    pub fn increments(&self, state: &Tensor<2>, next: &Tensor<2>) -> Tensor<2> {
+        let (mut changes, mut corrections) = (Vec::new(), Vec::new());
+        for placed in self.plant.system.blocks() {
+            let (change, correction) = if let BlockKind::Body(body) = placed.block.kind {
+                let read = |state| Rigid::read(body, &placed, state);
+                read(state).increments(&read(next), self.plant.period)
+            } else {
+                let ((q, v), (next_q, next_v)) = (halves(&placed, state), halves(&placed, next));
+                (next_v.clone() - v.clone(), next_q - q - self.drift(&placed, v, next_v))
+            };
+            changes.push(change);
+            corrections.extend(self.corrects(&placed).then_some(correction));
+        }
+        changes.append(&mut corrections);
+        Tensor::cat(changes, 1)
+    }
+
+    /// The statistics of the features and the increments of logged steps.
+    pub fn normalisation(&self, data: &Transitions) -> Normalisation {
+        let parts = self.feature_parts(&data.state, data.ports.clone());
+        let floors = parts.iter().flat_map(|(part, floor)| vec![*floor; part.dims()[1]]);
+        Normalisation {
+            input: Scaling::of(self.features(&data.state, data.ports.clone())).at_least(floors),
+            output: Scaling::of(self.increments(&data.state, &data.next)),
+        }
+    }
+
+    /// The chart with its features and increments standardised.
+    pub fn scaled(self, normalisation: &Normalisation) -> Result<ScaledChart, ModelError> {
+        let system = &self.plant.system;
+        let state = Tensor::ones([1, system.state_width()], &Device::flex());
+        let features = self.features(&state, None).dims()[1] + system.port_width();
+        let corrected = system.blocks().filter(|placed| self.corrects(placed));
+        let corrections: usize = corrected.map(|placed| placed.velocity.len()).sum();
+        normalisation.check(features, self.velocity_width() + corrections)?;
+        Ok(ScaledChart { chart: self, normalisation: normalisation.clone() })
+    }
+
+    /// Whole turns of the joints and, under a translation symmetry, the first body's position.
+    pub fn origin(&self, state: &[f64]) -> Vec<f64> {
+        let mut origin = vec![0.0; state.len()];
+        let mut anchor = None;
+        for Placed { block, position, .. } in self.plant.system.blocks() {
+            match block.kind {
+                BlockKind::Revolute => {
+                    position.for_each(|i| origin[i] = (state[i] / TAU).round() * TAU)
+                }
+                BlockKind::Body(_) if self.symmetry != Symmetry::None => {
+                    let anchor = anchor.get_or_insert(&state[position.start..][..3]);
+                    origin[position.start..][..3].copy_from_slice(anchor);
+                }
+                _ => {}
+            }
+        }
+        origin
+    }
+
+    fn corrects(&self, placed: &Placed) -> bool {
+        self.correction || placed.block.momentum
+    }
+
+    fn velocity_width(&self) -> usize {
+        self.plant.system.blocks().map(|placed| placed.velocity.len()).sum()
+    }
+
+    /// The trapezoid rule's displacement. Momenta give none, since the mass is not known.
+    fn drift(&self, placed: &Placed, velocity: Tensor<2>, next: Tensor<2>) -> Tensor<2> {
+        (velocity + next) * if placed.block.momentum { 0.0 } else { self.plant.period / 2.0 }
+    }
+}
+
+fn halves(placed: &Placed, state: &Tensor<2>) -> (Tensor<2>, Tensor<2>) {
+    (columns(state, placed.position.clone()), columns(state, placed.velocity.clone()))
+}
+
+/// A [`Chart`] whose features and increments have zero mean and unit spread on the training data.
+///
+/// A model on it is `advance(state, network(features(state, ports)))`.
+#[derive(Clone, Debug)]
+pub struct ScaledChart {
+    chart: Chart,
+    normalisation: Normalisation,
+}
+
+impl ScaledChart {
+    /// The system and its period.
+    pub fn plant(&self) -> &Plant {
+        &self.chart.plant
+    }
+
+    /// The number of features.
+    pub fn feature_width(&self) -> usize {
+        self.normalisation.input.mean.len()
+    }
+
+    /// The number of increments.
+    pub fn increment_width(&self) -> usize {
+        self.normalisation.output.mean.len()
+    }
+
+    /// The standardised features, `[batch, feature_width]`.
+    pub fn features(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        self.normalisation.input.standardise(self.chart.features(state, ports))
+    }
+
+    /// The standardised increments that take `state` to `next`, `[batch, increment_width]`.
+    pub fn increments(&self, state: &Tensor<2>, next: &Tensor<2>) -> Tensor<2> {
+        self.normalisation.output.standardise(self.chart.increments(state, next))
+    }
+
+    /// The state one period later, given standardised increments.
+    pub fn advance(&self, state: &Tensor<2>, increments: Tensor<2>) -> Tensor<2> {
+        self.chart.advance(state, &self.normalisation.output.restore(increments))
+    }
+
+    /// See [`Dynamics::origin`](crate::Dynamics::origin).
+    pub fn origin(&self, state: &[f64]) -> Vec<f64> {
+        self.chart.origin(state)
+    }
+}

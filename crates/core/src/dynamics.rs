@@ -1,0 +1,72 @@
+use burn::prelude::*;
+
+use crate::Plant;
+
+/// A discrete-time model of a mechanical system, in the physical units and frames of its log.
+///
+/// Write [`step`](Self::step) in ordinary tensor operations that treat the samples of a batch
+/// independently, never read tensor data, and give constants the input's dtype (see
+/// [`ops::row`](crate::ops::row)). The model then runs on every backend and can be fused.
+pub trait Dynamics: Module {
+    /// The system that is modelled and the length of one step.
+    fn plant(&self) -> &Plant;
+
+    /// The state one period later, with the ports held over the period.
+    ///
+    /// # Shapes
+    /// - `state`, result: `[batch, state_width]`
+    /// - `ports`: `[batch, port_width]`, and `None` exactly when the system has no ports
+    fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2>;
+
+    /// [`step`](Self::step) together with what training should penalise on the way.
+    fn training_step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
+        Step { next: self.step(state, ports), residuals: None }
+    }
+
+    /// A term of the training loss that depends on the weights alone, of shape `[1]`.
+    fn weight_penalty(&self) -> Option<Tensor<1>> {
+        None
+    }
+
+    /// An offset that can be taken from `state` and added back to every prediction, such as whole
+    /// turns of a joint. Rollouts in `f32` use it to keep their precision far from the origin.
+    fn origin(&self, state: &[f64]) -> Vec<f64> {
+        vec![0.0; state.len()]
+    }
+
+    /// The map inside the model that is symplectic, if there is one.
+    fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
+        None
+    }
+
+    /// The states after each of the steps that `ports` lists, open loop.
+    fn rollout(
+        &self,
+        start: Tensor<2>,
+        ports: impl IntoIterator<Item = Option<Tensor<2>>>,
+    ) -> Vec<Tensor<2>> {
+        let advance = |state: &mut Tensor<2>, ports| {
+            *state = self.step(state.clone(), ports);
+            Some(state.clone())
+        };
+        ports.into_iter().scan(start, advance).collect()
+    }
+}
+
+/// One step as training sees it.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The next state, `[batch, state_width]`.
+    pub next: Tensor<2>,
+    /// Values whose sum of squares is added to each sample's loss, `[batch, any]`.
+    pub residuals: Option<Tensor<2>>,
+}
+
+/// A symplectic map of a phase space whose points are `[Q, P]`, of shape `[batch, 2 d]`.
+pub trait SymplecticMap {
+    /// The point at which the model evaluates the map for this state and these ports.
+    fn lift(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2>;
+
+    /// The image of a point.
+    fn apply(&self, point: Tensor<2>) -> Tensor<2>;
+}

@@ -1,0 +1,189 @@
+//! The model directory: `model.json` and the burn record that it names.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use burn::module::{ModuleMapper, Param, ParamId};
+use burn::prelude::*;
+use burn::store::ModuleRecord;
+use burn::tensor::Bytes;
+use cotangent_core::ModelError;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Model;
+
+/// The file whose presence makes a directory a finished model.
+pub const MANIFEST: &str = "model.json";
+
+const FORMAT_VERSION: u32 = 1;
+
+/// Further top-level entries of `model.json`, such as how logs are read and what data was used.
+pub type Notes = serde_json::Map<String, serde_json::Value>;
+
+/// A module that can be rebuilt from a description and its parameters.
+pub trait Persist: Module {
+    /// Everything but the parameters: sizes, normalisation and other constants.
+    type Blueprint: Serialize + DeserializeOwned;
+
+    /// This module's description.
+    fn blueprint(&self) -> Self::Blueprint;
+
+    /// A module of the described shape; its parameters are overwritten afterwards.
+    fn build(blueprint: Self::Blueprint, device: &Device) -> Result<Self, ModelError>;
+}
+
+/// A model directory that cannot be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The operating system refused to read a file.
+    #[error("cannot read {}: {cause}", .path.display())]
+    #[allow(missing_docs)]
+    Read { path: PathBuf, cause: io::Error },
+    /// The operating system refused to write a file.
+    #[error("cannot write {}: {cause}", .path.display())]
+    #[allow(missing_docs)]
+    Write { path: PathBuf, cause: io::Error },
+    /// A file is cut short, altered, or describes another type of model.
+    #[error("{} is damaged: {cause}", .path.display())]
+    #[allow(missing_docs)]
+    Damaged { path: PathBuf, cause: String },
+    /// A later release wrote the directory.
+    #[error(
+        "{} has format version {found}, and this release reads up to {FORMAT_VERSION}: upgrade cotangent",
+        .path.display()
+    )]
+    #[allow(missing_docs)]
+    Newer { path: PathBuf, found: u32 },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest<B> {
+    format_version: u32,
+    cotangent_version: String,
+    weights_sha256: String,
+    model: B,
+    #[serde(flatten)]
+    notes: Notes,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format_version: u32,
+    #[serde(default)]
+    weights_sha256: String,
+}
+
+/// The record is named after its hash, so that replacing `model.json` switches from one whole
+/// model to another in a single rename.
+fn weights_path(directory: &Path, sha256: &str) -> PathBuf {
+    let short: String = sha256.chars().filter(char::is_ascii_hexdigit).take(12).collect();
+    directory.join(format!("weights-{short}.bpk"))
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Gives every parameter the next id from a source.
+struct Renumber<F>(F);
+
+impl<F: FnMut() -> ParamId> ModuleMapper for Renumber<F> {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        let (_, value, mapper) = param.consume();
+        Param::from_mapped_value(self.0(), value, mapper)
+    }
+}
+
+/// Replaces a file so that a crash leaves either the old content or the new.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(".part");
+    let write = || {
+        let mut file = fs::File::create(&draft)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)
+    };
+    write().map_err(|cause| StoreError::Write { path: path.into(), cause })
+}
+
+/// Writes a model directory atomically, replacing any model in it. The same model always gives
+/// the same bytes.
+pub fn save<M: Persist>(
+    model: &M,
+    directory: impl AsRef<Path>,
+    notes: &Notes,
+) -> Result<(), StoreError> {
+    let directory = directory.as_ref();
+    let path = directory.join(MANIFEST);
+    let failed = |cause| StoreError::Write { path: directory.into(), cause };
+    let mut count = 0_u64;
+    let numbered = model.valid().map(&mut Renumber(|| {
+        count += 1;
+        ParamId::from(count)
+    }));
+    let record = numbered.into_record().into_bytes().map_err(io::Error::other).map_err(failed)?;
+    let manifest = Manifest {
+        format_version: FORMAT_VERSION,
+        cotangent_version: env!("CARGO_PKG_VERSION").into(),
+        weights_sha256: sha256(&record),
+        model: model.blueprint(),
+        notes: notes.clone(),
+    };
+    let text = serde_json::to_vec_pretty(&manifest).map_err(io::Error::other).map_err(failed)?;
+    let weights = weights_path(directory, &manifest.weights_sha256);
+    let replaced = fs::read(&path).ok().and_then(|old| serde_json::from_slice::<Header>(&old).ok());
+
+    fs::create_dir_all(directory).map_err(failed)?;
+    write_atomically(&weights, &record)?;
+    write_atomically(&path, &text)?;
+    let stale = replaced.map(|old| weights_path(directory, &old.weights_sha256));
+    match stale.filter(|stale| *stale != weights && stale.exists()) {
+        Some(stale) => fs::remove_file(stale).map_err(failed),
+        None => Ok(()),
+    }
+}
+
+/// Loads a model of whichever built-in kind was saved.
+pub fn load(directory: impl AsRef<Path>, device: &Device) -> Result<Model, StoreError> {
+    Ok(load_as(directory, device)?.0)
+}
+
+/// Loads a module of a known type, and the notes saved with it.
+pub fn load_as<M: Persist>(
+    directory: impl AsRef<Path>,
+    device: &Device,
+) -> Result<(M, Notes), StoreError> {
+    let read =
+        |path: &Path| fs::read(path).map_err(|cause| StoreError::Read { path: path.into(), cause });
+    let damaged = |path: &Path, cause: &dyn ToString| StoreError::Damaged {
+        path: path.into(),
+        cause: cause.to_string(),
+    };
+    let path = directory.as_ref().join(MANIFEST);
+    let text = read(&path)?;
+    let header: Header = serde_json::from_slice(&text).map_err(|e| damaged(&path, &e))?;
+    if header.format_version > FORMAT_VERSION {
+        return Err(StoreError::Newer { path, found: header.format_version });
+    }
+    let manifest: Manifest<M::Blueprint> =
+        serde_json::from_slice(&text).map_err(|e| damaged(&path, &e))?;
+    let weights = weights_path(directory.as_ref(), &manifest.weights_sha256);
+    let bytes = read(&weights)?;
+    if sha256(&bytes) != manifest.weights_sha256 {
+        let cause = format!("its {} bytes do not have the hash in {MANIFEST}", bytes.len());
+        return Err(damaged(&weights, &cause));
+    }
+    let module = M::build(manifest.model, device).map_err(|e| damaged(&path, &e))?;
+    let module = ModuleRecord::from_bytes(Bytes::from_bytes_vec(bytes))
+        .and_then(|record| module.try_load_record(record.cast_to_module_dtype()))
+        .map_err(|e| {
+            damaged(&path, &format!("it does not describe the weights beside it ({e})"))
+        })?;
+    // Optimisers tell parameters apart by id, so two loaded models must not share any.
+    Ok((module.map(&mut Renumber(ParamId::new)), manifest.notes))
+}

@@ -1,0 +1,112 @@
+//! A scheduled program: instructions over numbered slots, and the work done once a batch.
+
+use crate::graph::Id;
+use crate::op::Op;
+
+/// The index of a varying value in a step's frame.
+pub(crate) type Slot = u32;
+
+/// A row-major matrix inside a flat array.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    pub start: usize,
+    pub rows: usize,
+    /// The distance between rows, which may leave room for padding.
+    pub stride: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Instruction {
+    /// One operation for each `[result, a, b, c]`, in order. Operand `k` is a slot, or an index
+    /// into the uniforms if bit `k` of `uniform` is set.
+    Map { op: Op, uniform: u8, items: Vec<[u32; 4]> },
+    /// `outputs = inputs × matrix`, with the matrix among the uniforms.
+    Dense { matrix: Region, inputs: Vec<Slot>, outputs: Vec<Slot> },
+    /// `outputs = table[index]`, with the table among the uniforms.
+    Lookup { table: Region, index: Slot, outputs: Vec<Slot> },
+    /// `sums[i][j] += left[i] right[j]`.
+    Outer { sums: Region, left: Vec<Slot>, right: Vec<Slot> },
+    /// `sums[index] += values`.
+    Scatter { sums: Region, index: Slot, values: Vec<Slot> },
+    /// For each `[sum, a, b]`, adds `a b` to a scalar's sum, or `a` alone without `product`.
+    Accumulate { product: bool, items: Vec<[u32; 3]> },
+}
+
+/// One direction of a step.
+#[derive(Debug, Default)]
+pub(crate) struct Pass {
+    /// Where the executor puts the pass's arguments.
+    pub arguments: Vec<Slot>,
+    pub instructions: Vec<Instruction>,
+    /// Where the executor finds its results.
+    pub results: Vec<Slot>,
+}
+
+/// The uniform nodes, which are evaluated once a batch and indexed by their ids.
+#[derive(Debug, Default)]
+pub(crate) struct Prologue {
+    /// A value for every node, right for the constants.
+    pub initial: Vec<f32>,
+    /// `[result, a, b, c]` in running order.
+    pub steps: Vec<(Op, [Id; 4])>,
+    /// The node behind each of the uniforms that instructions read.
+    pub packed: Vec<Id>,
+}
+
+impl Prologue {
+    /// The value of every uniform node.
+    pub fn evaluate(&self, weights: &[f32]) -> Vec<f32> {
+        let mut values = [weights, &self.initial[weights.len()..]].concat();
+        for &(op, ids) in &self.steps {
+            let [result, a, b, c] = ids.map(|id| id as usize);
+            values[result] = op.apply(values[a], values[b], values[c]);
+        }
+        values
+    }
+
+    pub fn pack(&self, values: &[f32]) -> Vec<f32> {
+        self.packed.iter().map(|&id| values[id as usize]).collect()
+    }
+}
+
+/// How the sums of a backward pass reach the weights.
+#[derive(Debug, Default)]
+pub(crate) struct Epilogue {
+    /// The node behind each scalar sum.
+    pub scalars: Vec<Id>,
+    /// The length of the array of matrix sums, padding included.
+    pub matrix_sums: usize,
+    /// Each place in that array that is not padding, with its node.
+    pub entries: Vec<(u32, Id)>,
+    /// See [`Reverse::edges`](crate::adjoint::Reverse::edges).
+    pub edges: Vec<[Id; 3]>,
+}
+
+/// A frame holds `tape` slots that the backward pass reads, then `scratch` slots that are reused.
+#[derive(Debug, Default)]
+pub(crate) struct Code {
+    pub weights: usize,
+    pub carried: usize,
+    pub tape: usize,
+    pub scratch: usize,
+    pub prologue: Prologue,
+    /// From (carried, inputs) to (next carried, outputs).
+    pub forward: Pass,
+    /// From the adjoints of (next carried, outputs) to the adjoints of the carried values.
+    pub backward: Pass,
+    pub epilogue: Epilogue,
+}
+
+impl Code {
+    pub fn inputs(&self) -> usize {
+        self.forward.arguments.len() - self.carried
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.forward.results.len() - self.carried
+    }
+
+    pub fn frame(&self) -> usize {
+        self.tape + self.scratch
+    }
+}

@@ -1,0 +1,98 @@
+//! Takes up to 16 samples through a whole rollout, and back.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use pulp::Arch;
+
+use super::kernels::{Sums, run};
+use super::lanes::{LANES, Row};
+use crate::Batch;
+use crate::code::{Code, Pass};
+
+thread_local! {
+    /// Each thread keeps its frames, so that a training step allocates none.
+    static FRAMES: RefCell<Vec<Row>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What the tiles of one call share.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub arch: Arch,
+    pub code: &'a Code,
+    pub uniforms: &'a [f32],
+    pub batch: &'a Batch,
+    /// The distance between the frames of successive steps.
+    ///
+    /// With the tape's length, a step's scratch lies over the next step's tape: that is not yet
+    /// written on the way forward, already used on the way back, and in cache both ways.
+    pub stride: usize,
+}
+
+pub(super) struct Tile<'a> {
+    job: Job<'a>,
+    frames: &'a mut [Row],
+    /// The batch's samples in this tile. Spare lanes repeat the last.
+    pub samples: Range<usize>,
+}
+
+impl Job<'_> {
+    pub fn tiles(&self) -> usize {
+        self.batch.samples.div_ceil(LANES)
+    }
+
+    pub fn with_tile<R>(&self, index: usize, work: impl FnOnce(Tile) -> R) -> R {
+        FRAMES.with_borrow_mut(|frames| {
+            let needed = self.stride * (self.batch.horizon - 1) + self.code.frame();
+            frames.resize(needed.max(frames.len()), Row::default());
+            let samples = index * LANES..self.batch.samples.min((index + 1) * LANES);
+            work(Tile { job: *self, frames, samples })
+        })
+    }
+}
+
+impl Tile<'_> {
+    /// Rolls out, and shows each step's outputs to `visit`.
+    pub fn forward(&mut self, mut visit: impl FnMut(usize, &[Row])) {
+        let Job { code, batch, .. } = self.job;
+        let (carried, inputs) = (code.carried, code.inputs());
+        let mut values = vec![Row::default(); carried + inputs.max(code.outputs())];
+        self.gather(&mut values[..carried], &batch.start, carried);
+        for step in 0..batch.horizon {
+            let source = &batch.inputs[step * inputs..];
+            self.gather(&mut values[carried..carried + inputs], source, batch.horizon * inputs);
+            self.pass(&code.forward, step, &mut values, &mut Sums::default());
+            visit(step, &values[carried..carried + code.outputs()]);
+        }
+    }
+
+    /// Sweeps back from the end of `steps`; `seed` sets the adjoints of each step's outputs.
+    pub fn backward(&mut self, steps: usize, sums: &mut Sums, seed: impl Fn(usize, &mut [Row])) {
+        let code = self.job.code;
+        let mut adjoints = vec![Row::default(); code.carried + code.outputs()];
+        for step in (0..steps).rev() {
+            seed(step, &mut adjoints[code.carried..]);
+            self.pass(&code.backward, step, &mut adjoints, sums);
+        }
+    }
+
+    /// Runs a pass on the arguments at the start of `values`, and leaves its results there.
+    fn pass(&mut self, pass: &Pass, step: usize, values: &mut [Row], sums: &mut Sums) {
+        let Job { arch, code, uniforms, stride, .. } = self.job;
+        let frame = &mut self.frames[step * stride..];
+        pass.arguments
+            .iter()
+            .zip(&*values)
+            .for_each(|(&slot, value)| frame[slot as usize] = *value);
+        run(arch, code, pass, uniforms, frame, sums);
+        pass.results.iter().zip(values).for_each(|(&slot, value)| *value = frame[slot as usize]);
+    }
+
+    /// Fills `rows` from each sample's values in `source`, which lie `pitch` apart.
+    fn gather(&self, rows: &mut [Row], source: &[f32], pitch: usize) {
+        for lane in 0..LANES {
+            let sample = (self.samples.start + lane).min(self.samples.end - 1);
+            rows.iter_mut().zip(&source[sample * pitch..]).for_each(|(row, &x)| row.0[lane] = x);
+        }
+    }
+}

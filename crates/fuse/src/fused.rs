@@ -1,0 +1,106 @@
+use pulp::Arch;
+
+use crate::adjoint::differentiate;
+use crate::capture::trace;
+use crate::code::Code;
+use crate::schedule::schedule;
+use crate::{Batch, Eager, FuseError, Scan, cpu};
+
+/// How far the check after compiling lets the two paths differ. A wrong program is off by far
+/// more; round-off in an ill-conditioned step may come near it.
+const TOLERANCE: f64 = 3e-3;
+
+/// A recurrence compiled for the CPU, in `f32`.
+///
+/// Results are the same from run to run and for any number of threads. They may differ in the
+/// last bits between instruction sets.
+#[derive(Debug)]
+pub struct Fused {
+    arch: Arch,
+    forward: Code,
+    differentiated: Code,
+}
+
+/// Some outputs of some samples, with their derivatives by the weights.
+#[derive(Clone, Debug, Default)]
+pub struct JacobianBlock {
+    /// One value a row: by step, then by output, then by sample.
+    pub outputs: Vec<f32>,
+    /// Column-major `[rows, weights]`.
+    pub derivatives: Vec<f32>,
+}
+
+impl Fused {
+    /// Compiles the step, and checks its outputs and gradient against eager burn's on three
+    /// samples of `probe`, since a capture at batch 1 cannot see operations across samples.
+    ///
+    /// # Panics
+    /// If `probe` does not have the recurrence's widths.
+    pub fn compile(eager: &Eager, probe: &Batch) -> Result<Self, FuseError> {
+        probe.check(eager.carried, eager.inputs);
+        let mut trace = trace(eager)?;
+        let forward = schedule(&trace, None);
+        let reverse = differentiate(&mut trace);
+        let differentiated = schedule(&trace, Some(reverse));
+        let fused = Self { arch: Arch::new(), forward, differentiated };
+        fused.verify(eager, probe)?;
+        Ok(fused)
+    }
+
+    /// The same program on the kernels for processors without a known vector instruction set.
+    pub fn without_simd(self) -> Self {
+        Self { arch: Arch::Scalar, ..self }
+    }
+
+    /// The instructions in one step's forward and backward passes.
+    pub fn instructions(&self) -> usize {
+        let code = &self.differentiated;
+        code.forward.instructions.len() + code.backward.instructions.len()
+    }
+
+    /// Every sample's outputs at the listed steps and their derivatives by the weights, in blocks
+    /// of up to 16 samples. Memory grows as samples × steps × outputs × weights.
+    ///
+    /// # Panics
+    /// As [`Scan`]'s methods do, and if a step lies past the horizon.
+    pub fn jacobian(&self, weights: &[f32], batch: &Batch, steps: &[usize]) -> Vec<JacobianBlock> {
+        cpu::jacobian(self.arch, &self.differentiated, weights, batch, steps)
+    }
+
+    fn verify(&self, eager: &Eager, probe: &Batch) -> Result<(), FuseError> {
+        let mut batch = Batch { samples: 3, horizon: probe.horizon.min(2), ..Batch::default() };
+        for sample in [0, probe.samples / 2, probe.samples - 1] {
+            batch.start.extend(&probe.start[sample * eager.carried..][..eager.carried]);
+            let inputs = &probe.inputs[sample * probe.horizon * eager.inputs..];
+            batch.inputs.extend(&inputs[..batch.horizon * eager.inputs]);
+        }
+        // Weights at zero would hide what lies behind them, and at an optimum the gradient is
+        // nothing but round-off.
+        let nudge = |(index, weight): (usize, &f32)| weight + 0.02 * (index as f32 * 2.4).sin();
+        let weights: Vec<_> = eager.weights.iter().enumerate().map(nudge).collect();
+        agree("output", &self.outputs(&weights, &batch), &eager.outputs(&weights, &batch))?;
+        agree("gradient", &self.gradient(&weights, &batch).1, &eager.gradient(&weights, &batch).1)
+    }
+}
+
+fn agree(quantity: &'static str, fused: &[f32], eager: &[f32]) -> Result<(), FuseError> {
+    // Where eager burn has no finite value there is nothing to compare with.
+    let pairs = || fused.iter().zip(eager).filter(|pair| pair.1.is_finite());
+    let difference = pairs().map(|(&a, &b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt();
+    let size = pairs().map(|(_, &b)| f64::from(b).powi(2)).sum::<f64>().sqrt();
+    if fused.len() == eager.len() && difference <= TOLERANCE * size + 1e-7 {
+        Ok(())
+    } else {
+        Err(FuseError::Mismatch { quantity, relative: difference / size })
+    }
+}
+
+impl Scan for Fused {
+    fn outputs(&self, weights: &[f32], batch: &Batch) -> Vec<f32> {
+        cpu::outputs(self.arch, &self.forward, weights, batch)
+    }
+
+    fn gradient(&self, weights: &[f32], batch: &Batch) -> (f64, Vec<f32>) {
+        cpu::gradient(self.arch, &self.differentiated, weights, batch)
+    }
+}

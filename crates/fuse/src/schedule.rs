@@ -1,0 +1,309 @@
+//! Turns a graph into instructions: drops dead nodes, fuses products into sums, gathers like
+//! operations into runs and gives each value a slot.
+
+use std::collections::HashMap;
+
+use crate::adjoint::Reverse;
+use crate::capture::Trace;
+use crate::code::{Code, Instruction, Pass, Region, Slot};
+use crate::cpu::LANES;
+use crate::graph::{Block, Graph, Id, Matrix, Node};
+use crate::op::Op;
+
+struct Scheduler<'a> {
+    graph: &'a Graph,
+    /// The graph's nodes, with single-use products fused into their readers.
+    nodes: Vec<Node>,
+    /// The factors of the product that an `Accumulate` node adds.
+    products: HashMap<Id, [Id; 2]>,
+    /// How many reads of each node are still to be scheduled; zero for a dead node.
+    reads: Vec<u32>,
+    slots: Vec<Option<Slot>>,
+    free: Vec<Slot>,
+    uniforms: HashMap<Id, u32>,
+    matrices: HashMap<Matrix, Region>,
+    scalar_sums: HashMap<Id, u32>,
+    matrix_sums: HashMap<Matrix, Region>,
+    code: Code,
+}
+
+pub(crate) fn schedule(trace: &Trace, reverse: Option<Reverse>) -> Code {
+    let graph = &trace.graph;
+    let count = graph.nodes.len();
+    let Reverse { first, seeds, carried, sinks, edges } = reverse.unwrap_or(Reverse {
+        first: count as Id,
+        seeds: Vec::new(),
+        carried: Vec::new(),
+        sinks: Vec::new(),
+        edges: Vec::new(),
+    });
+    let mut scheduler = Scheduler {
+        graph,
+        nodes: graph.nodes.clone(),
+        products: HashMap::new(),
+        reads: vec![0; count],
+        slots: vec![None; count],
+        free: Vec::new(),
+        uniforms: HashMap::new(),
+        matrices: HashMap::new(),
+        scalar_sums: HashMap::new(),
+        matrix_sums: HashMap::new(),
+        code: Code { weights: trace.weights, carried: trace.carried.len(), ..Code::default() },
+    };
+    let results = [&trace.next[..], &trace.outputs].concat();
+    let factors = edges.iter().map(|edge| &edge[2]);
+    scheduler.count_reads(results.iter().chain(&carried).chain(&sinks).chain(factors));
+    scheduler.fuse_products(first);
+    scheduler.write_prologue();
+    scheduler.reserve_tape(first);
+    let arguments = [&trace.carried[..], &trace.inputs].concat();
+    scheduler.code.forward = scheduler.pass(0..first, &arguments, &results);
+    scheduler.code.backward = scheduler.pass(first..count as Id, &seeds, &carried);
+    scheduler.code.epilogue.edges = edges;
+    scheduler.code
+}
+
+impl Scheduler<'_> {
+    fn operands(&self, id: Id) -> Vec<Id> {
+        match self.products.get(&id) {
+            Some(factors) => factors.to_vec(),
+            None => self.graph.operands(self.nodes[id as usize]),
+        }
+    }
+
+    fn is_live(&self, id: Id) -> bool {
+        self.reads[id as usize] > 0
+    }
+
+    fn count_reads<'a>(&mut self, roots: impl Iterator<Item = &'a Id>) {
+        roots.for_each(|&id| self.reads[id as usize] += 1);
+        for id in (0..self.nodes.len() as Id).rev() {
+            if !self.is_live(id) {
+                continue;
+            }
+            self.operands(id).into_iter().for_each(|id| self.reads[id as usize] += 1);
+            if let Node::Block(block) = self.nodes[id as usize]
+                && let Block::Dense { matrix, .. } | Block::Lookup { matrix, .. } =
+                    &self.graph.blocks[block]
+            {
+                matrix.entries.iter().for_each(|&id| self.reads[id as usize] += 1);
+            }
+        }
+    }
+
+    fn fuse_products(&mut self, first: Id) {
+        for id in 0..self.nodes.len() as Id {
+            // The factors of a product that only this node reads, in the same pass.
+            let factors = |of: Id| match self.nodes[of as usize] {
+                Node::Apply(Op::Mul, [a, b, _])
+                    if self.is_live(id)
+                        && self.reads[of as usize] == 1
+                        && self.graph.varies(of) == self.graph.varies(id)
+                        && (of < first) == (id < first) =>
+                {
+                    Some((of, [a, b]))
+                }
+                _ => None,
+            };
+            let (op, addend, found) = match self.nodes[id as usize] {
+                Node::Apply(Op::Add, [a, b, _]) if factors(b).is_some() => {
+                    (Op::MulAdd, a, factors(b))
+                }
+                Node::Apply(Op::Add, [a, b, _]) => (Op::MulAdd, b, factors(a)),
+                Node::Apply(Op::Sub, [a, b, _]) => (Op::MulSub, a, factors(b)),
+                Node::Block(block) => {
+                    if let Block::Accumulate { value, .. } = self.graph.blocks[block]
+                        && let Some((product, [a, b])) = factors(value)
+                        && self.graph.varies(b)
+                    {
+                        self.products.insert(id, [a, b]);
+                        self.reads[product as usize] = 0;
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            if let Some((product, [a, b])) = found {
+                self.nodes[id as usize] = Node::Apply(op, [a, b, addend]);
+                self.reads[product as usize] = 0;
+            }
+        }
+    }
+
+    fn write_prologue(&mut self) {
+        for id in 0..self.nodes.len() as Id {
+            self.code.prologue.initial.push(self.graph.value(id).unwrap_or(0.0));
+            if let Node::Apply(op, [a, b, c]) = self.nodes[id as usize]
+                && self.is_live(id)
+                && !self.graph.varies(id)
+            {
+                self.code.prologue.steps.push((op, [id, a, b, c]));
+            }
+        }
+    }
+
+    /// Gives lasting slots, in the order of their writing, to the forward values that the
+    /// backward pass reads.
+    fn reserve_tape(&mut self, first: Id) {
+        let backward = (first..self.nodes.len() as Id).filter(|&id| self.is_live(id));
+        let mut taped: Vec<_> = backward.flat_map(|id| self.operands(id)).collect();
+        taped.retain(|&id| id < first && self.graph.varies(id));
+        taped.sort_unstable();
+        taped.dedup();
+        self.code.tape = taped.len();
+        (0..).zip(taped).for_each(|(slot, id)| self.slots[id as usize] = Some(slot));
+    }
+
+    fn pass(&mut self, ids: std::ops::Range<Id>, arguments: &[Id], results: &[Id]) -> Pass {
+        let mut order: Vec<_> =
+            ids.filter(|&id| self.is_live(id) && self.graph.varies(id)).collect();
+        order.sort_by_cached_key(|&id| {
+            let kind = match self.nodes[id as usize] {
+                Node::Apply(op, operands) => Some((op, self.uniform_bits(op, operands))),
+                _ => None,
+            };
+            (self.graph.rank[id as usize], kind, self.products.contains_key(&id))
+        });
+        let arguments = arguments.iter().map(|&id| self.write(id)).collect();
+        let mut instructions: Vec<Instruction> = Vec::new();
+        for id in order {
+            let instruction = match self.nodes[id as usize] {
+                Node::Apply(op, operands) => self.map(id, op, operands),
+                Node::Block(block) => self.block(id, &self.graph.blocks[block]),
+                _ => continue,
+            };
+            append(&mut instructions, instruction);
+        }
+        let results = results.iter().map(|&id| self.read(id)).collect();
+        Pass { arguments, instructions, results }
+    }
+
+    fn uniform_bits(&self, op: Op, operands: [Id; 3]) -> u8 {
+        (0..op.arity()).map(|k| u8::from(!self.graph.varies(operands[k])) << k).sum()
+    }
+
+    /// The slot that a node is written to.
+    fn write(&mut self, id: Id) -> Slot {
+        *self.slots[id as usize].get_or_insert_with(|| {
+            self.free.pop().unwrap_or_else(|| {
+                self.code.scratch += 1;
+                self.code.frame() as Slot - 1
+            })
+        })
+    }
+
+    /// The slot that a node is read from, which is free again after its last read.
+    fn read(&mut self, id: Id) -> Slot {
+        let slot = self.slots[id as usize].expect("operands are scheduled before their readers");
+        self.reads[id as usize] -= 1;
+        if !self.is_live(id) && slot as usize >= self.code.tape {
+            self.free.push(slot);
+        }
+        slot
+    }
+
+    fn read_all(&mut self, ids: &[Id]) -> Vec<Slot> {
+        ids.iter().map(|&id| self.read(id)).collect()
+    }
+
+    fn map(&mut self, id: Id, op: Op, operands: [Id; 3]) -> Instruction {
+        let mut item = [0; 4];
+        for (place, &operand) in item[1..].iter_mut().zip(&operands[..op.arity()]) {
+            *place = if self.graph.varies(operand) {
+                self.read(operand)
+            } else {
+                let packed = &mut self.code.prologue.packed;
+                *self.uniforms.entry(operand).or_insert_with(|| {
+                    packed.push(operand);
+                    packed.len() as u32 - 1
+                })
+            };
+        }
+        item[0] = self.write(id);
+        Instruction::Map { op, uniform: self.uniform_bits(op, operands), items: vec![item] }
+    }
+
+    fn block(&mut self, id: Id, block: &Block) -> Instruction {
+        match block {
+            Block::Dense { matrix, inputs } => {
+                let (matrix, outputs) = self.live_columns(id, matrix);
+                Instruction::Dense { matrix, outputs, inputs: self.read_all(inputs) }
+            }
+            Block::Lookup { matrix, index } => {
+                let (table, outputs) = self.live_columns(id, matrix);
+                Instruction::Lookup { table, outputs, index: self.read(*index) }
+            }
+            Block::Outer { matrix, left, right } => Instruction::Outer {
+                sums: self.sums(matrix, matrix.columns.next_multiple_of(LANES)),
+                left: self.read_all(left),
+                right: self.read_all(right),
+            },
+            Block::Scatter { matrix, index, values } => Instruction::Scatter {
+                sums: self.sums(matrix, matrix.columns),
+                index: self.read(*index),
+                values: self.read_all(values),
+            },
+            Block::Accumulate { target, .. } => {
+                let scalars = &mut self.code.epilogue.scalars;
+                let sum = *self.scalar_sums.entry(*target).or_insert_with(|| {
+                    scalars.push(*target);
+                    scalars.len() as u32 - 1
+                });
+                let factors = self.read_all(&self.operands(id));
+                let item = [sum, factors[0], factors[factors.len() - 1]];
+                Instruction::Accumulate { product: factors.len() == 2, items: vec![item] }
+            }
+        }
+    }
+
+    /// Packs the columns whose results are read, and gives those results slots. This comes before
+    /// the block's operands are read, so that no result overwrites one.
+    fn live_columns(&mut self, block: Id, matrix: &Matrix) -> (Region, Vec<Slot>) {
+        let parts = self.graph.parts(block);
+        let columns: Vec<_> = (0..parts.len()).filter(|&j| self.is_live(parts[j])).collect();
+        let outputs = columns.iter().map(|&j| self.write(parts[j])).collect();
+        let matrix = matrix.minor(&(0..matrix.rows).collect::<Vec<_>>(), &columns);
+        let packed = &mut self.code.prologue.packed;
+        let region = self.matrices.entry(matrix).or_insert_with_key(|matrix| {
+            let start = packed.len();
+            packed.extend(matrix.entries.iter());
+            Region { start, rows: matrix.rows, stride: matrix.columns }
+        });
+        (*region, outputs)
+    }
+
+    fn sums(&mut self, matrix: &Matrix, stride: usize) -> Region {
+        if let Some(region) = self.matrix_sums.get(matrix).filter(|region| region.stride == stride)
+        {
+            return *region;
+        }
+        let epilogue = &mut self.code.epilogue;
+        let start = epilogue.matrix_sums;
+        epilogue.matrix_sums += (matrix.rows * stride).next_multiple_of(LANES);
+        for (at, &entry) in matrix.entries.iter().enumerate() {
+            let place = start + at / matrix.columns * stride + at % matrix.columns;
+            epilogue.entries.push((place as u32, entry));
+        }
+        let region = Region { start, rows: matrix.rows, stride };
+        self.matrix_sums.insert(matrix.clone(), region);
+        region
+    }
+}
+
+/// Adds an instruction, extending the last one where it is of the same kind.
+fn append(instructions: &mut Vec<Instruction>, next: Instruction) {
+    use Instruction::{Accumulate, Map};
+    match (instructions.last_mut(), next) {
+        (Some(Map { op, uniform, items }), Map { op: o, uniform: u, items: more })
+            if (*op, *uniform) == (o, u) =>
+        {
+            items.extend(more);
+        }
+        (Some(Accumulate { product, items }), Accumulate { product: p, items: more })
+            if *product == p =>
+        {
+            items.extend(more);
+        }
+        (_, next) => instructions.push(next),
+    }
+}
