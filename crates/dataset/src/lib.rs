@@ -1,1 +1,3 @@
 //! Trajectories of mechanical systems: log readers, resampling and simulators.
+
+pub mod simulate;

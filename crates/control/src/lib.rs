@@ -1,0 +1,1 @@
+//! Trajectory optimisation, LQR and MPC on cotangent models.

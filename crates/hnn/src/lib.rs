@@ -1,0 +1,1 @@
+//! Hamiltonian networks, constrained and not, for cotangent.

@@ -1,0 +1,1 @@
+//! Structured mechanical models and their priors for cotangent.
