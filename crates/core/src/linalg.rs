@@ -1,0 +1,1 @@
+//! Small dense linear algebra, sample by sample.
