@@ -14,6 +14,7 @@ use cotangent_sympnet::PhasePoint;
 #[derive(Clone, Debug)]
 pub(crate) struct PlainSection {
     pub plant: Plant,
+    chart: Chart,
     scaling: Scaling,
     /// 1 for each entry of (state, ports) that goes into `Q`, and 0 for each that goes into `P`.
     in_q: Vec<f64>,
@@ -37,7 +38,8 @@ impl PlainSection {
         system.blocks().for_each(|placed| in_q[placed.position].fill(1.0));
         in_q.resize(in_q.len() + system.contact().len(), 1.0);
         normalisation.check(in_q.len(), 0)?;
-        Ok(Self { plant: plant.clone(), scaling: normalisation.input.clone(), in_q })
+        let chart = Chart::new(plant, Symmetry::None, false);
+        Ok(Self { plant: plant.clone(), chart, scaling: normalisation.input.clone(), in_q })
     }
 
     pub fn half_dim(&self) -> usize {
@@ -45,7 +47,7 @@ impl PlainSection {
     }
 
     pub fn origin(&self, state: &[f64]) -> Vec<f64> {
-        Chart::new(&self.plant, Symmetry::None, false).origin(state)
+        self.chart.origin(state)
     }
 
     pub fn lift(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> PhasePoint {

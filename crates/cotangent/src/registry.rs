@@ -23,6 +23,9 @@ macro_rules! registry {
         }
 
         impl ModelConfig {
+            /// The names of all kinds.
+            pub const KINDS: &[&str] = &[$($name),*];
+
             /// The kind's name in a config.
             pub fn kind(&self) -> &'static str {
                 match self { $(Self::$kind(_) => $name,)* }

@@ -58,6 +58,11 @@ impl Fused {
         code.forward.instructions.len() + code.backward.instructions.len()
     }
 
+    /// The number of outputs of one step.
+    pub fn output_width(&self) -> usize {
+        self.forward.outputs()
+    }
+
     /// Every sample's outputs at the listed steps and their derivatives by the weights, in blocks
     /// of up to 16 samples. Memory grows as samples × steps × outputs × weights.
     ///

@@ -1,1 +1,36 @@
 //! Training and evaluation of dynamics models.
+//!
+//! Everything is generic over [`Dynamics`](cotangent::Dynamics), so a module of your own is
+//! trained, resumed and scored like a built-in one. `examples/custom_layer.rs` shows how.
+
+mod backend;
+mod checkpoint;
+mod config;
+mod descent;
+mod error;
+mod evaluate;
+mod fit;
+mod linear;
+mod objective;
+mod predict;
+mod problem;
+mod recipe;
+mod refine;
+mod session;
+mod split;
+mod symplectic;
+mod windows;
+
+pub use backend::Backend;
+pub use config::{Loss, Refine, Schedule, TrainConfig};
+pub use descent::Trainer;
+pub use error::TrainError;
+pub use evaluate::{Curve, Score, evaluate};
+pub use fit::{Fitted, fit};
+pub use linear::{StoredLinear, fit_linear};
+pub use predict::Predictor;
+pub use recipe::fit_builtin;
+pub use session::{Progress, Session};
+pub use split::Split;
+pub use symplectic::{jacobian, symplectic_residual};
+pub use windows::Window;

@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use cotangent::{ModelError, StoreError};
+
+/// Why training did not give a model.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TrainError {
+    /// A setting is out of range.
+    #[error("train.{key}: {cause}")]
+    Setting {
+        /// The key in the config's `[train]` table.
+        key: &'static str,
+        /// What is wrong with its value.
+        cause: String,
+    },
+    /// The model cannot be built.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The trajectories cannot be trained on.
+    #[error("{0}")]
+    Data(String),
+    /// A checkpoint is damaged or belongs to another job.
+    #[error("cannot resume from {}: {cause}", .path.display())]
+    Resume {
+        /// The checkpoint file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A file cannot be written.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The session's stop flag was raised. The last checkpoint has been written.
+    #[error("interrupted")]
+    Interrupted,
+}

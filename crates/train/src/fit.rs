@@ -1,0 +1,78 @@
+use cotangent::{Dynamics, Notes};
+use cotangent_fuse::unflatten;
+
+use crate::checkpoint::{Phase, Stage};
+use crate::refine::{FIRST_DAMPING, refine};
+use crate::{Session, Split, TrainConfig, TrainError, Trainer};
+
+/// A trained model, with the weights that had the least validation loss.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Fitted<M> {
+    /// The model.
+    pub model: M,
+    /// Its loss on the validation windows, without penalties. With scaled errors, holding the
+    /// start state scores about 0.5.
+    pub validation_loss: f64,
+    /// The steps in a training window.
+    pub horizon: usize,
+    /// Why training ended early, if it did. The model is then the last good one.
+    pub failure: Option<String>,
+    /// What the fit found out, as text for the user.
+    pub findings: Vec<String>,
+    /// The same as data, to be stored with the model.
+    pub notes: Notes,
+}
+
+impl<M> Fitted<M> {
+    /// The same result with the model converted.
+    pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fitted<N> {
+        let Self { model, validation_loss, horizon, failure, findings, notes } = self;
+        Fitted { model: convert(model), validation_loss, horizon, failure, findings, notes }
+    }
+}
+
+/// Trains the parameters that are not frozen on rollouts: Adam, then [`TrainConfig::refine`].
+///
+/// The same model, data and config give the same weights on the same device, whatever the number
+/// of threads and however often the job is interrupted and resumed.
+pub fn fit<M: Dynamics + 'static>(
+    model: M,
+    split: &Split,
+    config: &TrainConfig,
+    session: &mut Session,
+) -> Result<Fitted<M>, TrainError> {
+    let mut trainer = Trainer::new(&model, split, config, &session.backend)?;
+    let weights = trainer.weights();
+    let mut stage = session.begin(weights.len(), || Stage {
+        phase: Phase::Adam { moments: None, rollbacks: 0 },
+        step: 0,
+        weights: weights.to_vec(),
+        best: weights.to_vec(),
+        best_loss: trainer.problem.validation_loss(weights),
+    })?;
+    let failure = loop {
+        let next = match &stage.phase {
+            Phase::Adam { .. } => match trainer.descend(&mut stage, session)? {
+                None => Phase::Refine { damping: FIRST_DAMPING, stale: 0 },
+                failure => Phase::Finished { failure },
+            },
+            Phase::Refine { .. } => {
+                refine(&model, &trainer.problem, &mut stage, session)?;
+                Phase::Finished { failure: None }
+            }
+            Phase::Finished { failure } => break failure.clone(),
+        };
+        stage.enter(next);
+        session.keep(&stage)?;
+    };
+    session.write()?;
+    Ok(Fitted {
+        model: unflatten(model, &stage.best),
+        validation_loss: stage.best_loss,
+        horizon: trainer.problem.windows.horizon,
+        failure,
+        findings: Vec::new(),
+        notes: Notes::new(),
+    })
+}

@@ -1,0 +1,78 @@
+//! A model, its data and its loss, seen as functions of a flat vector of weights.
+
+use std::cell::OnceCell;
+
+use cotangent::Dynamics;
+use cotangent_fuse::Batch;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use crate::backend::Engine;
+use crate::objective::Objective;
+use crate::windows::{Windows, horizon};
+use crate::{Backend, Split, TrainConfig, TrainError};
+
+/// The most windows that the validation loss is taken over.
+const VALIDATION_WINDOWS: usize = 1024;
+/// A validation window counts as no worse than this, so that models which diverge in some
+/// windows can still be ranked. Holding the start state scores about 0.5.
+const DIVERGED_LOSS: f64 = 1e3;
+
+pub(crate) struct Problem<'a> {
+    pub config: &'a TrainConfig,
+    pub windows: Windows<'a>,
+    pub objective: Objective,
+    pub engine: Engine,
+    validation: Windows<'a>,
+    validation_batch: OnceCell<Batch>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new<M: Dynamics + 'static>(
+        model: &M,
+        split: &'a Split,
+        config: &'a TrainConfig,
+        backend: &Backend,
+    ) -> Result<Self, TrainError> {
+        let plant = model.plant();
+        config.check()?;
+        split.check(&plant.system)?;
+        let horizon = horizon(config, &split.train, plant.period);
+        let windows = Windows::new(model, &split.train, horizon, config);
+        let validation = Windows::new(model, &split.validation, horizon, config);
+        let masked = windows.any_masked() || validation.any_masked();
+        let objective = Objective::new(&plant.system, &windows, masked, config);
+        let probe = windows.batch(&windows.spread(3), horizon.min(2));
+        let engine = backend.prepare(objective.losses(model, backend.device()), &probe);
+        let validation_batch = OnceCell::new();
+        Ok(Self { config, windows, objective, engine, validation, validation_batch })
+    }
+
+    /// The loss of the errors on the validation windows, without penalties. Always finite.
+    pub fn validation_loss(&self, weights: &[f32]) -> f64 {
+        let batch = self.validation_batch.get_or_init(|| {
+            let indices = self.validation.spread(VALIDATION_WINDOWS);
+            self.validation.batch(&indices, self.validation.horizon)
+        });
+        let outputs = self.engine.scan().outputs(weights, batch);
+        let of_window = |steps: &[f32]| {
+            // `min` also replaces a NaN.
+            steps.iter().step_by(2).map(|&loss| f64::from(loss)).sum::<f64>().min(DIVERGED_LOSS)
+        };
+        outputs.chunks(2 * batch.horizon).map(of_window).sum::<f64>() / batch.samples as f64
+    }
+
+    /// The training loss of a batch, with penalties.
+    pub fn loss(&self, weights: &[f32], batch: &Batch) -> f64 {
+        let outputs = self.engine.scan().outputs(weights, batch);
+        outputs.into_iter().map(f64::from).sum::<f64>() / batch.samples as f64
+    }
+
+    /// A generator that depends only on the seed and on `stream`, so a resumed job needs no state.
+    pub fn random(&self, stream: u64) -> ChaCha8Rng {
+        let mut random = ChaCha8Rng::seed_from_u64(self.config.seed);
+        // The initial weights come from stream 0.
+        random.set_stream(stream + 1);
+        random
+    }
+}

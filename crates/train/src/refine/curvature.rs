@@ -1,0 +1,180 @@
+//! The Gauss–Newton matrix of the training loss, from per-sample Jacobians.
+
+use burn::prelude::*;
+use cotangent::Dynamics;
+use cotangent_fuse::{Batch, Eager, Fused, JacobianBlock};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, Mat, Par};
+use rand::seq::IndexedRandom;
+
+use crate::backend::Engine;
+use crate::objective::step_weight;
+use crate::problem::Problem;
+use crate::{Backend, Refine};
+
+/// The most rows × parameters² in one step: a second or two on two cores.
+const STEP_BUDGET: f64 = 1e11;
+/// The default number of steps keeps their work in all under this.
+const PHASE_BUDGET: f64 = 1e12;
+/// The matrix and its factor take 16 bytes × parameters², which is 1 GB here.
+const MAX_PARAMETERS: usize = 8000;
+/// A subsample has between this few and this many rows a parameter.
+const ROWS_PER_PARAMETER: (usize, usize) = (2, 8);
+/// A small model may have this many rows whatever its size.
+const AMPLE_ROWS: usize = 12_000;
+/// A long window is represented by this many of its steps.
+const STEPS_PER_WINDOW: usize = 4;
+/// Windows whose Jacobians are held at once.
+const WINDOWS_PER_BLOCK: usize = 64;
+
+pub(super) struct Curvature {
+    residuals: Fused,
+    weight_penalty: Option<Engine>,
+    /// The windows in the loss, and how many of them each step takes.
+    indices: Vec<usize>,
+    windows: usize,
+    /// The steps of a window that are differentiated, each with the band of steps it stands for.
+    steps: Vec<usize>,
+    bands: Vec<std::ops::Range<usize>>,
+    outputs: usize,
+    parameters: usize,
+}
+
+impl Curvature {
+    /// Fails with the reason if the model is too large or not fused.
+    pub fn new<M: Dynamics + 'static>(
+        model: &M,
+        problem: &Problem,
+        indices: Vec<usize>,
+        parameters: usize,
+        backend: &Backend,
+    ) -> Result<Self, String> {
+        let fewest = ROWS_PER_PARAMETER.0 * parameters;
+        let affordable = (STEP_BUDGET / (parameters as f64).powi(2)) as usize;
+        let hint = "train.refine = \"lbfgs\" suits larger models";
+        if parameters > MAX_PARAMETERS {
+            return Err(format!(
+                "{parameters} parameters pass its limit of {MAX_PARAMETERS}; {hint}"
+            ));
+        }
+        if affordable < fewest && problem.config.refine == Refine::Auto {
+            return Err(format!("with {parameters} parameters a step passes its budget; {hint}"));
+        }
+        if problem.engine.fused().is_none() {
+            return Err("it needs the fused path's Jacobians".into());
+        }
+        let (windows, device) = (&problem.windows, Device::flex());
+        let probe = windows.batch(&windows.spread(3), 1);
+        let residuals = Fused::compile(&problem.objective.residuals(model, &device), &probe)
+            .map_err(|cause| cause.to_string())?;
+        let outputs = residuals.output_width();
+
+        let (horizon, count) = (windows.horizon, STEPS_PER_WINDOW.min(windows.horizon));
+        let bands: Vec<_> =
+            (0..count).map(|band| band * horizon / count..(band + 1) * horizon / count).collect();
+        let steps = bands.iter().map(|band| (band.start + band.end) / 2).collect();
+        let rows = (ROWS_PER_PARAMETER.1 * parameters).max(AMPLE_ROWS).min(affordable).max(fewest);
+        let weight_penalty = model.weight_penalty().map(|_| {
+            let eager = Eager::new(model, 1, 0, &device, |model, carried, _| {
+                let penalty = model.weight_penalty().expect("the model has a penalty");
+                (carried.clone(), carried + penalty.reshape([1, 1]))
+            });
+            backend.prepare(eager, &single())
+        });
+        let windows = rows.div_ceil(outputs * count).min(indices.len());
+        Ok(Self { residuals, weight_penalty, indices, windows, steps, bands, outputs, parameters })
+    }
+
+    pub fn affordable_steps(&self) -> usize {
+        let parameters = self.parameters as f64;
+        let rows = (self.windows * self.outputs * self.steps.len()) as f64;
+        // A row's backward sweeps cost about as much as this many columns of the product.
+        let sweeps = 20.0 * self.bands.last().map_or(1, |band| band.end) as f64;
+        let work = parameters * (rows * (parameters + sweeps) + parameters * parameters);
+        ((PHASE_BUDGET / work) as usize).clamp(10, 100)
+    }
+
+    /// The lower triangle at `weights`, over the subsample that belongs to this step.
+    pub fn at(&self, problem: &Problem, weights: &[f32], step: usize) -> Mat<f64> {
+        let mut random = problem.random(1 << 62 | step as u64);
+        let chosen: Vec<_> = self.indices.sample(&mut random, self.windows).copied().collect();
+        let mut sum = Mat::zeros(self.parameters, self.parameters);
+        for indices in chosen.chunks(WINDOWS_PER_BLOCK) {
+            let batch = problem.windows.batch(indices, problem.windows.horizon);
+            let blocks = self.residuals.jacobian(weights, &batch, &self.steps);
+            let rows: usize = blocks.iter().map(|block| block.outputs.len()).sum();
+            let mut jacobian = Mat::<f64>::zeros(rows, self.parameters);
+            let mut first_row = 0;
+            for block in &blocks {
+                let first_sample = first_row / (self.outputs * self.steps.len());
+                let factors = self.row_factors(problem, &batch, block, first_sample);
+                for (index, column) in block.derivatives.chunks(factors.len()).enumerate() {
+                    let entries = jacobian.col_as_slice_mut(index)[first_row..].iter_mut();
+                    for ((entry, &derivative), factor) in entries.zip(column).zip(&factors) {
+                        *entry = if *factor > 0.0 { f64::from(derivative) * factor } else { 0.0 };
+                    }
+                }
+                first_row += factors.len();
+            }
+            let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+            let (left, share) = (jacobian.transpose(), (self.windows as f64).recip());
+            matmul(
+                &mut sum,
+                lower,
+                Accum::Add,
+                left,
+                whole,
+                &jacobian,
+                whole,
+                share,
+                Par::rayon(0),
+            );
+        }
+        if let Some(penalty) = &self.weight_penalty {
+            let share = problem.config.one_step_weight + problem.config.multi_step_weight;
+            for (i, curvature) in penalty_curvature(penalty, weights).enumerate() {
+                sum[(i, i)] += share * curvature;
+            }
+        }
+        sum
+    }
+
+    /// The square root of each row's weight. Reweighting at every step honours the robust loss.
+    fn row_factors(
+        &self,
+        problem: &Problem,
+        batch: &Batch,
+        block: &JacobianBlock,
+        first_sample: usize,
+    ) -> Vec<f64> {
+        let samples = block.outputs.len() / (self.outputs * self.steps.len());
+        let mut factors = vec![0.0; block.outputs.len()];
+        for (index, band) in self.bands.iter().enumerate() {
+            for sample in 0..samples {
+                let of_step = |step| step_weight(batch, first_sample + sample, step);
+                let weight: f64 = band.clone().map(of_step).sum();
+                let rows = (0..self.outputs).map(|o| (index * self.outputs + o) * samples + sample);
+                let residuals: Vec<_> = rows.clone().map(|row| block.outputs[row]).collect();
+                for (row, curvature) in rows.zip(problem.objective.curvatures(&residuals)) {
+                    factors[row] = (weight * curvature).sqrt();
+                }
+            }
+        }
+        factors
+    }
+}
+
+fn single() -> Batch {
+    Batch { samples: 1, horizon: 1, start: vec![0.0], inputs: Vec::new() }
+}
+
+/// Each weight's curvature of a penalty, by a secant of its gradient. The secant is exact for a
+/// sum of squares, and long enough to see the corner of an absolute value.
+fn penalty_curvature(penalty: &Engine, weights: &[f32]) -> impl Iterator<Item = f64> {
+    let slope = |at: &[f32]| penalty.scan().gradient(at, &single()).1;
+    let here = slope(weights);
+    let moves: Vec<_> =
+        weights.iter().zip(&here).map(|(w, slope)| -(w.abs() + 1e-3).copysign(*slope)).collect();
+    let there = slope(&weights.iter().zip(&moves).map(|(w, by)| w + by).collect::<Vec<_>>());
+    (0..weights.len()).map(move |i| f64::from((there[i] - here[i]) / moves[i]).max(0.0))
+}

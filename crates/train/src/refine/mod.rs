@@ -1,0 +1,84 @@
+//! The second-order phase, which starts from Adam's best weights.
+
+mod curvature;
+mod lbfgs;
+mod marquardt;
+
+use cotangent::Dynamics;
+use cotangent_fuse::Batch;
+
+use self::curvature::Curvature;
+use crate::checkpoint::{Phase, Stage};
+use crate::problem::Problem;
+use crate::{Progress, Refine, Session, TrainError};
+
+pub(crate) const FIRST_DAMPING: f64 = 1e-3;
+/// The loss and its gradient are taken over windows with at most this many steps in all.
+const MAX_STEPS_IN_LOSS: usize = 200_000;
+/// The phase ends after this many steps in a row that do not lower the validation loss.
+const PATIENCE: usize = 6;
+
+/// Runs the optimiser that the config asks for, or says why not.
+pub(crate) fn refine<M: Dynamics + 'static>(
+    model: &M,
+    problem: &Problem,
+    stage: &mut Stage,
+    session: &mut Session,
+) -> Result<(), TrainError> {
+    let Problem { config, windows, .. } = problem;
+    if config.refine == Refine::None || config.refine_steps == Some(0) || stage.weights.is_empty() {
+        return Ok(());
+    }
+    let indices = windows.spread((MAX_STEPS_IN_LOSS / windows.horizon).max(1));
+    let batch = windows.batch(&indices, windows.horizon);
+    if config.refine == Refine::Lbfgs {
+        let step = |weights: &mut Vec<f32>, _: &mut f64, _| lbfgs::step(problem, &batch, weights);
+        return iterate("lbfgs", config.refine_steps.unwrap_or(20), problem, stage, session, step);
+    }
+    match Curvature::new(model, problem, indices, stage.weights.len(), &session.backend) {
+        Ok(curvature) => {
+            let steps = config.refine_steps.unwrap_or(curvature.affordable_steps());
+            iterate("lm", steps, problem, stage, session, |weights, damping, step| {
+                let gauss_newton = curvature.at(problem, weights, step);
+                marquardt::step(problem, &batch, gauss_newton, weights, damping)
+            })
+        }
+        Err(cause) => {
+            tracing::info!("Levenberg-Marquardt is skipped: {cause}");
+            Ok(())
+        }
+    }
+}
+
+/// Repeats a step, which changes the weights and the damping and gives the new training loss, or
+/// `None` if it can do no more.
+fn iterate(
+    optimiser: &'static str,
+    steps: usize,
+    problem: &Problem,
+    stage: &mut Stage,
+    session: &mut Session,
+    step: impl Fn(&mut Vec<f32>, &mut f64, usize) -> Option<f64>,
+) -> Result<(), TrainError> {
+    while let Phase::Refine { mut damping, stale } = stage.phase
+        && stage.step < steps
+        && stale < PATIENCE
+        && let Some(train_loss) = step(&mut stage.weights, &mut damping, stage.step)
+    {
+        let loss = problem.validation_loss(&stage.weights);
+        let stale = if stage.offer(loss) { 0 } else { stale + 1 };
+        (stage.phase, stage.step) = (Phase::Refine { damping, stale }, stage.step + 1);
+        let (step, validation_loss) = (stage.step, stage.best_loss);
+        let progress = Progress { optimiser, step, steps, train_loss, validation_loss };
+        session.record(progress, loss, None);
+        session.keep(stage)?;
+        session.report(progress)?;
+    }
+    Ok(())
+}
+
+/// The gradient of the training loss, if all of it is finite.
+fn finite_gradient(problem: &Problem, weights: &[f32], batch: &Batch) -> Option<(f64, Vec<f32>)> {
+    let (loss, gradient) = problem.engine.scan().gradient(weights, batch);
+    (loss.is_finite() && gradient.iter().all(|entry| entry.is_finite())).then_some((loss, gradient))
+}

@@ -1,0 +1,168 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use cotangent::{StoreError, write_atomically};
+
+use crate::checkpoint::{Checkpoint, Metric, Stage};
+use crate::{Backend, TrainError};
+
+/// Checkpoints that come faster than this are not all written.
+const WRITE_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Where training stands, for a progress display.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// `adam`, `lm` or `lbfgs`.
+    pub optimiser: &'static str,
+    /// Steps done by that optimiser.
+    pub step: usize,
+    /// The most steps that it will take.
+    pub steps: usize,
+    /// The latest training loss.
+    pub train_loss: f64,
+    /// The least validation loss so far.
+    pub validation_loss: f64,
+}
+
+/// What surrounds one training job: its backend, its checkpoints, and whom it tells of progress.
+///
+/// A job may call [`fit`](crate::fit) several times. When it is resumed and makes the same calls,
+/// those that had finished return at once.
+pub struct Session {
+    pub(crate) backend: Backend,
+    checkpoint: Checkpoint,
+    /// The calls of `fit` so far.
+    stages: usize,
+    directory: Option<PathBuf>,
+    written: Option<Instant>,
+    stop: Arc<AtomicBool>,
+    progress: Box<dyn FnMut(Progress)>,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self::new(Backend::default())
+    }
+}
+
+impl Session {
+    /// The file in a session's directory from which a job is resumed.
+    pub const CHECKPOINT: &str = "checkpoint.json";
+
+    /// A session that writes nothing and tells no one.
+    pub fn new(backend: Backend) -> Self {
+        Self {
+            backend,
+            checkpoint: Checkpoint::new(""),
+            stages: 0,
+            directory: None,
+            written: None,
+            stop: Arc::default(),
+            progress: Box::new(|_| {}),
+        }
+    }
+
+    /// Keeps a checkpoint and `metrics.csv` in a directory. `job` names the config and the data.
+    pub fn writing_to(self, directory: &Path, job: &str) -> Self {
+        Self { directory: Some(directory.into()), checkpoint: Checkpoint::new(job), ..self }
+    }
+
+    /// As [`writing_to`](Self::writing_to), from the checkpoint that the same job left there.
+    pub fn resuming_from(self, directory: &Path, job: &str) -> Result<Self, TrainError> {
+        let checkpoint = Checkpoint::read(&directory.join(Self::CHECKPOINT), job)?;
+        Ok(Self { directory: Some(directory.into()), checkpoint, ..self })
+    }
+
+    /// Training ends with [`TrainError::Interrupted`] soon after `stop` is set.
+    pub fn stopped_by(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop, ..self }
+    }
+
+    /// Calls `progress` after every step.
+    pub fn reporting_to(self, progress: impl FnMut(Progress) + 'static) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Removes the checkpoint, once the model is safely stored.
+    pub fn finish(self) -> Result<(), TrainError> {
+        let Some(directory) = self.directory else { return Ok(()) };
+        let path = directory.join(Self::CHECKPOINT);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(StoreError::Write { path, cause }.into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The next stage as the checkpoint has it, or else as `start` makes it.
+    pub(crate) fn begin(
+        &mut self,
+        parameters: usize,
+        start: impl FnOnce() -> Stage,
+    ) -> Result<Stage, TrainError> {
+        self.stages += 1;
+        if self.checkpoint.stages.len() < self.stages {
+            self.checkpoint.stages.push(start());
+            self.write()?;
+        }
+        let stage = self.last_kept();
+        if stage.fits(parameters) {
+            return Ok(stage);
+        }
+        let path = self.directory.clone().unwrap_or_default().join(Self::CHECKPOINT);
+        let cause = format!("it does not hold the model's {parameters} weights");
+        Err(TrainError::Resume { path, cause })
+    }
+
+    /// The current stage as it was last given to [`keep`](Self::keep).
+    pub(crate) fn last_kept(&self) -> Stage {
+        self.checkpoint.stages[self.stages - 1].clone()
+    }
+
+    /// Makes `stage` the point from which the job would resume.
+    pub(crate) fn keep(&mut self, stage: &Stage) -> Result<(), TrainError> {
+        self.checkpoint.stages[self.stages - 1].clone_from(stage);
+        if self.written.is_some_and(|at| at.elapsed() < WRITE_INTERVAL) {
+            return Ok(());
+        }
+        self.write()
+    }
+
+    /// Adds a line to the metrics. It is written with the next stage that is kept.
+    pub(crate) fn record(&mut self, progress: Progress, loss: f64, learning_rate: Option<f64>) {
+        self.checkpoint.metrics.push(Metric {
+            stage: self.stages,
+            optimiser: progress.optimiser.into(),
+            step: progress.step,
+            train_loss: progress.train_loss,
+            validation_loss: loss,
+            learning_rate,
+        });
+    }
+
+    /// Reports a step, and ends the job if it has been told to stop.
+    pub(crate) fn report(&mut self, progress: Progress) -> Result<(), TrainError> {
+        (self.progress)(progress);
+        if self.stop.load(Ordering::Relaxed) {
+            self.write()?;
+            return Err(TrainError::Interrupted);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write(&mut self) -> Result<(), TrainError> {
+        let Some(directory) = &self.directory else { return Ok(()) };
+        let failed = |cause| StoreError::Write { path: directory.clone(), cause };
+        fs::create_dir_all(directory).map_err(failed)?;
+        let state = serde_json::to_vec(&self.checkpoint).map_err(|error| failed(error.into()))?;
+        write_atomically(&directory.join(Self::CHECKPOINT), &state)?;
+        write_atomically(&directory.join("metrics.csv"), self.checkpoint.metrics_csv().as_bytes())?;
+        self.written = Some(Instant::now());
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+use cotangent::Transitions;
+use cotangent::state::System;
+use cotangent_dataset::Trajectory;
+
+use crate::TrainError;
+
+/// One part in this many is held out for validation.
+const PARTS: usize = 6;
+/// With fewer runs than this, blocks of each run are held out instead of whole runs.
+const ENOUGH_RUNS: usize = 10;
+/// Bounds on the steps in a held-out block.
+const BLOCK_STEPS: (usize, usize) = (64, 512);
+/// The most logged steps from which statistics are taken.
+const MAX_TRANSITIONS: usize = 100_000;
+
+/// The trajectories that a model is fitted to, and those on which the best weights are chosen.
+#[derive(Clone, Debug)]
+pub struct Split {
+    /// What the optimiser sees.
+    pub train: Vec<Trajectory>,
+    /// What it does not.
+    pub validation: Vec<Trajectory>,
+}
+
+impl Split {
+    /// Holds out about a sixth: whole runs where there are many of like length, and otherwise
+    /// blocks spread over each run. No step lies in both halves.
+    pub fn hold_out(mut runs: Vec<Trajectory>) -> Self {
+        runs.retain(|run| run.len() > 1);
+        let total = steps_in(&runs);
+        let many = runs.len() >= ENOUGH_RUNS && runs.iter().all(|run| run.len() * 3 < total);
+        let block = (total / (5 * PARTS)).clamp(BLOCK_STEPS.0, BLOCK_STEPS.1);
+        let block = block.min(total / PARTS).max(1);
+        let mut split = Self { train: Vec::new(), validation: Vec::new() };
+        // Blocks are counted through all runs, so that short runs are held out at the same rate.
+        let mut passed = 0;
+        for (index, run) in runs.into_iter().enumerate() {
+            if many {
+                split.half(index % PARTS == PARTS / 2).push(run);
+                continue;
+            }
+            let held = |step: usize| (passed + step) / block % PARTS == PARTS / 2;
+            let (mut first, steps) = (0, run.len() - 1);
+            for step in 1..=steps {
+                if step == steps || held(step) != held(first) {
+                    split.half(held(first)).push(run.slice(first..step + 1));
+                    first = step;
+                }
+            }
+            passed += steps;
+        }
+        split
+    }
+
+    fn half(&mut self, validation: bool) -> &mut Vec<Trajectory> {
+        if validation { &mut self.validation } else { &mut self.train }
+    }
+
+    /// Steps of the training half, evenly thinned if there are very many.
+    pub fn transitions(&self, system: &System) -> Result<Transitions, TrainError> {
+        self.check(system)?;
+        let pairs = self.train.iter().flat_map(|run| (1..run.len()).map(move |end| (run, end)));
+        let (mut state, mut ports, mut next) = (Vec::new(), Vec::new(), Vec::new());
+        for (run, end) in pairs.step_by(steps_in(&self.train).div_ceil(MAX_TRANSITIONS)) {
+            state.extend(run.state(end - 1));
+            ports.extend(run.ports(end - 1));
+            next.extend(run.state(end));
+        }
+        Ok(Transitions::new(system, state, ports, next))
+    }
+
+    pub(crate) fn check(&self, system: &System) -> Result<(), TrainError> {
+        let needed = (system.state_width(), system.port_width());
+        for (name, runs) in [("training", &self.train), ("validation", &self.validation)] {
+            if steps_in(runs) == 0 {
+                return Err(TrainError::Data(format!(
+                    "there is no step of {name} data: the logs need more samples in a row"
+                )));
+            }
+            let widths = |run: &&Trajectory| (run.state(0).len(), run.ports(0).len());
+            if let Some(run) = runs.iter().find(|run| widths(run) != needed) {
+                return Err(TrainError::Data(format!(
+                    "{name} run {} has {:?} states and ports, and the model takes {needed:?}",
+                    run.label(),
+                    widths(&run),
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The number of steps from one sample to the next.
+pub(crate) fn steps_in(runs: &[Trajectory]) -> usize {
+    runs.iter().map(|run| run.len() - 1).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_step_lies_in_exactly_one_half() {
+        for lengths in [vec![7], vec![300], vec![2, 57, 1500, 1], vec![5; 40], vec![20_000, 30]] {
+            let mut count = 0.0;
+            let mut numbered = |&length: &usize| {
+                let states = (0..length).map(|sample| count + sample as f64).collect();
+                count += length as f64;
+                Trajectory::new("run", 0.1, 1, states, Vec::new())
+            };
+            let runs: Vec<_> = lengths.iter().map(&mut numbered).collect();
+            let starts = |runs: &[Trajectory]| -> Vec<usize> {
+                runs.iter().flat_map(|run| (1..run.len()).map(|k| run.state(k)[0] as _)).collect()
+            };
+            let all = starts(&runs);
+            let split = Split::hold_out(runs);
+            let mut found = [starts(&split.train), starts(&split.validation)].concat();
+            found.sort_unstable();
+            assert_eq!(found, all, "{lengths:?}");
+            let share = steps_in(&split.validation) as f64 / all.len() as f64;
+            assert!((0.1..0.25).contains(&share), "{lengths:?}: {share}");
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The stretches of a log from which batches are made.
+
+use cotangent::Dynamics;
+use cotangent_dataset::Trajectory;
+use cotangent_fuse::Batch;
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use crate::TrainConfig;
+use crate::split::steps_in;
+
+/// Neighbouring windows share an origin, which only has to be near.
+const SAMPLES_PER_ORIGIN: usize = 32;
+
+/// The place where a rollout starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Window<'a> {
+    /// The trajectory that gives the start state and the ports.
+    pub run: &'a Trajectory,
+    /// The start state's sample.
+    pub start: usize,
+}
+
+impl<'a> Window<'a> {
+    /// The windows of `horizon` steps that fit into a trajectory, from those samples whose index
+    /// in the whole run is a multiple of `stride`.
+    pub fn along(run: &'a Trajectory, horizon: usize, stride: usize) -> impl Iterator<Item = Self> {
+        let first = run.first_sample().next_multiple_of(stride) - run.first_sample();
+        let starts = first..run.len().saturating_sub(horizon);
+        starts.step_by(stride).map(move |start| Self { run, start })
+    }
+
+    /// The logged steps after the start.
+    pub fn steps_left(&self) -> usize {
+        self.run.len() - 1 - self.start
+    }
+}
+
+/// The horizon that the config asks for, or one that suits the runs.
+pub(crate) fn horizon(config: &TrainConfig, runs: &[Trajectory], period: f64) -> usize {
+    let mut lengths: Vec<_> = runs.iter().map(|run| run.len() - 1).collect();
+    lengths.sort_unstable();
+    let total = steps_in(runs);
+    let mut passed = 0;
+    let typical = lengths.iter().copied().find(|length| {
+        passed += length;
+        2 * passed >= total
+    });
+    let usual = ((0.5 / period).round() as usize).clamp(8, 64);
+    let suitable = usual.min(typical.unwrap_or(1)).min(total / 16);
+    let wanted =
+        if config.multi_step_weight > 0.0 { config.horizon.unwrap_or(suitable) } else { 1 };
+    wanted.min(lengths.last().copied().unwrap_or(1)).max(1)
+}
+
+/// Every window of some runs. A run shorter than the horizon gives one, with its tail masked.
+pub(crate) struct Windows<'a> {
+    /// Each window with the index of its origin.
+    places: Vec<(Window<'a>, usize)>,
+    origins: Vec<Vec<f64>>,
+    pub horizon: usize,
+    one_step_weight: f64,
+    multi_step_weight: f64,
+}
+
+impl<'a> Windows<'a> {
+    pub fn new(
+        model: &impl Dynamics,
+        runs: &'a [Trajectory],
+        horizon: usize,
+        config: &TrainConfig,
+    ) -> Self {
+        let (mut places, mut origins) = (Vec::new(), Vec::new());
+        for run in runs.iter().filter(|run| run.len() > 1) {
+            for window in Window::along(run, horizon.min(run.len() - 1), 1) {
+                if window.start % SAMPLES_PER_ORIGIN == 0 {
+                    origins.push(model.origin(run.state(window.start)));
+                }
+                places.push((window, origins.len() - 1));
+            }
+        }
+        let TrainConfig { one_step_weight, multi_step_weight, .. } = *config;
+        Self { places, origins, horizon, one_step_weight, multi_step_weight }
+    }
+
+    pub fn count(&self) -> usize {
+        self.places.len()
+    }
+
+    pub fn any_masked(&self) -> bool {
+        self.places.iter().any(|(window, _)| window.steps_left() < self.horizon)
+    }
+
+    /// The indices of up to `most` windows at even distances.
+    pub fn spread(&self, most: usize) -> Vec<usize> {
+        let count = most.min(self.count());
+        (0..count).map(|index| (2 * index + 1) * self.count() / (2 * count)).collect()
+    }
+
+    /// The indices of `count` random windows, or of all if there are no more than that.
+    pub fn draw(&self, count: usize, random: &mut ChaCha8Rng) -> Vec<usize> {
+        if count >= self.count() {
+            return self.spread(count);
+        }
+        (0..count).map(|_| random.random_range(0..self.count() as u64) as usize).collect()
+    }
+
+    pub fn window(&self, index: usize) -> Window<'a> {
+        self.places[index].0
+    }
+
+    /// The first `horizon` steps of some windows. A step's inputs are its ports, its target, and
+    /// its weight in the loss, which is zero past the end of the run.
+    pub fn batch(&self, indices: &[usize], horizon: usize) -> Batch {
+        let first = self.window(indices[0]).run;
+        let (states, ports) = (first.state(0).len(), first.ports(0).len());
+        let mut start = Vec::with_capacity(indices.len() * states);
+        let mut inputs = Vec::with_capacity(indices.len() * horizon * (ports + states + 1));
+        for &index in indices {
+            let (window, origin) = self.places[index];
+            let rebased = |sample: usize| {
+                let pairs = window.run.state(sample).iter().zip(&self.origins[origin]);
+                pairs.map(|(x, origin)| (x - origin) as f32)
+            };
+            start.extend(rebased(window.start));
+            let steps = window.steps_left().min(horizon);
+            let each = self.multi_step_weight / horizon as f64;
+            for step in 0..horizon {
+                let sample = window.start + step.min(steps - 1);
+                inputs.extend(window.run.ports(sample).iter().map(|&port| port as f32));
+                inputs.extend(rebased(sample + 1));
+                inputs.push(match step {
+                    0 => (each + self.one_step_weight) as f32,
+                    _ if step < steps => each as f32,
+                    _ => 0.0,
+                });
+            }
+        }
+        Batch { samples: indices.len(), horizon, start, inputs }
+    }
+}
