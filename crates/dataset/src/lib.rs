@@ -1,7 +1,35 @@
 //! Trajectories of mechanical systems: log readers, resampling and simulators.
+//!
+//! [`find_logs`] turns a config's patterns into files, and a [`Reader`] turns those into a
+//! [`Dataset`]: evenly spaced [`Trajectory`]s in SI units.
 
+mod cadence;
+mod check;
+mod clock;
+mod config;
+mod dataset;
+mod error;
+mod find;
+mod layout;
+mod limits;
+mod names;
+mod reader;
+mod record;
+mod runs;
+mod signal;
 pub mod simulate;
+mod stats;
+mod table;
 mod trajectory;
+mod units;
+mod write;
 
+pub use config::{Crop, DataConfig, Euler, Orientation, PortsConfig, Setting, StateConfig, StateKind};
 pub use cotangent_state as state;
+pub use dataset::{Dataset, Source};
+pub use error::{DataError, ErrorKind};
+pub use find::{Log, find_logs};
+pub use reader::Reader;
+pub use table::Guess;
 pub use trajectory::Trajectory;
+pub use write::{csv_text, write_log};

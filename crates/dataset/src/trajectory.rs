@@ -1,4 +1,17 @@
+use std::f64::consts::TAU;
 use std::ops::Range;
+
+/// A way in which a log writes the same state with other numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Branch {
+    /// Whole turns on the angle at this entry.
+    Turns(usize),
+    /// The other sign on the quaternion that starts at this entry.
+    Sign(usize),
+}
+
+/// Each branch's count from a sample on, wherever it changes.
+type Branches = Vec<(Branch, Vec<(usize, i32)>)>;
 
 /// States and ports at one fixed period with no gap: a run, or an unbroken piece of one.
 ///
@@ -14,6 +27,7 @@ pub struct Trajectory {
     port_width: usize,
     states: Vec<f64>,
     ports: Vec<f64>,
+    branches: Branches,
 }
 
 impl Trajectory {
@@ -41,7 +55,13 @@ impl Trajectory {
             port_width,
             states,
             ports,
+            branches: Vec::new(),
         }
+    }
+
+    /// The same samples as a piece of a logged run.
+    pub(crate) fn placed(self, first_sample: usize, start_time: f64, branches: Branches) -> Self {
+        Self { first_sample, start_time, branches, ..self }
     }
 
     /// The number of samples, at least 1.
@@ -77,7 +97,16 @@ impl Trajectory {
 
     /// The state at a sample, with the whole turns and quaternion signs that the log gave it.
     pub fn logged_state(&self, sample: usize) -> Vec<f64> {
-        self.state(sample).to_vec()
+        let mut state = self.state(sample).to_vec();
+        for (branch, changes) in &self.branches {
+            let passed = &changes[..changes.partition_point(|change| change.0 <= sample)];
+            match (*branch, passed.last().map_or(0, |change| change.1)) {
+                (_, 0) => {}
+                (Branch::Turns(entry), turns) => state[entry] += f64::from(turns) * TAU,
+                (Branch::Sign(entry), _) => state[entry..entry + 4].iter_mut().for_each(|q| *q = -*q),
+            }
+        }
+        state
     }
 
     /// The piece that holds a range of samples, which must not be empty.
@@ -85,7 +114,13 @@ impl Trajectory {
         let rows = |values: &[f64], width: usize| {
             values[samples.start * width..samples.end * width].to_vec()
         };
+        let shifted = |(branch, changes): &(Branch, Vec<(usize, i32)>)| {
+            let before = |end: usize| changes.partition_point(|change| change.0 < end);
+            let kept = &changes[before(samples.start + 1).saturating_sub(1)..before(samples.end)];
+            (*branch, kept.iter().map(|&(at, n)| (at.saturating_sub(samples.start), n)).collect())
+        };
         Self {
+            branches: self.branches.iter().map(shifted).collect(),
             label: self.label.clone(),
             first_sample: self.first_sample + samples.start,
             start_time: self.time(samples.start),

@@ -1,0 +1,290 @@
+//! Which column tells the time, in what unit, and which tells the runs apart.
+
+use crate::config::{DataConfig, Setting};
+use crate::error::{DataError, ErrorKind, Result, listed, quoted, rounded};
+use crate::names::{folded, stem};
+use crate::stats::{median, steps};
+use crate::table::{Header, Heading, Role, Table};
+use crate::units::{Dimension, Unit};
+
+const TIME_NAMES: [&str; 14] = [
+    "time", "t", "timestamp", "times", "timestamps", "stamp", "datetime", "zeit", "temps",
+    "tiempo", "tempo", "tijd", "czas", "tout",
+];
+const FRAME_NAMES: [&str; 10] =
+    ["frame", "frames", "framenumber", "frameno", "frameid", "sample", "index", "step", "k", "tick"];
+const RUN_NAMES: [&str; 9] = [
+    "run", "runid", "episode", "episodeid", "trial", "trialid", "trajectory", "trajectoryid", "traj",
+];
+const PERIOD_NAMES: [&str; 4] = ["dt", "ts", "sampletime", "timestep"];
+const RATE_NAMES: [&str; 4] = ["fs", "samplerate", "samplingrate", "fps"];
+const UNITS: [(&str, f64); 4] = [("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
+
+/// How a table's rows get their times and runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Clock {
+    /// Stamps or frame numbers. Without them, rows are counted.
+    pub column: Option<usize>,
+    /// Nanoseconds to add, where ROS splits a stamp in two.
+    pub nanoseconds: Option<usize>,
+    pub run: Option<usize>,
+    /// Seconds per frame or row; `None` for stamps.
+    period: Option<f64>,
+}
+
+fn bare_name(name: &str) -> String {
+    stem(name).chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+fn advances(column: &Heading) -> bool {
+    let count = |sign: f64| steps(&column.preview).filter(|step| step * sign > 0.0).count();
+    count(1.0) > 3 * count(-1.0)
+}
+
+fn is_whole(column: &Heading) -> bool {
+    column.preview.iter().all(|value| value.is_nan() || value.fract() == 0.0)
+}
+
+fn counts_rows(column: &Heading) -> bool {
+    !column.dates && is_whole(column) && median(steps(&column.preview)) == Some(1.0)
+}
+
+fn is_frame(column: &Heading) -> bool {
+    FRAME_NAMES.contains(&&*bare_name(&column.name)) && is_whole(column) && advances(column)
+}
+
+/// The column that most looks like time stamps.
+fn recognise_stamps(header: &Header) -> Option<usize> {
+    let rank = |index: usize, column: &Heading| {
+        let name = bare_name(&column.name);
+        let in_seconds = time_unit(column).is_some();
+        let listed = TIME_NAMES.iter().position(|known| *known == name);
+        let filled = column.preview.iter().any(|value| !value.is_nan());
+        let steady = || {
+            let typical = median(steps(&column.preview)).unwrap_or(0.0);
+            let spread = median(steps(&column.preview).map(|step| (step - typical).abs()));
+            let back = steps(&column.preview).filter(|step| *step < 0.0).count();
+            spread.is_some_and(|spread| spread < 0.3 * typical) && back <= column.preview.len() / 50
+        };
+        match listed {
+            Some(place) if advances(column) => Some(place),
+            // A broken clock is reported, where "T" may be a temperature.
+            Some(place) if filled && column.name != "T" => Some(100 + place),
+            _ if !advances(column) || is_frame(column) => None,
+            _ if name.contains("time") || name.contains("stamp") || column.dates => Some(50),
+            _ if in_seconds || name == "xvalue" => Some(51),
+            _ if index == 0 && steady() && !counts_rows(column) => Some(200),
+            _ => None,
+        }
+    };
+    let columns = header.columns.iter().enumerate();
+    let columns = columns.filter(|(_, column)| !is_nanosecond_part(header, &column.name));
+    let ranked = columns.filter_map(|(index, column)| Some((rank(index, column)?, index))).min();
+    let seconds = |(index, column): (usize, &Heading)| nanoseconds_of(header, &column.name).map(|_| index);
+    let split = header.columns.iter().enumerate().find_map(seconds);
+    ranked.filter(|(rank, _)| *rank < 50 || split.is_none()).map(|(_, index)| index).or(split)
+}
+
+/// The `nsecs` or `nanosec` beside a `secs` or `sec`.
+fn nanoseconds_of(header: &Header, name: &str) -> Option<usize> {
+    let name = folded(name);
+    let prefix = name.strip_suffix("secs").or(name.strip_suffix("sec"))?;
+    let partners = ["nsecs", "nsec", "nanosec"].map(|part| format!("{prefix}{part}"));
+    header.columns.iter().position(|column| partners.contains(&folded(&column.name)))
+}
+
+fn is_nanosecond_part(header: &Header, name: &str) -> bool {
+    let name = folded(name);
+    let prefix = ["nsecs", "nsec", "nanosec"].iter().find_map(|part| name.strip_suffix(part));
+    prefix.is_some_and(|prefix| {
+        let partners = [format!("{prefix}secs"), format!("{prefix}sec")];
+        header.columns.iter().any(|column| partners.contains(&folded(&column.name)))
+    })
+}
+
+/// Seconds per unit, where a column's heading says so: `t (ms)`, `millis` or ArduPilot's `TimeUS`.
+fn time_unit(column: &Heading) -> Option<f64> {
+    let name = folded(&column.name);
+    let joined = name.strip_prefix("timestamp").or(name.strip_prefix("time"));
+    let words = [column.unit(), joined.filter(|unit| *unit != "s"), Some(&*name).filter(|n| n.len() > 1)];
+    let units = words.into_iter().flatten().filter_map(Unit::parse);
+    units.into_iter().find(|unit| unit.dimension == Dimension::Time).map(|unit| unit.factor)
+}
+
+fn stated_period(header: &Header, options: &DataConfig) -> Result<Option<f64>> {
+    let value = |setting: &Setting| match setting {
+        Setting::Number(value) => Ok(*value),
+        Setting::Name(name) => {
+            let found = header.scalars.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+            found.map(|scalar| scalar.1).filter(|value| (1e-12..1e12).contains(value)).ok_or_else(|| {
+                let cause = format!("no variable {} that holds one positive number", quoted(name));
+                let help = format!("the file's single numbers are {}", scalar_names(header));
+                DataError::new(ErrorKind::Time, cause).with_help(help).blaming(name)
+            })
+        }
+    };
+    match (&options.rate, &options.period) {
+        (Some(rate), _) => value(rate).map(|rate| Some(rate.recip())),
+        (_, period) => period.as_ref().map(value).transpose(),
+    }
+}
+
+fn scalar_names(header: &Header) -> String {
+    listed(header.scalars.iter().map(|(name, _)| name))
+}
+
+/// The period that the file itself gives, or else the step that the config asks for.
+fn implied_period(header: &mut Header, options: &DataConfig) -> Option<f64> {
+    let scalar = |names: [&str; 4]| {
+        let known = |(name, value): &&(String, f64)| *value > 0.0 && names.contains(&&*bare_name(name));
+        header.scalars.iter().find(known).map(|scalar| scalar.1)
+    };
+    let own = header.period.or(scalar(PERIOD_NAMES)).or(scalar(RATE_NAMES).map(f64::recip));
+    let own = own.filter(|period| (1e-12..1e12).contains(period));
+    let period = own.or(options.step)?;
+    let source = if own.is_some() { "as the file states" } else { "taken from data.step" };
+    header.guess("period", format!("{} s, {source}", rounded(period)));
+    Some(period)
+}
+
+impl Clock {
+    pub fn choose(header: &mut Header, options: &DataConfig) -> Result<Self> {
+        let mut period = stated_period(header, options)?;
+        let frames = header.columns.iter().position(is_frame);
+        let column = match options.time.as_deref() {
+            Some("") => None,
+            // The time beside `file.mat#test` has another name than that beside `file.mat#train`.
+            Some(name) if header.one_array && header.find(name)?.is_none() => {
+                Some(recognise_stamps(header).ok_or_else(|| header.missing(name))?)
+            }
+            Some(name) => Some(header.require(name)?),
+            None => {
+                let counted = |&index: &usize| period.is_none() || counts_rows(&header.columns[index]);
+                let found = recognise_stamps(header).filter(counted).or(frames);
+                let name = found.map_or("none".into(), |index| header.columns[index].name.clone());
+                header.guess("time", name);
+                found
+            }
+        };
+        let heading = column.map(|index| header.columns[index].clone());
+        let numbered = heading.as_ref().is_none_or(|h| is_frame(h) || counts_rows(h));
+        if let Some(heading) = heading.as_ref().filter(|_| period.is_some() && !numbered) {
+            let cause = "it holds time stamps and not frame numbers, so it takes no rate or period";
+            return Err(DataError::new(ErrorKind::Time, cause)
+                .in_column(&heading.name)
+                .with_help("to resample, set data.step; to ignore the stamps, set data.time = \"\""));
+        }
+        let nanoseconds = heading.as_ref().and_then(|h| nanoseconds_of(header, &h.name));
+        let has_unit = |h: &Heading| time_unit(h).is_some() || options.time_unit.is_some();
+        if numbered && period.is_none() && nanoseconds.is_none() && !heading.is_some_and(|h| has_unit(&h)) {
+            period = implied_period(header, options);
+        }
+        let run = match options.run.as_deref() {
+            Some("") => None,
+            Some(name) => header.find(name)?,
+            None => {
+                let named = |c: &Heading| RUN_NAMES.contains(&&*bare_name(&c.name));
+                let found = header.columns.iter().position(named).filter(|i| Some(*i) != column);
+                let name = found.map_or("none".into(), |index| header.columns[index].name.clone());
+                header.guess("run", name);
+                found
+            }
+        };
+        if run.is_some() && run == column {
+            return Err(DataError::config("data.time and data.run name the same column"));
+        }
+        Ok(Self { column, nanoseconds, run, period })
+    }
+
+    /// The roles of the clock's own columns.
+    pub fn roles(&self, header: &Header) -> Vec<Option<Role>> {
+        let mut roles = vec![None; header.columns.len()];
+        let own = [(self.column, Role::Time), (self.nanoseconds, Role::Number), (self.run, Role::Label)];
+        for (index, role) in own {
+            index.into_iter().for_each(|index| roles[index] = Some(role));
+        }
+        roles
+    }
+
+    /// Takes the stamps out of a table, in the log's own unit, and gives their origin.
+    pub fn take_stamps(&self, header: &Header, table: &mut Table) -> Option<(Vec<f64>, f64)> {
+        let index = self.column?;
+        let column = &mut table.columns[index];
+        let (mut stamps, origin) = (std::mem::take(&mut column.values), column.origin.unwrap_or(0));
+        if let Some(part) = self.nanoseconds {
+            stamps.iter_mut().zip(&table.columns[part].values).for_each(|(t, ns)| *t += ns / 1e9);
+        }
+        if header.columns[index].dates && origin == 0 && self.run.is_none() {
+            const DAY: f64 = 86_400.0;
+            let (mut days, mut last) = (0.0, f64::NAN);
+            for stamp in stamps.iter_mut().filter(|stamp| !stamp.is_nan()) {
+                days += if last - *stamp > 0.95 * DAY { DAY } else { 0.0 };
+                (last, *stamp) = (*stamp, *stamp + days);
+            }
+        }
+        Some((stamps, origin as f64))
+    }
+
+    /// Seconds per unit of the stamps, whose first value and typical step are given.
+    ///
+    /// `evidence` is that number as the velocities imply it, asked for only if nothing else tells.
+    pub fn seconds_per_unit(
+        &self,
+        header: &mut Header,
+        options: &DataConfig,
+        (first, step): (f64, f64),
+        evidence: impl FnOnce() -> Option<f64>,
+    ) -> Result<f64> {
+        if let Some(period) = self.period {
+            return Ok(period);
+        }
+        let column = self.column.map(|index| header.columns[index].clone());
+        let Some(column) = column.filter(|c| options.time_unit.is_some() || !is_frame(c)) else {
+            let mut help = "name the time column with data.time, or set data.rate in Hz or \
+                            data.period in seconds".to_owned();
+            if !header.scalars.is_empty() {
+                help += &format!(", as a number or as one of the variables {}", scalar_names(header));
+            }
+            let cause = "it has no time stamps, and states no rate";
+            return Err(DataError::new(ErrorKind::Time, cause).with_help(help));
+        };
+        if column.dates || self.nanoseconds.is_some() {
+            return Ok(1.0);
+        }
+        if let Some(name) = &options.time_unit {
+            let unit = Unit::parse(name).filter(|unit| unit.dimension == Dimension::Time);
+            let cause = format!("data.time_unit is {}, not s, ms, us, ns, min or h", quoted(name));
+            return unit.map(|unit| unit.factor).ok_or_else(|| DataError::config(cause).blaming(name));
+        }
+        let mut choose = |(name, factor): (&str, f64), reason: &str| {
+            header.guess("time_unit", format!("{name}, {reason}"));
+            Ok(factor)
+        };
+        if let Some(factor) = time_unit(&column) {
+            return choose((column.unit().unwrap_or(&column.name), factor), "from the header");
+        }
+        // Loggers of machines sample between 1 Hz and 100 kHz, and date from 1990 to 2100.
+        let plausible = || UNITS.into_iter().filter(|unit| (1e-5..=1.0).contains(&(step * unit.1)));
+        if let Some(unit) = plausible().find(|unit| (6e8..4.2e9).contains(&(first * unit.1))) {
+            return choose(unit, "since 1970");
+        }
+        if step <= 0.5 {
+            return choose(UNITS[0], "from the period");
+        }
+        let implied = evidence().unwrap_or(f64::NAN);
+        if let Some(unit) = UNITS.into_iter().find(|unit| (implied / unit.1).ln().abs() < 0.2) {
+            return choose(unit, "from the velocities");
+        }
+        let name = bare_name(&column.name);
+        if name.starts_with("timestamp") && is_whole(&column) && (900.0..4e5).contains(&step) {
+            return choose(UNITS[2], "as PX4 writes it");
+        }
+        if is_whole(&column) && (1.1e6..1e9).contains(&step) {
+            return choose(UNITS[3], "from the period");
+        }
+        let cause = format!("it advances by {} a row, in an unknown unit", rounded(step));
+        let help = "set data.time_unit to \"s\", \"ms\", \"us\" or \"ns\", or data.rate in Hz if it \
+                    counts frames";
+        Err(DataError::new(ErrorKind::Time, cause).in_column(&column.name).with_help(help))
+    }
+}

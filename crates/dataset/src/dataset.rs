@@ -1,0 +1,71 @@
+use std::path::PathBuf;
+
+use cotangent_state::System;
+use serde::{Deserialize, Serialize};
+
+use crate::Trajectory;
+use crate::signal::{EulerOrder, quaternion_at};
+
+/// A file that was read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// Where it was.
+    pub path: PathBuf,
+    /// The SHA-256 of its bytes, in hexadecimal.
+    pub sha256: String,
+}
+
+/// Logs as trajectories in SI units at one step.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// The layout of the states and ports.
+    pub system: System,
+    /// The time between samples, in s.
+    pub step: f64,
+    /// The runs in order. A gap splits a run into pieces with the same label.
+    pub runs: Vec<Trajectory>,
+    /// The files, in order.
+    pub sources: Vec<Source>,
+    /// What was done to the logs: conversions, repairs and estimates.
+    pub notes: Vec<String>,
+    /// What is probably wrong with the logs or the config.
+    pub warnings: Vec<String>,
+    /// SI units per unit of each log, for each entry.
+    pub(crate) factors: Vec<Vec<f64>>,
+    /// The place in `factors` of each of `runs`.
+    pub(crate) log_of_run: Vec<usize>,
+    /// The first entry, the order and the columns of each attitude that is logged as angles.
+    pub(crate) eulers: Vec<(usize, EulerOrder, [String; 3])>,
+}
+
+impl Dataset {
+    /// Converts a state from SI units to those of the log that `runs[run]` came from.
+    pub fn to_log_units(&self, run: usize, state: &mut [f64]) {
+        let factors = &self.factors[self.log_of_run[run]];
+        for (entry, (value, factor)) in state.iter_mut().zip(factors).enumerate() {
+            if !self.eulers.iter().any(|(first, ..)| (*first..first + 4).contains(&entry)) {
+                *value /= factor;
+            }
+        }
+    }
+
+    /// The columns of the attitudes that are logged as Euler angles, three for each.
+    pub fn euler_names(&self) -> impl Iterator<Item = &str> {
+        self.eulers.iter().flat_map(|(.., names)| names).map(String::as_str)
+    }
+
+    /// A state's values of [`euler_names`](Self::euler_names), in the units of `runs[run]`'s log.
+    ///
+    /// Of the angles that give each attitude, these are the nearest to `previous`, an earlier
+    /// result, or the principal ones if that is empty.
+    pub fn euler_angles(&self, run: usize, state: &[f64], previous: &[f64]) -> Vec<f64> {
+        let factors = &self.factors[self.log_of_run[run]];
+        let angles = |(index, (first, order, _)): (usize, &(usize, EulerOrder, _))| {
+            let near = previous.get(3 * index..3 * index + 3);
+            let near = near.map(|near| [0, 1, 2].map(|k| near[k] * factors[first + k]));
+            let angles = order.angles(quaternion_at(&state[*first..]), near);
+            [0, 1, 2].map(|k| angles[k] / factors[first + k])
+        };
+        self.eulers.iter().enumerate().flat_map(angles).collect()
+    }
+}

@@ -1,0 +1,99 @@
+//! From the patterns of a config to files.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{DataError, ErrorKind, Result, quoted};
+
+/// A file, or one variable or sheet of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Log {
+    /// The file.
+    pub path: PathBuf,
+    /// What follows `#` in the pattern: a variable of a MAT or NPZ file, or a workbook's sheet.
+    pub variable: Option<String>,
+}
+
+impl Log {
+    /// A whole file.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), variable: None }
+    }
+}
+
+impl fmt::Display for Log {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        self.variable.iter().try_for_each(|variable| write!(f, "#{variable}"))
+    }
+}
+
+/// The logs that patterns name, each once, in the patterns' order and then by path.
+///
+/// A pattern is relative to `base`. It may hold `${NAME}` for an environment variable and glob
+/// wildcards, and end in `#variable`. A path that exists as written is taken as written.
+pub fn find_logs(patterns: &[String], base: &Path) -> Result<Vec<Log>> {
+    let mut logs: Vec<Log> = Vec::new();
+    for pattern in patterns {
+        let found = matches(pattern, base).map_err(|error| error.blaming(pattern))?;
+        let new: Vec<Log> = found.into_iter().filter(|log| !logs.contains(log)).collect();
+        logs.extend(new);
+    }
+    Ok(logs)
+}
+
+fn matches(pattern: &str, base: &Path) -> Result<Vec<Log>> {
+    if base.join(pattern).exists() {
+        return Ok(vec![Log::new(base.join(pattern))]);
+    }
+    // A config written on Windows still finds its logs elsewhere.
+    for pattern in [pattern.to_owned(), pattern.replace('\\', "/")] {
+        let picked = pattern.rsplit_once('#').map(|(file, variable)| (file, Some(variable)));
+        for (file, variable) in [(pattern.as_str(), None)].into_iter().chain(picked) {
+            let log = |path| Log { path, variable: variable.map(str::to_owned) };
+            let paths = files(file, base)?;
+            if !paths.is_empty() {
+                return Ok(paths.into_iter().map(log).collect());
+            }
+        }
+    }
+    let path = base.join(expand(pattern, str::to_owned)?);
+    let cause = if pattern.contains(['*', '?']) { "no file matches" } else { "no such file" };
+    Err(DataError::new(ErrorKind::Io, cause).in_file(path))
+}
+
+fn files(pattern: &str, base: &Path) -> Result<Vec<PathBuf>> {
+    let literal = base.join(expand(pattern, str::to_owned)?);
+    if literal.exists() {
+        return Ok(vec![literal]);
+    }
+    // Only what the user wrote in the pattern is a wildcard, not a bracket in a folder's name.
+    let base = glob::Pattern::escape(&base.to_string_lossy());
+    let full = Path::new(&base).join(expand(pattern, glob::Pattern::escape)?);
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let Ok(paths) = glob::glob_with(&full.to_string_lossy(), options) else {
+        return Ok(Vec::new());
+    };
+    let unreadable = |error: glob::GlobError| {
+        DataError::new(ErrorKind::Io, error.error().to_string()).in_file(error.path())
+    };
+    let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>().map_err(unreadable)?;
+    Ok(paths.into_iter().filter(|path| !path.is_dir()).collect())
+}
+
+fn expand(pattern: &str, protect: fn(&str) -> String) -> Result<String> {
+    let (mut expanded, mut rest) = (String::new(), pattern);
+    while let Some((before, after)) = rest.split_once("${") {
+        let unclosed = || DataError::config(format!("{} does not close its ${{", quoted(pattern)));
+        let (name, after) = after.split_once('}').ok_or_else(unclosed)?;
+        let value = std::env::var(name).map_err(|_| {
+            DataError::config(format!("the environment variable {name} is not set"))
+                .with_help(format!("set {name}, or write the path out in {}", quoted(pattern)))
+        })?;
+        expanded = expanded + before + &protect(&value);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}

@@ -1,0 +1,238 @@
+//! From logs to a [`Dataset`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::cadence::Cadence;
+use crate::config::{DataConfig, PortsConfig, Setting, StateConfig};
+use crate::error::{DataError, ErrorKind, Result, counted, listed, quoted, rounded};
+use crate::layout::{self, Layout, Origin};
+use crate::record::Record;
+use crate::signal::{self, Grid, Tally};
+use crate::{Dataset, Log, Source, check, table};
+
+/// How a model's logs are read: its config, with all that the training logs settled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reader {
+    options: DataConfig,
+    state: Vec<StateConfig>,
+    ports: PortsConfig,
+    step: f64,
+    /// Units that the training logs' headers stated, for logs whose headers state none.
+    #[serde(default)]
+    header_units: BTreeMap<String, String>,
+}
+
+/// The tables of several logs, loaded and not yet resampled.
+struct Loaded<'a> {
+    layout: Layout,
+    records: Vec<(&'a Log, Record, Cadence)>,
+    sources: Vec<Source>,
+    /// The keys of `data.units` and `data.scale` that some log has a column for.
+    matched: BTreeSet<String>,
+}
+
+impl Reader {
+    /// Reads training logs, and settles from them the wildcards, the step and an `auto` delay.
+    ///
+    /// Logs in which nothing moves are refused.
+    pub fn fit(
+        data: &DataConfig,
+        state: &[StateConfig],
+        ports: &PortsConfig,
+        logs: &[Log],
+    ) -> Result<(Self, Dataset)> {
+        let mut reader = Self {
+            options: data.clone(),
+            state: state.to_vec(),
+            ports: ports.clone(),
+            step: 0.0,
+            header_units: BTreeMap::new(),
+        };
+        let loaded = reader.load(logs)?;
+        check_keys_are_used(data, &loaded, &logs[0])?;
+        let cadences: Vec<Cadence> = loaded.records.iter().map(|(.., cadence)| *cadence).collect();
+        reader.step = data.step.or(Cadence::common(&cadences)).unwrap_or(cadences[0].period);
+        let records = || loaded.records.iter().map(|(_, record, _)| &record.header_units);
+        let mut header_units = loaded.records[0].1.header_units.clone();
+        header_units.retain(|name, unit| records().all(|units| units.get(name) == Some(unit)));
+        let layout = loaded.layout.clone();
+        let mut dataset = reader.assemble(loaded)?;
+        check::require_motion(&dataset, &layout).map_err(|error| match logs {
+            [log] => error.in_file(log.to_string()),
+            _ => error,
+        })?;
+        reader.header_units = header_units;
+        let estimated = (0..layout.system.state_width()).filter(|&entry| {
+            let euler = layout.eulers.iter().any(|(first, _)| first + 3 == entry);
+            layout.origins[entry] == Origin::Derived && !euler
+        });
+        let estimated: Vec<&str> = estimated.map(|entry| layout.name(entry)).collect();
+        if !estimated.is_empty() {
+            dataset.notes.push(format!("estimated {} from the positions", listed(estimated)));
+        }
+        Ok((reader, dataset))
+    }
+
+    /// Reads further logs in the same way and at the same step.
+    pub fn read(&self, logs: &[Log]) -> Result<Dataset> {
+        if !(1e-12..=1e12).contains(&self.step) {
+            return Err(DataError::config(format!("the stored step of {} s is not valid", self.step)));
+        }
+        if let Some(Setting::Name(word)) = &self.options.delay {
+            let cause = "data.delay is estimated only when fitting: give it in seconds";
+            return Err(DataError::config(cause).blaming(word));
+        }
+        if let Some(step) = self.options.step.filter(|step| *step != self.step) {
+            let cause = format!("data.step is {step} s, and the model's step is {} s", self.step);
+            return Err(DataError::config(cause)
+                .with_help("data.period states the period of a log that has no time stamps"));
+        }
+        self.assemble(self.clone().load(logs)?)
+    }
+
+    /// The `[data]` table.
+    pub fn options(&self) -> &DataConfig {
+        &self.options
+    }
+
+    /// The `[data]` table, to read a log that differs from the training logs.
+    pub fn options_mut(&mut self) -> &mut DataConfig {
+        &mut self.options
+    }
+
+    /// The time between samples, in s.
+    pub fn step(&self) -> f64 {
+        self.step
+    }
+
+    /// Also replaces the wildcards by the first log's columns.
+    fn load<'a>(&mut self, logs: &'a [Log]) -> Result<Loaded<'a>> {
+        self.options.check()?;
+        let mut layout = None;
+        let (mut records, mut sources, mut matched) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for log in logs {
+            let in_log = |error: DataError| match error.kind() {
+                ErrorKind::Config => error,
+                _ => error.in_file(log.to_string()),
+            };
+            for sheet in table::open(log, &self.options).map_err(in_log)? {
+                let layout = match &mut layout {
+                    Some(layout) => layout,
+                    none => {
+                        (self.state, self.ports) =
+                            layout::expand(&self.state, &self.ports, &sheet.header).map_err(in_log)?;
+                        none.insert(Layout::new(&self.state, &self.ports)?)
+                    }
+                };
+                let keys = self.options.units.keys().chain(self.options.scale.keys());
+                matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
+                let record = Record::load(sheet, layout, &self.options, &self.header_units).map_err(in_log)?;
+                let cadence = record.cadence(layout.system.state_width()).ok_or_else(|| {
+                    in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
+                })?;
+                records.push((log, record, cadence));
+            }
+            if sources.iter().all(|source: &Source| source.path != log.path) {
+                let sha256 = sha256(&log.path).map_err(DataError::io).map_err(in_log)?;
+                sources.push(Source { path: log.path.clone(), sha256 });
+            }
+        }
+        let layout = layout.ok_or_else(|| {
+            DataError::config("there is no log to read").with_help("list the logs in data.train")
+        })?;
+        Ok(Loaded { layout, records, sources, matched })
+    }
+
+    fn assemble(&self, loaded: Loaded) -> Result<Dataset> {
+        let Loaded { layout, records, sources, .. } = loaded;
+        let names = |first: usize| [0, 1, 2].map(|k| layout.name(first + k).to_owned());
+        let mut dataset = Dataset {
+            system: layout.system.clone(),
+            step: self.step,
+            runs: Vec::new(),
+            sources,
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            factors: Vec::new(),
+            log_of_run: Vec::new(),
+            eulers: layout.eulers.iter().map(|&(first, order)| (first, order, names(first))).collect(),
+        };
+        let delay = if let Some(Setting::Number(delay)) = self.options.delay { delay } else { 0.0 };
+        let mut indices = 0_usize..;
+        for (log, record, cadence) in records {
+            let in_log = |error: DataError| error.in_file(log.to_string());
+            let grid = Grid::new(self.step, cadence, self.options.max_gap, delay).map_err(in_log)?;
+            let (mut tally, before) = (Tally::default(), dataset.runs.len());
+            for (mut run, index) in record.runs.into_iter().zip(&mut indices) {
+                let label = run.label.take().unwrap_or_else(|| index.to_string());
+                let branches = signal::clean(&mut run, &layout, &self.options, &grid, &mut tally).map_err(in_log)?;
+                let pieces = signal::sample(run, &label, &branches, &layout, &grid, &mut tally);
+                dataset.runs.extend(pieces.map_err(in_log)?);
+            }
+            dataset.log_of_run.resize(dataset.runs.len(), dataset.factors.len());
+            dataset.factors.push(record.factors);
+            let mut remarks = record.remarks;
+            remarks.notes.extend(describe(&tally, &cadence, self.step));
+            if dataset.runs.len() == before {
+                remarks.warnings.push(format!("no unbroken stretch lasts a step of {} s", rounded(self.step)));
+            }
+            let about_log = |remark: String| format!("{log}: {remark}");
+            dataset.notes.extend(remarks.notes.into_iter().map(about_log));
+            dataset.warnings.extend(remarks.warnings.into_iter().map(about_log));
+        }
+        if dataset.runs.is_empty() {
+            let cause = dataset.warnings.pop().unwrap_or_default();
+            return Err(DataError::new(ErrorKind::TooLittle, cause)
+                .with_help("check data.step and data.max_gap, and look for blank columns with `inspect`"));
+        }
+        dataset.notes.dedup();
+        Ok(dataset)
+    }
+}
+
+/// A misspelt key that changed nothing would be a silent misread.
+fn check_keys_are_used(data: &DataConfig, loaded: &Loaded, first: &Log) -> Result<()> {
+    let keys = data.units.keys().chain(data.scale.keys());
+    let unmatched = keys.into_iter().find(|key| !loaded.matched.contains(*key));
+    let has_runs = loaded.records.iter().any(|(_, record, _)| record.has_run_column);
+    let Some(name) = unmatched.or(data.run.as_ref().filter(|name| !name.is_empty() && !has_runs)) else {
+        return Ok(());
+    };
+    let error = match table::open(first, data)?.first() {
+        Some(sheet) => sheet.header.missing(name),
+        None => DataError::new(ErrorKind::Column, format!("no column {}", quoted(name))),
+    };
+    Err(error.in_file(first.to_string()))
+}
+
+fn describe(tally: &Tally, cadence: &Cadence, step: f64) -> Vec<String> {
+    let removed = [(tally.blanks, "blank cell"), (tally.spikes, "spike"), (tally.stale, "stale row")];
+    let removed: Vec<String> =
+        removed.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+    let (period, jitter) = (cadence.period, cadence.jitter);
+    let resampled = (period / step - 1.0).abs() > 0.01 || jitter > 0.05 * period;
+    let notes = [
+        (!removed.is_empty()).then(|| format!("left out {}", removed.join(", "))),
+        (tally.gaps > 0).then(|| format!("split at {}", counted(tally.gaps, "gap"))),
+        (tally.unused > 0).then(|| format!("{} outside any unbroken stretch", counted(tally.unused, "row"))),
+        resampled.then(|| format!("resampled from {} s to {} s", rounded(period), rounded(step))),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+fn sha256(path: &Path) -> std::io::Result<String> {
+    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
+            count => hash.update(&buffer[..count]),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Cutting a table into runs whose time goes forward.
+
+use crate::clock::Clock;
+use crate::config::{Crop, DataConfig};
+use crate::error::{DataError, ErrorKind, Result, counted, quoted};
+use crate::stats::{median, steps, stride};
+use crate::table::{Header, Table};
+
+/// The rows of one run, at the log's own times.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Run {
+    pub label: Option<String>,
+    /// The log's clock where `time` is 0.
+    pub origin: f64,
+    pub time: Vec<f64>,
+    /// Columns as long as `time` with NaN for a missing value, or empty ones.
+    pub channels: Vec<Vec<f64>>,
+}
+
+/// Refuses text in a column that must hold numbers.
+pub(crate) fn require_numbers(header: &Header, table: &Table, index: usize) -> Result<()> {
+    let Some((row, text)) = &table.columns[index].first_text else { return Ok(()) };
+    let help = if text.contains([',', '.']) && text.contains(|c: char| c.is_ascii_digit()) {
+        "correct the cell, or set data.decimal and data.separator"
+    } else {
+        "correct the cell, or leave it empty to have it interpolated"
+    };
+    Err(DataError::new(ErrorKind::Cell, format!("{} is not a number", quoted(text)))
+        .at(table.places.of(*row))
+        .in_column(&header.columns[index].name)
+        .with_help(help))
+}
+
+/// The runs of `channels`, which were taken from `table`, with time in the log's own unit.
+pub(crate) fn split(
+    header: &Header,
+    table: &mut Table,
+    clock: &Clock,
+    mut channels: Vec<Vec<f64>>,
+) -> Result<Vec<Run>> {
+    clock.column.iter().try_for_each(|&index| require_numbers(header, table, index))?;
+    let (mut stamps, origin) = clock.take_stamps(header, table).unwrap_or_default();
+    let labels = clock.run.map(|index| std::mem::take(&mut table.columns[index]));
+    let (names, mut labels) = labels.map_or_else(Default::default, |c| (c.labels, c.values));
+    // A run may be named on its first row only.
+    let mut current = 0.0;
+    for label in &mut labels {
+        current = if label.is_nan() { current } else { *label };
+        *label = current;
+    }
+    let timeless = |row: &usize| stamps.get(*row).is_some_and(|stamp| stamp.is_nan());
+    let mut order = None;
+    if (0..table.rows).any(|row| timeless(&row)) || !labels.is_sorted() {
+        let mut rows: Vec<usize> = (0..table.rows).filter(|row| !timeless(row)).collect();
+        if let Some(first) = (0..table.rows).find(timeless) {
+            let (count, first) = (counted(table.rows - rows.len(), "row"), table.places.of(first));
+            table.warnings.push(format!("left out {count} without a time, the first at {first}"));
+        }
+        rows.sort_by_key(|&row| labels.get(row).map(|&label| label as usize));
+        for column in channels.iter_mut().chain([&mut stamps, &mut labels]) {
+            if !column.is_empty() {
+                *column = rows.iter().map(|&row| column[row]).collect();
+            }
+        }
+        order = Some(rows);
+    }
+    let rows = order.as_ref().map_or(table.rows, Vec::len);
+    let starts_run = |row: &usize| *row == 0 || labels.get(*row) != labels.get(row - 1);
+    if let Some(row) = (1..stamps.len()).find(|row| stamps[*row] < stamps[row - 1] && !starts_run(row)) {
+        let (from, to) = (origin + stamps[row - 1], origin + stamps[row]);
+        let name = clock.column.map_or("", |index| &header.columns[index].name);
+        return Err(DataError::new(ErrorKind::Time, format!("time runs backwards, from {from} to {to}"))
+            .at(table.places.of(order.map_or(row, |order| order[row])))
+            .in_column(name)
+            .with_help("if a new run starts there, name the column that tells runs apart with data.run"));
+    }
+    // Taking runs off the end frees the table as fast as they fill.
+    let mut runs = Vec::new();
+    let mut end = rows;
+    for start in (0..rows).rev().filter(starts_run) {
+        let mut time = match clock.column {
+            Some(_) => take_tail(&mut stamps, start),
+            None => (0..end - start).map(|row| row as f64).collect(),
+        };
+        let first = time[0];
+        time.iter_mut().for_each(|time| *time -= first);
+        runs.push(Run {
+            label: labels.get(start).and_then(|&label| names.get(label as usize)).cloned(),
+            origin: origin + first,
+            time,
+            channels: channels.iter_mut().map(|column| take_tail(column, start)).collect(),
+        });
+        end = start;
+    }
+    runs.reverse();
+    Ok(runs)
+}
+
+fn take_tail(column: &mut Vec<f64>, start: usize) -> Vec<f64> {
+    if start == 0 || column.is_empty() {
+        return std::mem::take(column);
+    }
+    let tail = column.split_off(start);
+    column.shrink_to_fit();
+    tail
+}
+
+/// Puts the runs' time in seconds.
+///
+/// `pairs` are channels of positions and their velocities, which can tell an unnamed unit.
+pub(crate) fn to_seconds(
+    runs: &mut [Run],
+    header: &mut Header,
+    clock: &Clock,
+    options: &DataConfig,
+    pairs: &[(usize, usize)],
+) -> Result<()> {
+    let thin = stride(runs.iter().map(|run| run.time.len()).sum());
+    let forward = runs.iter().flat_map(|run| steps(&run.time)).filter(|step| *step > 0.0);
+    let Some(step) = median(forward.step_by(thin)) else {
+        let rows: usize = runs.iter().map(|run| run.time.len()).sum();
+        let cause = match rows {
+            0 => "it has no rows of data with a time".into(),
+            1 => "it has only one row of data, and motion takes at least two".into(),
+            _ if rows == runs.len() => format!("each of its {rows} runs has only one row"),
+            _ => format!("time stands still over all of its {rows} rows"),
+        };
+        return Err(DataError::new(ErrorKind::TooLittle, cause));
+    };
+    let evidence = || median(pairs.iter().filter_map(|&pair| implied_unit(runs, pair)));
+    let factor = clock.seconds_per_unit(header, options, (runs[0].origin, step), evidence)?;
+    // Dividing by 1000 rounds correctly, where multiplying by 0.001 does not.
+    let per_second = Some(factor.recip().round()).filter(|n| (n * factor - 1.0).abs() < 1e-14);
+    let seconds = |time: f64| per_second.map_or(time * factor, |n| time / n);
+    for run in runs {
+        run.origin = seconds(run.origin);
+        run.time.iter_mut().for_each(|time| *time = seconds(*time));
+        if !run.time.last().is_some_and(|span| *span < 1e12) {
+            return Err(DataError::new(ErrorKind::Time, "its time stamps span thousands of years"));
+        }
+    }
+    Ok(())
+}
+
+/// Seconds per unit of time, as the faster half of a velocity and its position imply.
+fn implied_unit(runs: &[Run], (position, velocity): (usize, usize)) -> Option<f64> {
+    let moves = runs.iter().flat_map(|run| {
+        let (t, x, v) = (&run.time, &run.channels[position], &run.channels[velocity]);
+        (1..t.len()).map(move |k| (x[k] - x[k - 1], (v[k] + v[k - 1]) / 2.0 * (t[k] - t[k - 1])))
+    });
+    let moves: Vec<(f64, f64)> = moves.take(100_000).collect();
+    let brisk = median(moves.iter().map(|(_, travel)| travel.abs()))?;
+    median(moves.iter().filter(|(_, travel)| travel.abs() > brisk).map(|(moved, travel)| moved / travel))
+}
+
+impl Run {
+    pub fn keep_rows(&mut self, keep: impl Fn(usize) -> bool) {
+        for column in self.channels.iter_mut().chain([&mut self.time]) {
+            let mut rows = 0..;
+            column.retain(|_| rows.next().is_some_and(&keep));
+        }
+    }
+
+    pub fn crop(&mut self, crop: Crop) {
+        const SLACK: f64 = 1e-7;
+        let start = self.time.partition_point(|&t| crop.from.is_some_and(|from| t < from - SLACK));
+        let end = self.time.partition_point(|&t| crop.to.is_none_or(|to| t <= to + SLACK));
+        self.keep_rows(|row| (start..end).contains(&row));
+        let first = self.time.first().copied().unwrap_or(0.0);
+        self.origin += first;
+        self.time.iter_mut().for_each(|time| *time -= first);
+    }
+
+    /// Gives every row a time of its own, and returns how many rows shared one.
+    ///
+    /// Where most stamps repeat over rows that differ, the clock is coarser than the samples,
+    /// which are spread evenly. Otherwise rows with one stamp merge, and later values win.
+    pub fn separate_stamps(&mut self) -> usize {
+        let repeats: Vec<usize> =
+            (1..self.time.len()).filter(|&row| self.time[row] == self.time[row - 1]).collect();
+        if repeats.is_empty() {
+            return 0;
+        }
+        let differs = |row: usize| {
+            self.channels.iter().any(|c| !c.is_empty() && (c[row] - c[row - 1]).abs() > 0.0)
+        };
+        let fresh = repeats.iter().filter(|&&row| differs(row)).count();
+        let stamps = self.time.len() - repeats.len();
+        if 2 * fresh > stamps && stamps > 2 {
+            self.spread();
+            return repeats.len();
+        }
+        for column in self.channels.iter_mut().filter(|column| !column.is_empty()) {
+            for &row in &repeats {
+                column[row] = if column[row].is_nan() { column[row - 1] } else { column[row] };
+            }
+        }
+        self.keep_rows(|row| repeats.binary_search(&(row + 1)).is_err());
+        repeats.len()
+    }
+
+    /// Spaces the rows evenly between pauses of the clock.
+    fn spread(&mut self) {
+        let tick = median(steps(&self.time).filter(|step| *step > 0.0)).unwrap_or(0.0);
+        for stretch in self.time.chunk_by_mut(|a, b| b - a < 2.5 * tick) {
+            // The first and the last tick may be cut short, so only whole ones give the period.
+            let ticks: Vec<usize> = (1..stretch.len()).filter(|&k| stretch[k] > stretch[k - 1]).collect();
+            let period = match ticks[..] {
+                [first, .., last] => (stretch[last] - stretch[first]) / (last - first) as f64,
+                _ => tick / stretch.len() as f64,
+            };
+            let start = stretch[0];
+            let period = period.min((stretch[stretch.len() - 1] + 2.0 * tick - start) / stretch.len() as f64);
+            stretch.iter_mut().enumerate().for_each(|(k, time)| *time = start + k as f64 * period);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Taking bad values out of a run, and making its angles and quaternions continuous.
+
+use std::f64::consts::{PI, TAU};
+use std::ops::Range;
+
+use cotangent_state::{BlockKind, Quantity};
+use rayon::prelude::*;
+
+use super::interpolate::{Fill, fill};
+use super::spikes::{self, Signal};
+use super::{Grid, present, rotation, stale, wrapped};
+use crate::cadence::GAP_PERIODS;
+use crate::config::DataConfig;
+use crate::error::{DataError, ErrorKind, Result, listed, rounded};
+use crate::layout::{Layout, Origin};
+use crate::runs::Run;
+use crate::stats::{median, stride};
+use crate::trajectory::Branch;
+
+/// What was done to a log, counted over its runs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    pub blanks: usize,
+    pub spikes: usize,
+    pub stale: usize,
+    pub gaps: usize,
+    /// Rows that ended up in no trajectory.
+    pub unused: usize,
+}
+
+/// The times from which the log's value of an entry is on another branch than ours.
+pub(crate) type Branches = Vec<(Branch, Vec<(f64, i32)>)>;
+
+/// Leaves NaN only where a value is missing for longer than the grid's gap.
+pub(crate) fn clean(
+    run: &mut Run,
+    layout: &Layout,
+    options: &DataConfig,
+    grid: &Grid,
+    tally: &mut Tally,
+) -> Result<Branches> {
+    let Run { time, channels, .. } = run;
+    let (system, time) = (&layout.system, &time[..]);
+    tally.blanks += channels.iter().flatten().filter(|value| value.is_nan()).count();
+    for (entry, order) in &layout.eulers {
+        order.convert(&mut channels[*entry..entry + 4]);
+    }
+    let groups = system.groups();
+    let entries_of = |quantity| groups.iter().filter(move |g| g.quantity == quantity).map(|g| g.entries.clone());
+    let mut negated = Vec::new();
+    for entries in entries_of(Quantity::Attitude).chain(entries_of(Quantity::Direction)) {
+        tally.spikes += keep_on_sphere(channels, entries.clone(), layout)?;
+        if entries.len() == 4 {
+            negated.push((entries.clone(), rotation::align(&mut channels[entries])));
+        }
+    }
+    if options.remove_stale.unwrap_or(true) {
+        tally.stale += remove_stale(time, channels, layout);
+    }
+    let mut signals = vec![Some(Signal::Continuous); system.state_width()];
+    entries_of(Quantity::Angle).flatten().for_each(|entry| signals[entry] = Some(Signal::Angle));
+    signals.extend(system.actuation().iter().map(|_| Some(Signal::Input)));
+    // An impact is a spike, and is real.
+    signals.extend(system.contact().iter().map(|_| None));
+    let patience: Vec<(f64, bool)> = channels.iter().map(|values| patience(time, values, grid)).collect();
+    if options.remove_spikes.unwrap_or(true) {
+        let remove = |(entry, values): (usize, &mut Vec<f64>)| {
+            let find = |signal| spikes::find(time, values, signal, patience[entry].0);
+            let rows = signals[entry].map(find).unwrap_or_default();
+            rows.iter().for_each(|&row| values[row] = f64::NAN);
+            rows.len()
+        };
+        tally.spikes += channels.par_iter_mut().enumerate().map(remove).sum::<usize>();
+    }
+    let mut branches = Branches::new();
+    for (entries, negated) in negated {
+        let rows = present(&channels[entries.start]);
+        branches.push((Branch::Sign(entries.start), changes(rows.map(|row| (time[row], negated[row].into())))));
+        blank_together(&mut channels[entries]);
+    }
+    for entry in entries_of(Quantity::Angle).flatten() {
+        branches.push((Branch::Turns(entry), unwrap(time, &mut channels[entry])));
+    }
+    for (entry, values) in channels.iter_mut().enumerate() {
+        let (gap, sparse) = patience[entry];
+        let input = if sparse { Fill::Hold } else { Fill::Linear };
+        if layout.origins[entry] == Origin::Zero {
+            *values = vec![0.0; time.len()];
+        } else if values.iter().any(|value| value.is_nan()) {
+            fill(time, values, if entry < system.state_width() { Fill::Cubic } else { input }, gap);
+        }
+    }
+    branches.retain(|(_, changes)| !changes.is_empty());
+    Ok(branches)
+}
+
+/// How long a column may go without a value, and whether it is logged at a slower rate.
+fn patience(time: &[f64], values: &[f64], grid: &Grid) -> (f64, bool) {
+    let rows = present(values);
+    if 10 * rows.clone().count() >= 9 * values.len() {
+        return (grid.gap, false);
+    }
+    let spacing = rows.clone().zip(rows.skip(1)).map(|(row, next)| (time[next] - time[row], next - row));
+    let spacing: Vec<(f64, usize)> = spacing.step_by(stride(values.len())).collect();
+    let sparse = spacing.len() >= 3 && median(spacing.iter().map(|s| s.1 as f64)) > Some(1.0);
+    let own = median(spacing.iter().map(|s| s.0)).filter(|_| sparse).unwrap_or(0.0);
+    (grid.gap.max(GAP_PERIODS * own), sparse)
+}
+
+/// Blanks the rows that are far from unit length, as trackers write when they lose a body.
+fn keep_on_sphere(channels: &mut [Vec<f64>], entries: Range<usize>, layout: &Layout) -> Result<usize> {
+    let columns = &mut channels[entries.clone()];
+    let rows = 0..columns[0].len();
+    let lengths = rows.clone().map(|row| rotation::length(columns, row)).filter(|length| *length > 0.0);
+    let typical = median(lengths.step_by(stride(rows.len())));
+    if let Some(typical) = typical.filter(|length| (length - 1.0).abs() > 0.05) {
+        let what = if entries.len() == 4 { "quaternion" } else { "direction" };
+        let names = listed(entries.clone().map(|entry| layout.name(entry)));
+        let cause = format!("columns {names} are no unit {what}: their length is {}", rounded(typical));
+        return Err(DataError::new(ErrorKind::Column, cause)
+            .with_help("check the names, or set data.scale if they are stored with a factor")
+            .blaming(layout.name(entries.start)));
+    }
+    let off: Vec<usize> = rows.filter(|&row| (rotation::length(columns, row) - 1.0).abs() > 0.1).collect();
+    off.iter().for_each(|&row| columns[0][row] = f64::NAN);
+    blank_together(columns);
+    Ok(off.len())
+}
+
+fn blank_together(columns: &mut [Vec<f64>]) {
+    for row in 0..columns[0].len() {
+        if columns.iter().any(|column| column[row].is_nan()) {
+            columns.iter_mut().for_each(|column| column[row] = f64::NAN);
+        }
+    }
+}
+
+/// Blanks what one sensor may have repeated: a whole block, or else its positions alone.
+fn remove_stale(time: &[f64], channels: &mut [Vec<f64>], layout: &Layout) -> usize {
+    let mut rows = Vec::new();
+    for placed in layout.system.blocks() {
+        let mut sensors = vec![placed.position.start..placed.velocity.end, placed.position.clone()];
+        if let BlockKind::Body(_) = placed.block.kind {
+            sensors.push(placed.position.start..placed.position.start + 3);
+        }
+        for entries in sensors {
+            let logged = channels[entries.clone()].iter().filter(|column| !column.is_empty());
+            let found = stale::find(time, &logged.map(Vec::as_slice).collect::<Vec<_>>());
+            for column in channels[entries].iter_mut().filter(|column| !column.is_empty()) {
+                found.iter().for_each(|&row| column[row] = f64::NAN);
+            }
+            rows.extend(found);
+        }
+    }
+    rows.sort_unstable();
+    rows.dedup();
+    rows.len()
+}
+
+/// Adds whole turns so that an angle never jumps by more than half a turn.
+fn unwrap(time: &[f64], angles: &mut [f64]) -> Vec<(f64, i32)> {
+    let (mut last, mut turns) = (f64::NAN, 0.0);
+    let rows = time.iter().zip(angles).filter(|(_, angle)| !angle.is_nan());
+    changes(rows.map(|(&time, angle)| {
+        let jump = *angle - std::mem::replace(&mut last, *angle);
+        if jump.abs() > PI {
+            turns += ((jump - wrapped(jump)) / TAU).round();
+        }
+        *angle -= turns * TAU;
+        (time, turns as i32)
+    }))
+}
+
+/// The items whose value differs from the one before, or from 0 at the start.
+fn changes(values: impl Iterator<Item = (f64, i32)>) -> Vec<(f64, i32)> {
+    let mut last = 0;
+    values.filter(|(_, value)| std::mem::replace(&mut last, *value) != *value).collect()
+}

@@ -1,0 +1,40 @@
+//! Robust statistics of long columns.
+
+/// Quantiles are taken over about this many evenly spread values.
+const SAMPLE: usize = 50_000;
+
+/// Differences between consecutive values that are not NaN.
+pub(crate) fn steps(values: &[f64]) -> impl Iterator<Item = f64> + Clone {
+    let present = values.iter().filter(|value| !value.is_nan());
+    present.clone().skip(1).zip(present).map(|(next, value)| next - value)
+}
+
+/// The value that a fraction of the others, NaN aside, lies below.
+pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
+    let place = fraction * values.len().checked_sub(1)? as f64;
+    let (_, &mut low, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
+    let high = above.iter().copied().reduce(f64::min).filter(|_| place.fract() > 0.0);
+    Some(high.map_or(low, |high| low + place.fract() * (high - low)))
+}
+
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    quantile(values, 0.5)
+}
+
+/// The stride that thins a column to a sample. It is odd, so as not to lock on to a pattern.
+pub(crate) fn stride(len: usize) -> usize {
+    (len / SAMPLE) | 1
+}
+
+/// The least and the greatest value, NaN aside.
+pub(crate) fn range(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
+    let widen = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
+    let (low, high) = values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen);
+    (low <= high).then_some((low, high))
+}
+
+/// The smallest change that a column shows: an encoder's count, or next to nothing.
+pub(crate) fn quantum(values: &[f64]) -> f64 {
+    steps(values).map(f64::abs).filter(|step| *step > 0.0).reduce(f64::min).unwrap_or(0.0)
+}
