@@ -40,10 +40,13 @@ impl Cadence {
             period = duration / count;
         }
         let off = |interval: &f64| interval - (interval / period).round().max(1.0) * period;
-        let near: Vec<f64> = sample.iter().filter(|i| **i < GAP_PERIODS * period).map(off).collect();
-        let jitter = (near.iter().map(|off| off * off).sum::<f64>() / near.len().max(1) as f64).sqrt();
+        let near: Vec<f64> =
+            sample.iter().filter(|i| **i < GAP_PERIODS * period).map(off).collect();
+        let jitter =
+            (near.iter().map(|off| off * off).sum::<f64>() / near.len().max(1) as f64).sqrt();
         let slack = rounding(runs, period).max(0.01 * period);
-        let stretches = || runs.iter().flat_map(|time| time.chunk_by(|a, b| b - a < GAP_PERIODS * period));
+        let stretches =
+            || runs.iter().flat_map(|time| time.chunk_by(|a, b| b - a < GAP_PERIODS * period));
         let worst = stretches().map(|time| off_grid(time, period)).fold(0.0, f64::max);
         let uncertainty = if worst <= slack {
             2.0 * worst * stretches().count() as f64 / count + 1e-9 * period
@@ -65,8 +68,7 @@ impl Cadence {
             covered >= 0.1 * total
         })?;
         let apart = |log: &Self| (log.period - chosen.period).abs();
-        let alike = || logs.iter().filter(|log| apart(log) < 0.01 * chosen.period);
-        let agree = alike().all(|log| apart(log) <= log.uncertainty + chosen.uncertainty);
+        let agree = logs.iter().all(|log| apart(log) <= log.uncertainty + chosen.uncertainty);
         let floor = if agree { 0.0 } else { 0.002 * chosen.period };
         Some(simplest(chosen.period, chosen.uncertainty.max(floor)))
     }

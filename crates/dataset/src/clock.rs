@@ -8,13 +8,43 @@ use crate::table::{Header, Heading, Role, Table};
 use crate::units::{Dimension, Unit};
 
 const TIME_NAMES: [&str; 14] = [
-    "time", "t", "timestamp", "times", "timestamps", "stamp", "datetime", "zeit", "temps",
-    "tiempo", "tempo", "tijd", "czas", "tout",
+    "time",
+    "t",
+    "timestamp",
+    "times",
+    "timestamps",
+    "stamp",
+    "datetime",
+    "zeit",
+    "temps",
+    "tiempo",
+    "tempo",
+    "tijd",
+    "czas",
+    "tout",
 ];
-const FRAME_NAMES: [&str; 10] =
-    ["frame", "frames", "framenumber", "frameno", "frameid", "sample", "index", "step", "k", "tick"];
+const FRAME_NAMES: [&str; 10] = [
+    "frame",
+    "frames",
+    "framenumber",
+    "frameno",
+    "frameid",
+    "sample",
+    "index",
+    "step",
+    "k",
+    "tick",
+];
 const RUN_NAMES: [&str; 9] = [
-    "run", "runid", "episode", "episodeid", "trial", "trialid", "trajectory", "trajectoryid", "traj",
+    "run",
+    "runid",
+    "episode",
+    "episodeid",
+    "trial",
+    "trialid",
+    "trajectory",
+    "trajectoryid",
+    "traj",
 ];
 const PERIOD_NAMES: [&str; 4] = ["dt", "ts", "sampletime", "timestep"];
 const RATE_NAMES: [&str; 4] = ["fs", "samplerate", "samplingrate", "fps"];
@@ -80,7 +110,8 @@ fn recognise_stamps(header: &Header) -> Option<usize> {
     let columns = header.columns.iter().enumerate();
     let columns = columns.filter(|(_, column)| !is_nanosecond_part(header, &column.name));
     let ranked = columns.filter_map(|(index, column)| Some((rank(index, column)?, index))).min();
-    let seconds = |(index, column): (usize, &Heading)| nanoseconds_of(header, &column.name).map(|_| index);
+    let seconds =
+        |(index, column): (usize, &Heading)| nanoseconds_of(header, &column.name).map(|_| index);
     let split = header.columns.iter().enumerate().find_map(seconds);
     ranked.filter(|(rank, _)| *rank < 50 || split.is_none()).map(|(_, index)| index).or(split)
 }
@@ -106,7 +137,8 @@ fn is_nanosecond_part(header: &Header, name: &str) -> bool {
 fn time_unit(column: &Heading) -> Option<f64> {
     let name = folded(&column.name);
     let joined = name.strip_prefix("timestamp").or(name.strip_prefix("time"));
-    let words = [column.unit(), joined.filter(|unit| *unit != "s"), Some(&*name).filter(|n| n.len() > 1)];
+    let words =
+        [column.unit(), joined.filter(|unit| *unit != "s"), Some(&*name).filter(|n| n.len() > 1)];
     let units = words.into_iter().flatten().filter_map(Unit::parse);
     units.into_iter().find(|unit| unit.dimension == Dimension::Time).map(|unit| unit.factor)
 }
@@ -116,11 +148,14 @@ fn stated_period(header: &Header, options: &DataConfig) -> Result<Option<f64>> {
         Setting::Number(value) => Ok(*value),
         Setting::Name(name) => {
             let found = header.scalars.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-            found.map(|scalar| scalar.1).filter(|value| (1e-12..1e12).contains(value)).ok_or_else(|| {
-                let cause = format!("no variable {} that holds one positive number", quoted(name));
-                let help = format!("the file's single numbers are {}", scalar_names(header));
-                DataError::new(ErrorKind::Time, cause).with_help(help).blaming(name)
-            })
+            found.map(|scalar| scalar.1).filter(|value| (1e-12..1e12).contains(value)).ok_or_else(
+                || {
+                    let cause =
+                        format!("no variable {} that holds one positive number", quoted(name));
+                    let help = format!("the file's single numbers are {}", scalar_names(header));
+                    DataError::new(ErrorKind::Time, cause).with_help(help).blaming(name)
+                },
+            )
         }
     };
     match (&options.rate, &options.period) {
@@ -136,7 +171,8 @@ fn scalar_names(header: &Header) -> String {
 /// The period that the file itself gives, or else the step that the config asks for.
 fn implied_period(header: &mut Header, options: &DataConfig) -> Option<f64> {
     let scalar = |names: [&str; 4]| {
-        let known = |(name, value): &&(String, f64)| *value > 0.0 && names.contains(&&*bare_name(name));
+        let known =
+            |(name, value): &&(String, f64)| *value > 0.0 && names.contains(&&*bare_name(name));
         header.scalars.iter().find(known).map(|scalar| scalar.1)
     };
     let own = header.period.or(scalar(PERIOD_NAMES)).or(scalar(RATE_NAMES).map(f64::recip));
@@ -159,7 +195,8 @@ impl Clock {
             }
             Some(name) => Some(header.require(name)?),
             None => {
-                let counted = |&index: &usize| period.is_none() || counts_rows(&header.columns[index]);
+                let counted =
+                    |&index: &usize| period.is_none() || counts_rows(&header.columns[index]);
                 let found = recognise_stamps(header).filter(counted).or(frames);
                 let name = found.map_or("none".into(), |index| header.columns[index].name.clone());
                 header.guess("time", name);
@@ -170,13 +207,17 @@ impl Clock {
         let numbered = heading.as_ref().is_none_or(|h| is_frame(h) || counts_rows(h));
         if let Some(heading) = heading.as_ref().filter(|_| period.is_some() && !numbered) {
             let cause = "it holds time stamps and not frame numbers, so it takes no rate or period";
-            return Err(DataError::new(ErrorKind::Time, cause)
-                .in_column(&heading.name)
-                .with_help("to resample, set data.step; to ignore the stamps, set data.time = \"\""));
+            return Err(DataError::new(ErrorKind::Time, cause).in_column(&heading.name).with_help(
+                "to resample, set data.step; to ignore the stamps, set data.time = \"\"",
+            ));
         }
         let nanoseconds = heading.as_ref().and_then(|h| nanoseconds_of(header, &h.name));
         let has_unit = |h: &Heading| time_unit(h).is_some() || options.time_unit.is_some();
-        if numbered && period.is_none() && nanoseconds.is_none() && !heading.is_some_and(|h| has_unit(&h)) {
+        if numbered
+            && period.is_none()
+            && nanoseconds.is_none()
+            && !heading.is_some_and(|h| has_unit(&h))
+        {
             period = implied_period(header, options);
         }
         let run = match options.run.as_deref() {
@@ -199,7 +240,8 @@ impl Clock {
     /// The roles of the clock's own columns.
     pub fn roles(&self, header: &Header) -> Vec<Option<Role>> {
         let mut roles = vec![None; header.columns.len()];
-        let own = [(self.column, Role::Time), (self.nanoseconds, Role::Number), (self.run, Role::Label)];
+        let own =
+            [(self.column, Role::Time), (self.nanoseconds, Role::Number), (self.run, Role::Label)];
         for (index, role) in own {
             index.into_iter().for_each(|index| roles[index] = Some(role));
         }
@@ -241,9 +283,11 @@ impl Clock {
         let column = self.column.map(|index| header.columns[index].clone());
         let Some(column) = column.filter(|c| options.time_unit.is_some() || !is_frame(c)) else {
             let mut help = "name the time column with data.time, or set data.rate in Hz or \
-                            data.period in seconds".to_owned();
+                            data.period in seconds"
+                .to_owned();
             if !header.scalars.is_empty() {
-                help += &format!(", as a number or as one of the variables {}", scalar_names(header));
+                help +=
+                    &format!(", as a number or as one of the variables {}", scalar_names(header));
             }
             let cause = "it has no time stamps, and states no rate";
             return Err(DataError::new(ErrorKind::Time, cause).with_help(help));
@@ -254,7 +298,9 @@ impl Clock {
         if let Some(name) = &options.time_unit {
             let unit = Unit::parse(name).filter(|unit| unit.dimension == Dimension::Time);
             let cause = format!("data.time_unit is {}, not s, ms, us, ns, min or h", quoted(name));
-            return unit.map(|unit| unit.factor).ok_or_else(|| DataError::config(cause).blaming(name));
+            return unit
+                .map(|unit| unit.factor)
+                .ok_or_else(|| DataError::config(cause).blaming(name));
         }
         let mut choose = |(name, factor): (&str, f64), reason: &str| {
             header.guess("time_unit", format!("{name}, {reason}"));

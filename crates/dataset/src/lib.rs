@@ -24,7 +24,9 @@ mod trajectory;
 mod units;
 mod write;
 
-pub use config::{Crop, DataConfig, Euler, Orientation, PortsConfig, Setting, StateConfig, StateKind};
+pub use config::{
+    Crop, DataConfig, Euler, Orientation, PortsConfig, Setting, StateConfig, StateKind,
+};
 pub use cotangent_state as state;
 pub use dataset::{Dataset, Source};
 pub use error::{DataError, ErrorKind};

@@ -83,7 +83,10 @@ impl Reader {
     /// Reads further logs in the same way and at the same step.
     pub fn read(&self, logs: &[Log]) -> Result<Dataset> {
         if !(1e-12..=1e12).contains(&self.step) {
-            return Err(DataError::config(format!("the stored step of {} s is not valid", self.step)));
+            return Err(DataError::config(format!(
+                "the stored step of {} s is not valid",
+                self.step
+            )));
         }
         if let Some(Setting::Name(word)) = &self.options.delay {
             let cause = "data.delay is estimated only when fitting: give it in seconds";
@@ -127,13 +130,15 @@ impl Reader {
                     Some(layout) => layout,
                     none => {
                         (self.state, self.ports) =
-                            layout::expand(&self.state, &self.ports, &sheet.header).map_err(in_log)?;
+                            layout::expand(&self.state, &self.ports, &sheet.header)
+                                .map_err(in_log)?;
                         none.insert(Layout::new(&self.state, &self.ports)?)
                     }
                 };
                 let keys = self.options.units.keys().chain(self.options.scale.keys());
                 matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
-                let record = Record::load(sheet, layout, &self.options, &self.header_units).map_err(in_log)?;
+                let record = Record::load(sheet, layout, &self.options, &self.header_units)
+                    .map_err(in_log)?;
                 let cadence = record.cadence(layout.system.state_width()).ok_or_else(|| {
                     in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
                 })?;
@@ -162,17 +167,23 @@ impl Reader {
             warnings: Vec::new(),
             factors: Vec::new(),
             log_of_run: Vec::new(),
-            eulers: layout.eulers.iter().map(|&(first, order)| (first, order, names(first))).collect(),
+            eulers: layout
+                .eulers
+                .iter()
+                .map(|&(first, order)| (first, order, names(first)))
+                .collect(),
         };
         let delay = if let Some(Setting::Number(delay)) = self.options.delay { delay } else { 0.0 };
         let mut indices = 0_usize..;
         for (log, record, cadence) in records {
             let in_log = |error: DataError| error.in_file(log.to_string());
-            let grid = Grid::new(self.step, cadence, self.options.max_gap, delay).map_err(in_log)?;
+            let grid =
+                Grid::new(self.step, cadence, self.options.max_gap, delay).map_err(in_log)?;
             let (mut tally, before) = (Tally::default(), dataset.runs.len());
             for (mut run, index) in record.runs.into_iter().zip(&mut indices) {
                 let label = run.label.take().unwrap_or_else(|| index.to_string());
-                let branches = signal::clean(&mut run, &layout, &self.options, &grid, &mut tally).map_err(in_log)?;
+                let branches = signal::clean(&mut run, &layout, &self.options, &grid, &mut tally)
+                    .map_err(in_log)?;
                 let pieces = signal::sample(run, &label, &branches, &layout, &grid, &mut tally);
                 dataset.runs.extend(pieces.map_err(in_log)?);
             }
@@ -181,7 +192,9 @@ impl Reader {
             let mut remarks = record.remarks;
             remarks.notes.extend(describe(&tally, &cadence, self.step));
             if dataset.runs.len() == before {
-                remarks.warnings.push(format!("no unbroken stretch lasts a step of {} s", rounded(self.step)));
+                remarks
+                    .warnings
+                    .push(format!("no unbroken stretch lasts a step of {} s", rounded(self.step)));
             }
             let about_log = |remark: String| format!("{log}: {remark}");
             dataset.notes.extend(remarks.notes.into_iter().map(about_log));
@@ -189,8 +202,9 @@ impl Reader {
         }
         if dataset.runs.is_empty() {
             let cause = dataset.warnings.pop().unwrap_or_default();
-            return Err(DataError::new(ErrorKind::TooLittle, cause)
-                .with_help("check data.step and data.max_gap, and look for blank columns with `inspect`"));
+            return Err(DataError::new(ErrorKind::TooLittle, cause).with_help(
+                "check data.step and data.max_gap, and look for blank columns with `inspect`",
+            ));
         }
         dataset.notes.dedup();
         Ok(dataset)
@@ -202,7 +216,8 @@ fn check_keys_are_used(data: &DataConfig, loaded: &Loaded, first: &Log) -> Resul
     let keys = data.units.keys().chain(data.scale.keys());
     let unmatched = keys.into_iter().find(|key| !loaded.matched.contains(*key));
     let has_runs = loaded.records.iter().any(|(_, record, _)| record.has_run_column);
-    let Some(name) = unmatched.or(data.run.as_ref().filter(|name| !name.is_empty() && !has_runs)) else {
+    let Some(name) = unmatched.or(data.run.as_ref().filter(|name| !name.is_empty() && !has_runs))
+    else {
         return Ok(());
     };
     let error = match table::open(first, data)?.first() {
@@ -213,15 +228,20 @@ fn check_keys_are_used(data: &DataConfig, loaded: &Loaded, first: &Log) -> Resul
 }
 
 fn describe(tally: &Tally, cadence: &Cadence, step: f64) -> Vec<String> {
-    let removed = [(tally.blanks, "blank cell"), (tally.spikes, "spike"), (tally.stale, "stale row")];
-    let removed: Vec<String> =
-        removed.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+    let removed =
+        [(tally.blanks, "blank cell"), (tally.spikes, "spike"), (tally.stale, "stale row")];
+    let removed: Vec<String> = removed
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| counted(*count, noun))
+        .collect();
     let (period, jitter) = (cadence.period, cadence.jitter);
     let resampled = (period / step - 1.0).abs() > 0.01 || jitter > 0.05 * period;
     let notes = [
         (!removed.is_empty()).then(|| format!("left out {}", removed.join(", "))),
         (tally.gaps > 0).then(|| format!("split at {}", counted(tally.gaps, "gap"))),
-        (tally.unused > 0).then(|| format!("{} outside any unbroken stretch", counted(tally.unused, "row"))),
+        (tally.unused > 0)
+            .then(|| format!("{} outside any unbroken stretch", counted(tally.unused, "row"))),
         resampled.then(|| format!("resampled from {} s to {} s", rounded(period), rounded(step))),
     ];
     notes.into_iter().flatten().collect()

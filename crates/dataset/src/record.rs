@@ -96,7 +96,8 @@ impl Record {
         record.runs = runs::split(&header, &mut table, &clock, channels)?;
         runs::to_seconds(&mut record.runs, &mut header, &clock, options, &rate_pairs(layout))?;
         record.remarks.warnings.append(&mut table.warnings);
-        let bold = |value: &str| ["velocities", "PX4", "data.step"].iter().any(|w| value.contains(w));
+        let bold =
+            |value: &str| ["velocities", "PX4", "data.step"].iter().any(|w| value.contains(w));
         for guess in header.guesses.iter().filter(|guess| bold(&guess.value)) {
             record.remarks.notes.push(format!("data.{} is {}", guess.key, guess.value));
         }
@@ -110,10 +111,14 @@ impl Record {
             self.remarks.notes.push(format!("{} with a repeated stamp", counted(repeats, "row")));
         }
         let Some(crop) = options.crop else { return Ok(()) };
-        let longest = self.runs.iter().filter_map(|run| run.time.last()).fold(0.0, |a: f64, b| a.max(*b));
+        let longest =
+            self.runs.iter().filter_map(|run| run.time.last()).fold(0.0, |a: f64, b| a.max(*b));
         self.runs.iter_mut().for_each(|run| run.crop(crop));
         if self.runs.iter().all(|run| run.time.len() < 2) {
-            let help = format!("it counts from each run's first row; the longest lasts {} s", rounded(longest));
+            let help = format!(
+                "it counts from each run's first row; the longest lasts {} s",
+                rounded(longest)
+            );
             let cause = "data.crop leaves fewer than two rows";
             return Err(DataError::new(ErrorKind::TooLittle, cause).with_help(help));
         }
@@ -161,7 +166,8 @@ impl Record {
                 };
                 if factor != 1.0 {
                     self.header_units.insert(name.clone(), text.to_owned());
-                    let why = if heading.unit().is_none() { ", as in the training logs" } else { "" };
+                    let why =
+                        if heading.unit().is_none() { ", as in the training logs" } else { "" };
                     let note = format!("column {} is converted from {text}{why}", quoted(name));
                     self.remarks.notes.push(note);
                 }
@@ -214,9 +220,12 @@ fn fitting(unit: Unit, text: &str, needed: Dimension, heading: &Heading) -> Resu
     if matches!(text.trim(), "1" | "-") {
         return Ok(1.0);
     }
-    Err(DataError::new(ErrorKind::Column, format!("it is in {}, and is used as {role}", quoted(text)))
-        .in_column(&heading.name)
-        .with_help("check the block's kind, or state the unit in data.units or a factor in data.scale"))
+    Err(DataError::new(
+        ErrorKind::Column,
+        format!("it is in {}, and is used as {role}", quoted(text)),
+    )
+    .in_column(&heading.name)
+    .with_help("check the block's kind, or state the unit in data.units or a factor in data.scale"))
 }
 
 /// Logged entries of which the second is the plain derivative of the first.

@@ -66,13 +66,20 @@ pub(crate) fn split(
     }
     let rows = order.as_ref().map_or(table.rows, Vec::len);
     let starts_run = |row: &usize| *row == 0 || labels.get(*row) != labels.get(row - 1);
-    if let Some(row) = (1..stamps.len()).find(|row| stamps[*row] < stamps[row - 1] && !starts_run(row)) {
+    if let Some(row) =
+        (1..stamps.len()).find(|row| stamps[*row] < stamps[row - 1] && !starts_run(row))
+    {
         let (from, to) = (origin + stamps[row - 1], origin + stamps[row]);
         let name = clock.column.map_or("", |index| &header.columns[index].name);
-        return Err(DataError::new(ErrorKind::Time, format!("time runs backwards, from {from} to {to}"))
-            .at(table.places.of(order.map_or(row, |order| order[row])))
-            .in_column(name)
-            .with_help("if a new run starts there, name the column that tells runs apart with data.run"));
+        return Err(DataError::new(
+            ErrorKind::Time,
+            format!("time runs backwards, from {from} to {to}"),
+        )
+        .at(table.places.of(order.map_or(row, |order| order[row])))
+        .in_column(name)
+        .with_help(
+            "if a new run starts there, name the column that tells runs apart with data.run",
+        ));
     }
     // Taking runs off the end frees the table as fast as they fill.
     let mut runs = Vec::new();
@@ -150,7 +157,12 @@ fn implied_unit(runs: &[Run], (position, velocity): (usize, usize)) -> Option<f6
     });
     let moves: Vec<(f64, f64)> = moves.take(100_000).collect();
     let brisk = median(moves.iter().map(|(_, travel)| travel.abs()))?;
-    median(moves.iter().filter(|(_, travel)| travel.abs() > brisk).map(|(moved, travel)| moved / travel))
+    median(
+        moves
+            .iter()
+            .filter(|(_, travel)| travel.abs() > brisk)
+            .map(|(moved, travel)| moved / travel),
+    )
 }
 
 impl Run {
@@ -204,13 +216,15 @@ impl Run {
         let tick = median(steps(&self.time).filter(|step| *step > 0.0)).unwrap_or(0.0);
         for stretch in self.time.chunk_by_mut(|a, b| b - a < 2.5 * tick) {
             // The first and the last tick may be cut short, so only whole ones give the period.
-            let ticks: Vec<usize> = (1..stretch.len()).filter(|&k| stretch[k] > stretch[k - 1]).collect();
+            let ticks: Vec<usize> =
+                (1..stretch.len()).filter(|&k| stretch[k] > stretch[k - 1]).collect();
             let period = match ticks[..] {
                 [first, .., last] => (stretch[last] - stretch[first]) / (last - first) as f64,
                 _ => tick / stretch.len() as f64,
             };
             let start = stretch[0];
-            let period = period.min((stretch[stretch.len() - 1] + 2.0 * tick - start) / stretch.len() as f64);
+            let period = period
+                .min((stretch[stretch.len() - 1] + 2.0 * tick - start) / stretch.len() as f64);
             stretch.iter_mut().enumerate().for_each(|(k, time)| *time = start + k as f64 * period);
         }
     }

@@ -103,7 +103,9 @@ impl Trajectory {
             match (*branch, passed.last().map_or(0, |change| change.1)) {
                 (_, 0) => {}
                 (Branch::Turns(entry), turns) => state[entry] += f64::from(turns) * TAU,
-                (Branch::Sign(entry), _) => state[entry..entry + 4].iter_mut().for_each(|q| *q = -*q),
+                (Branch::Sign(entry), _) => {
+                    state[entry..entry + 4].iter_mut().for_each(|q| *q = -*q)
+                }
             }
         }
         state

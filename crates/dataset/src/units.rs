@@ -39,7 +39,8 @@ impl Unit {
             return Self::simple(&text);
         };
         let top = Self::simple(top.trim_matches([' ', '*', '·', '.']))?;
-        let bottom = Self::simple(bottom.trim()).filter(|unit| unit.dimension == Dimension::Time)?;
+        let bottom =
+            Self::simple(bottom.trim()).filter(|unit| unit.dimension == Dimension::Time)?;
         let dimension = match top.dimension {
             Dimension::Angle => Dimension::AngularSpeed,
             Dimension::Length => Dimension::Speed,
@@ -57,7 +58,9 @@ impl Unit {
         let (dimension, factor) = match word {
             "s" | "sec" | "secs" | "second" | "seconds" | "sek" | "sekunden" => (Time, 1.0),
             "ms" | "msec" | "millis" | "millisecond" | "milliseconds" => (Time, 1e-3),
-            "us" | "µs" | "μs" | "usec" | "micros" | "microsecond" | "microseconds" => (Time, 1e-6),
+            "us" | "µs" | "μs" | "usec" | "micros" | "microsecond" | "microseconds" => {
+                (Time, 1e-6)
+            }
             "ns" | "nsec" | "nanos" | "nanosecond" | "nanoseconds" => (Time, 1e-9),
             "min" | "minute" | "minutes" => (Time, 60.0),
             "h" | "hour" | "hours" => (Time, 3600.0),

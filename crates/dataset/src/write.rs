@@ -36,7 +36,8 @@ pub fn write_log(path: impl AsRef<Path>, system: &System, runs: &[Trajectory]) -
         let error = DataError::format(format!("logs are not written as .{extension}"));
         return Err(error.with_help("end the name in .csv or .parquet").in_file(path));
     }
-    let names: Vec<&str> = ["t"].into_iter().chain(system.state_names()).chain(system.port_names()).collect();
+    let names: Vec<&str> =
+        ["t"].into_iter().chain(system.state_names()).chain(system.port_names()).collect();
     let write = || -> Result<(), Box<dyn Error>> {
         let file = BufWriter::new(File::create(path)?);
         match &*extension {
@@ -65,10 +66,16 @@ fn write_csv(file: impl Write, names: &[&str], runs: &[Trajectory]) -> Result<()
     Ok(writer.flush()?)
 }
 
-fn write_parquet(file: impl Write + Send, names: &[&str], runs: &[Trajectory]) -> Result<(), Box<dyn Error>> {
-    let whole = |run: &Trajectory| run.label().parse::<i64>().ok().filter(|n| n.to_string() == run.label());
+fn write_parquet(
+    file: impl Write + Send,
+    names: &[&str],
+    runs: &[Trajectory],
+) -> Result<(), Box<dyn Error>> {
+    let whole =
+        |run: &Trajectory| run.label().parse::<i64>().ok().filter(|n| n.to_string() == run.label());
     let numbered = runs.iter().all(|run| whole(run).is_some());
-    let field = |name, kind| Type::primitive_type_builder(name, kind).with_repetition(Repetition::REQUIRED);
+    let field =
+        |name, kind| Type::primitive_type_builder(name, kind).with_repetition(Repetition::REQUIRED);
     let label = match numbered {
         true => field("run", Physical::INT64),
         false => field("run", Physical::BYTE_ARRAY).with_logical_type(Some(LogicalType::String)),
@@ -76,14 +83,18 @@ fn write_parquet(file: impl Write + Send, names: &[&str], runs: &[Trajectory]) -
     let fields = [label].into_iter().chain(names.iter().map(|name| field(name, Physical::DOUBLE)));
     let fields = fields.map(|field| field.build().map(Arc::new)).collect::<Result<_, _>>()?;
     let schema = Type::group_type_builder("log").with_fields(fields).build()?;
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_enabled(false);
-    let mut writer = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties.build()))?;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false);
+    let mut writer =
+        SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties.build()))?;
     let mut group = writer.next_row_group()?;
     let mut index = 0_usize;
     while let Some(mut column) = group.next_column()? {
         for run in runs {
             if let Some(place) = index.checked_sub(1) {
-                let values: Vec<f64> = (0..run.len()).filter_map(|k| row(run, k).nth(place)).collect();
+                let values: Vec<f64> =
+                    (0..run.len()).filter_map(|k| row(run, k).nth(place)).collect();
                 column.typed::<DoubleType>().write_batch(&values, None, None)?;
             } else if let Some(number) = whole(run).filter(|_| numbered) {
                 column.typed::<Int64Type>().write_batch(&vec![number; run.len()], None, None)?;

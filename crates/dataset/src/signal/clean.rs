@@ -46,7 +46,8 @@ pub(crate) fn clean(
         order.convert(&mut channels[*entry..entry + 4]);
     }
     let groups = system.groups();
-    let entries_of = |quantity| groups.iter().filter(move |g| g.quantity == quantity).map(|g| g.entries.clone());
+    let entries_of =
+        |quantity| groups.iter().filter(move |g| g.quantity == quantity).map(|g| g.entries.clone());
     let mut negated = Vec::new();
     for entries in entries_of(Quantity::Attitude).chain(entries_of(Quantity::Direction)) {
         tally.spikes += keep_on_sphere(channels, entries.clone(), layout)?;
@@ -62,7 +63,8 @@ pub(crate) fn clean(
     signals.extend(system.actuation().iter().map(|_| Some(Signal::Input)));
     // An impact is a spike, and is real.
     signals.extend(system.contact().iter().map(|_| None));
-    let patience: Vec<(f64, bool)> = channels.iter().map(|values| patience(time, values, grid)).collect();
+    let patience: Vec<(f64, bool)> =
+        channels.iter().map(|values| patience(time, values, grid)).collect();
     if options.remove_spikes.unwrap_or(true) {
         let remove = |(entry, values): (usize, &mut Vec<f64>)| {
             let find = |signal| spikes::find(time, values, signal, patience[entry].0);
@@ -75,7 +77,10 @@ pub(crate) fn clean(
     let mut branches = Branches::new();
     for (entries, negated) in negated {
         let rows = present(&channels[entries.start]);
-        branches.push((Branch::Sign(entries.start), changes(rows.map(|row| (time[row], negated[row].into())))));
+        branches.push((
+            Branch::Sign(entries.start),
+            changes(rows.map(|row| (time[row], negated[row].into()))),
+        ));
         blank_together(&mut channels[entries]);
     }
     for entry in entries_of(Quantity::Angle).flatten() {
@@ -100,7 +105,8 @@ fn patience(time: &[f64], values: &[f64], grid: &Grid) -> (f64, bool) {
     if 10 * rows.clone().count() >= 9 * values.len() {
         return (grid.gap, false);
     }
-    let spacing = rows.clone().zip(rows.skip(1)).map(|(row, next)| (time[next] - time[row], next - row));
+    let spacing =
+        rows.clone().zip(rows.skip(1)).map(|(row, next)| (time[next] - time[row], next - row));
     let spacing: Vec<(f64, usize)> = spacing.step_by(stride(values.len())).collect();
     let sparse = spacing.len() >= 3 && median(spacing.iter().map(|s| s.1 as f64)) > Some(1.0);
     let own = median(spacing.iter().map(|s| s.0)).filter(|_| sparse).unwrap_or(0.0);
@@ -108,20 +114,27 @@ fn patience(time: &[f64], values: &[f64], grid: &Grid) -> (f64, bool) {
 }
 
 /// Blanks the rows that are far from unit length, as trackers write when they lose a body.
-fn keep_on_sphere(channels: &mut [Vec<f64>], entries: Range<usize>, layout: &Layout) -> Result<usize> {
+fn keep_on_sphere(
+    channels: &mut [Vec<f64>],
+    entries: Range<usize>,
+    layout: &Layout,
+) -> Result<usize> {
     let columns = &mut channels[entries.clone()];
     let rows = 0..columns[0].len();
-    let lengths = rows.clone().map(|row| rotation::length(columns, row)).filter(|length| *length > 0.0);
+    let lengths =
+        rows.clone().map(|row| rotation::length(columns, row)).filter(|length| *length > 0.0);
     let typical = median(lengths.step_by(stride(rows.len())));
     if let Some(typical) = typical.filter(|length| (length - 1.0).abs() > 0.05) {
         let what = if entries.len() == 4 { "quaternion" } else { "direction" };
         let names = listed(entries.clone().map(|entry| layout.name(entry)));
-        let cause = format!("columns {names} are no unit {what}: their length is {}", rounded(typical));
+        let cause =
+            format!("columns {names} are no unit {what}: their length is {}", rounded(typical));
         return Err(DataError::new(ErrorKind::Column, cause)
             .with_help("check the names, or set data.scale if they are stored with a factor")
             .blaming(layout.name(entries.start)));
     }
-    let off: Vec<usize> = rows.filter(|&row| (rotation::length(columns, row) - 1.0).abs() > 0.1).collect();
+    let off: Vec<usize> =
+        rows.filter(|&row| (rotation::length(columns, row) - 1.0).abs() > 0.1).collect();
     off.iter().for_each(|&row| columns[0][row] = f64::NAN);
     blank_together(columns);
     Ok(off.len())

@@ -19,7 +19,8 @@ struct Fit {
 impl Fit {
     fn new(window: usize) -> Self {
         let terms = window.min(DEGREE + 1);
-        let powers = DMatrix::from_fn(window, terms, |k, power| place(k, window).powi(power as i32));
+        let powers =
+            DMatrix::from_fn(window, terms, |k, power| place(k, window).powi(power as i32));
         let normal = powers.tr_mul(&powers).cholesky().expect("distinct places give full rank");
         Self { coefficients: normal.solve(&powers.transpose()) }
     }
@@ -33,8 +34,12 @@ impl Fit {
     fn slope(&self, sample: usize) -> Vec<f64> {
         let (terms, window) = self.coefficients.shape();
         let (x, per_sample) = (place(sample, window), 2.0 / (window - 1) as f64);
-        let term = |power: usize, k| power as f64 * x.powi(power as i32 - 1) * self.coefficients[(power, k)];
-        (0..window).map(|k| per_sample * (1..terms).map(|power| term(power, k)).sum::<f64>()).collect()
+        let term = |power: usize, k| {
+            power as f64 * x.powi(power as i32 - 1) * self.coefficients[(power, k)]
+        };
+        (0..window)
+            .map(|k| per_sample * (1..terms).map(|power| term(power, k)).sum::<f64>())
+            .collect()
     }
 }
 
@@ -94,7 +99,8 @@ pub(super) fn derivative(values: &[f64], step: f64) -> Vec<f64> {
         let start = sample.saturating_sub(window / 2).min(values.len() - window);
         let near = &values[start..start + window];
         let centre = sample - start == window / 2;
-        (if centre { weigh(&centred, near) } else { weigh(&fit.slope(sample - start), near) }) / step
+        (if centre { weigh(&centred, near) } else { weigh(&fit.slope(sample - start), near) })
+            / step
     };
     (0..values.len()).map(at_sample).collect()
 }

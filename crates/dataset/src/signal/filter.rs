@@ -15,14 +15,16 @@ pub(super) fn decimate(values: &[f64], factor: usize) -> Vec<f64> {
     let last = values.len() - 1;
     let reach = (REACH * factor).min(last);
     let tap = |k: usize| {
-        let (phase, x) = (2.0 * PI * CUTOFF * k as f64 / factor as f64, PI * k as f64 / (reach + 1) as f64);
+        let (phase, x) =
+            (2.0 * PI * CUTOFF * k as f64 / factor as f64, PI * k as f64 / (reach + 1) as f64);
         phase.sin() / phase * (0.42 + 0.5 * x.cos() + 0.08 * (2.0 * x).cos())
     };
     let taps: Vec<f64> = (1..=reach).map(tap).collect();
     let total = 1.0 + 2.0 * taps.iter().sum::<f64>();
     let filtered = |centre: usize| {
         let pair = |(tap, k): (&f64, usize)| {
-            let before = if k <= centre { values[centre - k] } else { 2.0 * values[0] - values[k - centre] };
+            let before =
+                if k <= centre { values[centre - k] } else { 2.0 * values[0] - values[k - centre] };
             let after = match values.get(centre + k) {
                 Some(value) => *value,
                 None => 2.0 * values[last] - values[2 * last - centre - k],

@@ -63,6 +63,7 @@ pub(super) fn fill(time: &[f64], values: &mut [f64], how: Fill, gap: f64) {
             }
         }
     }
+    drop(rows);
     filled.into_iter().for_each(|(row, value)| values[row] = value);
 }
 
@@ -94,9 +95,11 @@ pub(super) fn hold_means(
 ) -> Vec<f64> {
     // The end of each hold, and its value.
     let mut holds = (0..time.len()).flat_map(|row| {
-        let (end, next) = time.get(row + 1).map_or((f64::INFINITY, 0.0), |end| (*end, values[row + 1]));
+        let (end, next) =
+            time.get(row + 1).map_or((f64::INFINITY, 0.0), |end| (*end, values[row + 1]));
         let span = end - time[row];
-        let parts = if span.is_finite() { (span / period + 0.3).clamp(1.0, 64.0) as usize } else { 1 };
+        let parts =
+            if span.is_finite() { (span / period + 0.3).clamp(1.0, 64.0) as usize } else { 1 };
         (0..parts).map(move |part| {
             let share = |part: usize| part as f64 / parts as f64;
             (time[row] + span * share(part + 1), values[row] + share(part) * (next - values[row]))

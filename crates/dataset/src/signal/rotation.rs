@@ -21,7 +21,8 @@ impl EulerOrder {
     }
 
     pub fn quaternion(self, angles: [f64; 3]) -> UnitQuaternion<f64> {
-        let turn = |k: usize| UnitQuaternion::from_axis_angle(&Vector3::ith_axis(self.axes[k]), angles[k]);
+        let turn =
+            |k: usize| UnitQuaternion::from_axis_angle(&Vector3::ith_axis(self.axes[k]), angles[k]);
         if self.moving { turn(0) * turn(1) * turn(2) } else { turn(2) * turn(1) * turn(0) }
     }
 
@@ -32,16 +33,22 @@ impl EulerOrder {
     pub fn angles(self, q: UnitQuaternion<f64>, near: Option<[f64; 3]>) -> [f64; 3] {
         let (principal, near) = (near.is_none(), near.unwrap_or_default());
         use std::f64::consts::{FRAC_PI_2, PI};
-        let [i, j, last] = if self.moving { [self.axes[2], self.axes[1], self.axes[0]] } else { self.axes };
+        let [i, j, last] =
+            if self.moving { [self.axes[2], self.axes[1], self.axes[0]] } else { self.axes };
         let (k, proper) = (3 - i - j, i == last);
         let sign = if (i + 1) % 3 == j { 1.0 } else { -1.0 };
         let (w, qi, qj, qk) = (q.w, q.coords[i], q.coords[j], q.coords[k] * sign);
-        let [a, b, c, d] = if proper { [w, qi, qj, qk] } else { [w - qj, qi + qk, qj + w, qk - qi] };
-        let (middle, sum, difference) = (2.0 * c.hypot(d).atan2(a.hypot(b)), b.atan2(a), d.atan2(c));
+        let [a, b, c, d] =
+            if proper { [w, qi, qj, qk] } else { [w - qj, qi + qk, qj + w, qk - qi] };
+        let (middle, sum, difference) =
+            (2.0 * c.hypot(d).atan2(a.hypot(b)), b.atan2(a), d.atan2(c));
         let (offset, sign) = if proper { (0.0, 1.0) } else { (FRAC_PI_2, sign) };
         let branches = [(0.0, middle), (PI, -middle)].map(|(half_turn, middle)| {
-            let mut angles =
-                [sum - difference + half_turn, middle - offset, sign * (sum + difference) + half_turn];
+            let mut angles = [
+                sum - difference + half_turn,
+                middle - offset,
+                sign * (sum + difference) + half_turn,
+            ];
             if self.moving {
                 angles.reverse();
             }
@@ -57,7 +64,10 @@ impl EulerOrder {
         columns[3] = vec![0.0; columns[0].len()];
         for row in 0..columns[0].len() {
             let q = self.quaternion([0, 1, 2].map(|k| columns[k][row]));
-            columns.iter_mut().zip([q.w, q.i, q.j, q.k]).for_each(|(column, part)| column[row] = part);
+            columns
+                .iter_mut()
+                .zip([q.w, q.i, q.j, q.k])
+                .for_each(|(column, part)| column[row] = part);
         }
     }
 }

@@ -66,7 +66,9 @@ fn pieces(run: &Run, gap: f64) -> Vec<Range<usize>> {
     let mut pieces: Vec<Range<usize>> = Vec::new();
     for row in (0..whole.len()).filter(|&row| whole[row]) {
         match pieces.last_mut() {
-            Some(last) if last.end == row && run.time[row] - run.time[row - 1] <= gap => last.end += 1,
+            Some(last) if last.end == row && run.time[row] - run.time[row - 1] <= gap => {
+                last.end += 1
+            }
             _ => pieces.push(row..row + 1),
         }
     }
@@ -122,13 +124,17 @@ pub(crate) fn sample(
         let first_sample = ((start / step).round() as usize).max(next_free);
         next_free = first_sample.saturating_add(len);
         let branches = branches.iter().map(|(branch, changes)| {
-            let sample = |time: f64| ((time - start) / step - 0.5 / grid.factor as f64).ceil() as usize;
+            let sample =
+                |time: f64| ((time - start) / step - 0.5 / grid.factor as f64).ceil() as usize;
             let within = |end: usize| changes.partition_point(|change| sample(change.0) < end);
             let changes = &changes[within(1).saturating_sub(1)..within(len)];
             (*branch, changes.iter().map(|&(time, count)| (sample(time), count)).collect())
         });
-        Trajectory::new(label, step, width, interleave(states), interleave(ports))
-            .placed(first_sample, run.origin + start, branches.collect())
+        Trajectory::new(label, step, width, interleave(states), interleave(ports)).placed(
+            first_sample,
+            run.origin + start,
+            branches.collect(),
+        )
     };
     Ok(starts.into_iter().zip(columns).map(trajectory).collect())
 }
@@ -147,7 +153,8 @@ fn finish_states(columns: &mut [Vec<f64>], layout: &Layout, grid: &Grid) {
     on_sphere(columns);
     for placed in layout.system.blocks() {
         let (positions, velocities) = columns.split_at_mut(placed.velocity.start);
-        let (positions, velocities) = (&positions[placed.position], &mut velocities[..placed.velocity.len()]);
+        let (positions, velocities) =
+            (&positions[placed.position], &mut velocities[..placed.velocity.len()]);
         estimate_velocities(placed.block.kind, positions, velocities, grid.fine_step());
     }
     if grid.factor > 1 {
@@ -156,8 +163,14 @@ fn finish_states(columns: &mut [Vec<f64>], layout: &Layout, grid: &Grid) {
     }
 }
 
-fn estimate_velocities(kind: BlockKind, positions: &[Vec<f64>], velocities: &mut [Vec<f64>], step: f64) {
-    let rates = |columns: &[Vec<f64>]| -> Vec<_> { columns.iter().map(|c| derivative(c, step)).collect() };
+fn estimate_velocities(
+    kind: BlockKind,
+    positions: &[Vec<f64>],
+    velocities: &mut [Vec<f64>],
+    step: f64,
+) {
+    let rates =
+        |columns: &[Vec<f64>]| -> Vec<_> { columns.iter().map(|c| derivative(c, step)).collect() };
     let BlockKind::Body(body) = kind else {
         if velocities[0].is_empty() {
             velocities.swap_with_slice(&mut rates(positions));

@@ -39,21 +39,26 @@ pub(super) fn find(time: &[f64], values: &[f64], signal: Signal, gap: f64) -> Ve
     let level = |fraction| quantile(values.iter().copied().step_by(thin), fraction).unwrap_or(0.0);
     let (low, high) = (level(0.02), level(0.98));
     let noise = noise.max(quantum(values)).max(1e-9 * low.abs().max(high.abs()));
-    let usual = |row: usize| low == high || (2.0 * low - high..=2.0 * high - low).contains(&values[row]);
+    let usual =
+        |row: usize| low == high || (2.0 * low - high..=2.0 * high - low).contains(&values[row]);
 
     let is_spike = |row: usize| {
         let side = |rows: &mut dyn Iterator<Item = usize>| -> Vec<usize> {
             let mut last = row;
-            let joined = |next: &usize| (time[std::mem::replace(&mut last, *next)] - time[*next]).abs() <= gap;
+            let joined = |next: &usize| {
+                (time[std::mem::replace(&mut last, *next)] - time[*next]).abs() <= gap
+            };
             rows.filter(|&next| !values[next].is_nan()).take_while(joined).take(2 * REACH).collect()
         };
         let (left, right) = (side(&mut (0..row).rev()), side(&mut (row + 1..values.len())));
         let from_left = left.len().min(2 * REACH - right.len().min(REACH));
-        let near: Vec<usize> = left[..from_left].iter().rev().chain(&right).take(2 * REACH).copied().collect();
+        let near: Vec<usize> =
+            left[..from_left].iter().rev().chain(&right).take(2 * REACH).copied().collect();
         if near.len() < 2 * REACH {
             return None;
         }
-        let slope = median(near.windows(2).map(|w| change(w[0], w[1]) / (time[w[1]] - time[w[0]])))?;
+        let slope =
+            median(near.windows(2).map(|w| change(w[0], w[1]) / (time[w[1]] - time[w[0]])))?;
         let anchor = near[REACH];
         let detrended = |k: usize| {
             let rest = values[k] - values[anchor] - slope * (time[k] - time[anchor]);
@@ -62,10 +67,14 @@ pub(super) fn find(time: &[f64], values: &[f64], signal: Signal, gap: f64) -> Ve
         let centre = median(near.iter().map(|&k| detrended(k)))?;
         let spread = quantile(near.iter().map(|&k| (detrended(k) - centre).abs()), 5.0 / 7.0)?;
         // At the end of a run nothing shows that the value comes back.
-        let caution = if left.len().min(right.len()) < REACH { 4.0 } else { 1.0 };
-        Some((detrended(row) - centre).abs() > caution * THRESHOLD * spread.max(noise))
+        let mut bound = THRESHOLD * spread.max(noise);
+        if left.len().min(right.len()) < REACH {
+            bound = (4.0 * bound).max(0.25 * (high - low));
+        }
+        Some((detrended(row) - centre).abs() > bound)
     };
-    let bent = triples.map(bend).filter(|(_, bend)| *bend > 0.4 * THRESHOLD * noise).map(|(row, _)| row);
+    let bent =
+        triples.map(bend).filter(|(_, bend)| *bend > 0.4 * THRESHOLD * noise).map(|(row, _)| row);
     let suspects = rows.clone().take(1).chain(bent).chain(rows.rev().take(1));
     let suspects = suspects.filter(|&row| signal != Signal::Input || !usual(row));
     suspects.filter(|&row| is_spike(row) == Some(true)).collect()

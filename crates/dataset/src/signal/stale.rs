@@ -23,10 +23,12 @@ pub(super) fn find(time: &[f64], columns: &[&[f64]]) -> Vec<usize> {
             continue;
         }
         let catches_up = |(column, count): (&&[f64], &f64)| {
-            let speed = |from: usize, to: usize| (column[to] - column[from]) / (time[to] - time[from]);
+            let speed =
+                |from: usize, to: usize| (column[to] - column[from]) / (time[to] - time[from]);
             // Where the row after a stale one is late too, the whole jump comes one row later.
             let around = [speed(before, held), speed(next, after)];
-            let steady = |speed_there: &f64| (0.4..2.5).contains(&(speed(held, next) / speed_there));
+            let steady =
+                |speed_there: &f64| (0.4..2.5).contains(&(speed(held, next) / speed_there));
             (column[next] - column[held]).abs() > 3.5 * count
                 && around[0] * around[1] > 0.0
                 && around.iter().any(steady)

@@ -36,7 +36,8 @@ impl From<f64> for Exact {
 
 /// A cell's text without the space and the spreadsheet armour (`="1"`, `'1`) around it.
 pub(super) fn bare(cell: &str) -> &str {
-    let cell = cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
+    let cell =
+        cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
     let formula = cell.strip_prefix("=\"").or(cell.strip_prefix('"'));
     let single = cell.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
     formula.and_then(|rest| rest.strip_suffix('"')).or(single).map_or(cell, str::trim)
@@ -45,15 +46,37 @@ pub(super) fn bare(cell: &str) -> &str {
 /// Whether a [`bare`] cell is one of the ways to write "no value".
 pub(super) fn is_blank(cell: &str) -> bool {
     const WORDS: [&str; 23] = [
-        "", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "<na>", "nat", "null", "none",
-        "missing", "\\n", "#n/a", "#nv", "#div/0!", "#value!", "#num!", "-nan(ind)", "1.#qnan",
+        "",
+        "-",
+        "--",
+        "–",
+        "—",
+        "?",
+        ".",
+        "na",
+        "n/a",
+        "n.a.",
+        "<na>",
+        "nat",
+        "null",
+        "none",
+        "missing",
+        "\\n",
+        "#n/a",
+        "#nv",
+        "#div/0!",
+        "#value!",
+        "#num!",
+        "-nan(ind)",
+        "1.#qnan",
     ];
     WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 /// A number in the form that Rust parses: without digit grouping, and with a point.
 fn plain(cell: &str, decimal: Decimal) -> Option<Cow<'_, str>> {
-    if decimal == Decimal::Point && cell.bytes().all(|b| b.is_ascii_digit() || b"+-.eE".contains(&b))
+    if decimal == Decimal::Point
+        && cell.bytes().all(|b| b.is_ascii_digit() || b"+-.eE".contains(&b))
     {
         return Some(cell.into());
     }

@@ -34,7 +34,10 @@ pub(crate) struct Column {
 
 impl Column {
     pub(super) fn for_roles(roles: &[Option<Role>]) -> Vec<Self> {
-        roles.iter().map(|role| Self { role: role.unwrap_or_default(), ..Self::default() }).collect()
+        roles
+            .iter()
+            .map(|role| Self { role: role.unwrap_or_default(), ..Self::default() })
+            .collect()
     }
 
     pub(super) fn push_blank(&mut self) {

@@ -1,0 +1,4 @@
+//! Reading logs through the public interface.
+
+mod real;
+mod support;
