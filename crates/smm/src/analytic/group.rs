@@ -1,0 +1,83 @@
+//! Parameters that have one weight each.
+
+use burn::prelude::*;
+use cotangent_core::ops::row;
+
+use crate::joints::Joints;
+use crate::mechanism::Link;
+use crate::scales::Scales;
+use crate::tensors::scaled;
+use crate::{Kind, Mechanism, Part, SmmConfig};
+
+/// A positive parameter is `size × (w + √(w² + KNEE²)) / 2`. That is linear well above zero, as
+/// least squares likes it, and unlike a clamp or an exponential it keeps a gradient near zero.
+const KNEE: f64 = 0.01;
+/// Where a positive parameter starts, as a share of its size, if its given value is zero.
+const LEAST_START: f64 = 1e-3;
+
+#[derive(Debug)]
+pub struct Group {
+    pub given: Vec<f64>,
+    /// The change of each value for a unit of its weight.
+    pub sizes: Vec<f64>,
+    trained: bool,
+    positive: bool,
+}
+
+impl Group {
+    /// Rotor inertia, viscous friction, Coulomb friction, input map and force.
+    pub fn all(config: &SmmConfig, joints: &Joints, scales: &Scales) -> [Option<Self>; 5] {
+        let n = joints.count();
+        let of_joints = |value: fn(&Link) -> f64| {
+            let mut values = vec![0.0; n];
+            let leaders = config.mechanism.iter().flat_map(Mechanism::leaders);
+            leaders.for_each(|link| values[link.coordinate] = value(link));
+            values
+        };
+        // A geared wrist can have far more inertia in its rotor than in its link.
+        let rotor = |j: usize| {
+            let alike = (0..n).filter(|&i| joints.revolute[i] == joints.revolute[j]);
+            (scales.mass[j] * alike.map(|i| scales.mass[i]).fold(0.0, f64::max)).sqrt()
+        };
+        let positive = |kind: Kind, given, sizes| {
+            let trained = kind == Kind::Analytic;
+            kind.is_formula().then_some(Self { given, sizes, trained, positive: true })
+        };
+        let signed = |part: &Part, sizes: Vec<f64>| {
+            let given = part.value.as_ref().map_or(vec![0.0; sizes.len()], |rows| rows.concat());
+            let trained = part.kind == Kind::Analytic;
+            part.kind.is_formula().then_some(Self { given, sizes, trained, positive: false })
+        };
+        let gains = scales.force.iter().flat_map(|f| scales.port_gain.iter().map(move |g| f * g));
+        [
+            positive(config.mass.kind, vec![0.0; n], (0..n).map(rotor).collect()),
+            positive(config.friction.viscous, of_joints(|link| link.damping), scales.damping()),
+            positive(
+                config.friction.coulomb,
+                of_joints(|link| link.friction),
+                scales.force.clone(),
+            ),
+            signed(&config.input, gains.collect()),
+            signed(&config.force, scales.force.clone()),
+        ]
+    }
+
+    pub fn weight_count(&self) -> usize {
+        if self.trained { self.given.len() } else { 0 }
+    }
+
+    /// # Shapes
+    /// - `weights`, result: `[batch, weight_count]`
+    pub fn values(&self, weights: Tensor<2>) -> Tensor<2> {
+        if !self.positive {
+            return row(&self.given, &weights) + scaled(weights, &self.sizes);
+        }
+        let start = |(given, size): (&f64, &f64)| {
+            let share = (given / size).max(LEAST_START);
+            share - KNEE * KNEE / (4.0 * share)
+        };
+        let w = row(&self.given.iter().zip(&self.sizes).map(start).collect::<Vec<_>>(), &weights)
+            + weights;
+        scaled(((w.clone().square() + KNEE * KNEE).sqrt() + w) / 2.0, &self.sizes)
+    }
+}

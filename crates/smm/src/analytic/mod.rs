@@ -1,0 +1,204 @@
+//! The physical parameters of the analytic and fixed parts, as functions of weights.
+
+mod group;
+mod regression;
+
+use std::sync::Arc;
+
+use burn::module::Param;
+use burn::prelude::*;
+use cotangent_core::Init;
+use cotangent_core::ops::{columns, dot, row, tanh, values};
+
+use self::group::Group;
+pub use self::regression::{Parameter, Regression};
+use crate::joints::Joints;
+use crate::mechanism::{LinkPriors, Motion, about_joint};
+use crate::scales::Scales;
+use crate::tensors::{column, repeated, scaled};
+use crate::{Kind, Mechanism, Part, SmmConfig};
+
+/// Shares of the mean mass for a link that has none: enough to be trained, or next to nothing.
+const LEAST_TRAINED_MASS: f64 = 1e-4;
+const LEAST_FIXED_MASS: f64 = 1e-9;
+
+/// The parameters in which the equation of motion is linear, each `[batch, any]`.
+pub struct Physical {
+    pub links: Option<Tensor<2>>,
+    pub rotor: Option<Tensor<2>>,
+    pub viscous: Option<Tensor<2>>,
+    pub coulomb: Option<Tensor<2>>,
+    /// Row-major `[joints, ports]`.
+    pub input: Option<Tensor<2>>,
+    pub force: Option<Tensor<2>>,
+}
+
+/// The inertia that is held at its given value when nothing else sets the scale of the masses.
+#[derive(Debug)]
+struct Anchor {
+    link: usize,
+    coordinate: usize,
+    shares: [f64; 10],
+    inertia: f64,
+}
+
+#[derive(Debug)]
+struct Layout {
+    /// Present if the links are trained.
+    priors: Option<LinkPriors>,
+    /// The links' given parameters; empty without a mechanism.
+    given_links: Vec<f64>,
+    /// Rotor inertia, viscous and Coulomb friction, input map and force, in the weights' order.
+    groups: [Option<Group>; 5],
+    anchor: Option<Anchor>,
+    coulomb_speeds: Vec<f64>,
+}
+
+#[derive(Module, Debug)]
+pub struct Analytic {
+    /// Zero at the given values.
+    weights: Option<Param<Tensor<2>>>,
+    /// The logarithms of the factors on a chain's lengths.
+    stretches: Option<Param<Tensor<2>>>,
+    coulomb_speeds: Option<Param<Tensor<2>>>,
+    #[module(skip)]
+    layout: Arc<Layout>,
+}
+
+/// The links' given parameters, made physically possible.
+pub fn given_links(mechanism: &Mechanism) -> Vec<f64> {
+    let zeros = vec![0.0; 10 * mechanism.links.len()];
+    values(LinkPriors::new(mechanism, LEAST_FIXED_MASS).parameters(&host(&zeros)))
+}
+
+/// One row in `f64` on the CPU.
+pub fn host(values: &[f64]) -> Tensor<2> {
+    let data = TensorData::new(values.to_vec(), [1, values.len()]);
+    Tensor::from_data(data, (&Device::flex(), burn::tensor::DType::F64))
+}
+
+impl Analytic {
+    pub fn new(config: &SmmConfig, joints: &Joints, scales: &Scales, init: &Init) -> Self {
+        let kinds = [config.mass.kind, config.potential.kind];
+        let mechanism = config.mechanism.as_ref().filter(|_| kinds.iter().any(|k| k.is_formula()));
+        let trained = mechanism.filter(|_| kinds.contains(&Kind::Analytic));
+        let mut layout = Layout {
+            priors: trained.map(|mechanism| LinkPriors::new(mechanism, LEAST_TRAINED_MASS)),
+            given_links: mechanism.map(given_links).unwrap_or_default(),
+            groups: Group::all(config, joints, scales),
+            anchor: None,
+            coulomb_speeds: (scales.speed.iter())
+                .map(|speed| config.friction.coulomb_speed.unwrap_or((speed / 20.0).min(0.1)))
+                .collect(),
+        };
+        if config.mass.kind == Kind::Analytic && config.has_free_scale(joints) {
+            layout.anchor = mechanism.and_then(|mechanism| {
+                let link = mechanism.links.iter().rposition(|link| link.mimic.is_none())?;
+                let (shares, given) = (about_joint(&mechanism.links[link]), &layout.given_links);
+                let inertia = shares.iter().zip(&given[10 * link..]).map(|(a, b)| a * b).sum();
+                Some(Anchor { link, coordinate: mechanism.links[link].coordinate, shares, inertia })
+            });
+        }
+        let zeros = |count: usize| (count > 0).then(|| init.zeros([1, count]));
+        let stretched = config.chain.is_some() && !kinds.contains(&Kind::Fixed);
+        let smoothed =
+            config.friction.coulomb == Kind::Analytic && config.friction.coulomb_speed.is_none();
+        Self {
+            weights: zeros(layout.weight_count()),
+            stretches: trained.filter(|_| stretched).and_then(|chain| zeros(chain.links.len())),
+            coulomb_speeds: zeros(if smoothed { joints.count() } else { 0 }),
+            layout: Arc::new(layout),
+        }
+    }
+
+    /// The parameters at the present weights, each `[1, any]`.
+    pub fn physical(&self, like: &Tensor<2>) -> Physical {
+        self.layout.physical(&self.weights.as_ref().map_or_else(|| row(&[0.0], like), Param::val))
+    }
+
+    /// The links' parameters for a part of this kind, if it is a formula.
+    pub fn links(&self, kind: Kind, physical: &Physical, like: &Tensor<2>) -> Option<Tensor<2>> {
+        match kind {
+            Kind::Analytic => physical.links.clone(),
+            Kind::Fixed => Some(row(&self.layout.given_links, like)),
+            _ => None,
+        }
+    }
+
+    /// The mechanism's motion, if some part is computed from it.
+    pub fn motion(&self, config: &SmmConfig, q: &Tensor<2>, v: &Tensor<2>) -> Option<Motion> {
+        let mechanism =
+            config.mechanism.as_ref().filter(|_| !self.layout.given_links.is_empty())?;
+        let gravity = if config.potential.kind.is_formula() { config.gravity } else { [0.0; 3] };
+        Some(Motion::new(mechanism, gravity, self.stretches(), q, v))
+    }
+
+    fn stretches(&self) -> Option<Tensor<2>> {
+        self.stretches.as_ref().map(|logarithms| logarithms.val().exp())
+    }
+
+    /// The speed at which each joint's Coulomb friction sets in. Training can change it by a
+    /// factor of up to e², which keeps it from turning either stiff or viscous.
+    pub fn coulomb_speeds(&self, like: &Tensor<2>) -> Tensor<2> {
+        let start = &self.layout.coulomb_speeds;
+        self.coulomb_speeds.as_ref().map_or_else(
+            || row(start, like),
+            |weights| scaled((tanh(weights.val()) * 2.0).exp(), start),
+        )
+    }
+}
+
+impl Layout {
+    fn weight_count(&self) -> usize {
+        let groups: usize = self.groups.iter().flatten().map(Group::weight_count).sum();
+        groups + self.priors.as_ref().map_or(0, |_| self.given_links.len())
+    }
+
+    fn physical(&self, weights: &Tensor<2>) -> Physical {
+        let mut taken = 0;
+        let mut take = |count: usize| {
+            taken += count;
+            columns(weights, taken - count..taken)
+        };
+        let mut links = match &self.priors {
+            Some(priors) => Some(priors.parameters(&take(self.given_links.len()))),
+            None => (!self.given_links.is_empty()).then(|| repeated(&self.given_links, weights)),
+        };
+        let [mut rotor, viscous, coulomb, input, force] = self.groups.each_ref().map(|group| {
+            group.as_ref().map(|group| match group.weight_count() {
+                0 => repeated(&group.given, weights),
+                count => group.values(take(count)),
+            })
+        });
+        if let (Some(anchor), Some(links), Some(rotor)) = (&self.anchor, &mut links, &mut rotor) {
+            let own = columns(links, 10 * anchor.link..10 * anchor.link + 10);
+            let inertia =
+                dot(&own, &row(&anchor.shares, weights)) + column(rotor, anchor.coordinate);
+            let factor = anchor.inertia / inertia;
+            (*links, *rotor) = (links.clone() * factor.clone(), rotor.clone() * factor);
+        }
+        Physical { links, rotor, viscous, coulomb, input, force }
+    }
+}
+
+impl SmmConfig {
+    /// Whether all parts could be multiplied by one factor without changing the motion.
+    pub(crate) fn has_free_scale(&self, joints: &Joints) -> bool {
+        let kinds = self.parts().map(|(_, part)| part.kind);
+        let given = |part: &Part| part.value.iter().flatten().flatten().any(|&x| x != 0.0);
+        let fixed = |part: &Part| part.kind == Kind::Fixed && given(part);
+        !(joints.momentum
+            || kinds[..2].contains(&Kind::Fixed)
+            || fixed(&self.input)
+            || fixed(&self.force)
+            || self.has_given_friction())
+    }
+
+    fn has_given_friction(&self) -> bool {
+        let fixed = |kind, value: f64| kind == Kind::Fixed && value > 0.0;
+        self.mechanism.iter().flat_map(Mechanism::leaders).any(|link| {
+            fixed(self.friction.viscous, link.damping)
+                || fixed(self.friction.coulomb, link.friction)
+        })
+    }
+}

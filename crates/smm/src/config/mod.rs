@@ -1,0 +1,197 @@
+//! The `[model]` table of `kind = "smm"`.
+
+mod part;
+mod settle;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use cotangent_core::state::System;
+use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Transitions};
+use serde::{Deserialize, Serialize};
+
+use self::part::kind_or_table;
+pub use self::part::{FrictionConfig, Kind, Part};
+use crate::joints::Joints;
+use crate::{Mechanism, Smm, mechanism, scales};
+
+/// How the angles of a planar chain are measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Angles {
+    /// Each from the link before it.
+    #[default]
+    Relative,
+    /// Each from the vertical.
+    Absolute,
+}
+
+/// Where a planar chain points when its angles are zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Zero {
+    /// It hangs.
+    #[default]
+    Down,
+    /// It stands.
+    Up,
+}
+
+/// Links that swing in a vertical plane, one for each angle in the state's order.
+///
+/// A prismatic joint in the state is a cart that carries them. A small positive angle moves the
+/// first link's tip in the cart's positive direction.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ChainConfig {
+    /// Each link's length from its joint to the next, in m. Analytic parts refine them.
+    pub lengths: Vec<f64>,
+    /// The cart's mass, if there is one, and then each link's, in kg. Default 1.
+    pub masses: Option<Vec<f64>>,
+    /// The distance from each link's joint to its centre of mass, in m. Default: half its length.
+    pub centres: Option<Vec<f64>>,
+    /// Each link's inertia about its centre of mass, in kg·m². Default: a uniform rod's.
+    pub inertias: Option<Vec<f64>>,
+    /// Default: relative.
+    #[serde(default)]
+    pub angles: Angles,
+    /// Default: down.
+    #[serde(default)]
+    pub zero: Zero,
+}
+
+/// Settings of [`Smm`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SmmConfig {
+    /// A URDF file that describes the mechanism. [`resolve`](Self::resolve) reads it.
+    pub urdf: Option<String>,
+    /// The position column of each URDF joint; joints left out are locked at zero. Default: by
+    /// name where the columns hold the joints' names, otherwise in the tree's order.
+    pub joints: BTreeMap<String, String>,
+    /// A planar chain, in place of a URDF.
+    pub chain: Option<ChainConfig>,
+    /// Gravity in the URDF's base frame, in m/s². Default `[0, 0, -9.81]`.
+    pub gravity: [f64; 3],
+    /// For each actuation column, the joint that it drives, by URDF name or position column.
+    /// Default: all joints in order; with fewer columns than joints, `fit` finds them.
+    pub actuated: Option<Vec<String>>,
+    /// The mass matrix `M(q)`.
+    #[serde(deserialize_with = "kind_or_table")]
+    pub mass: Part,
+    /// The potential energy `V(q)`.
+    #[serde(deserialize_with = "kind_or_table")]
+    pub potential: Part,
+    /// The input map `B(q)`; analytic and fixed ones are constant.
+    #[serde(deserialize_with = "kind_or_table")]
+    pub input: Part,
+    /// Other forces `F(q, v)`, which may add energy; analytic and fixed ones are constant. If the
+    /// input map is absent, learned ones see the ports too.
+    #[serde(deserialize_with = "kind_or_table")]
+    pub force: Part,
+    /// Joint friction.
+    pub friction: FrictionConfig,
+    /// Hidden layers of each net. Default 2. More fit finer detail and train more slowly.
+    pub layers: usize,
+    /// Units in each. Default 32. More fit finer detail and overfit sooner.
+    pub width: usize,
+    /// Whether learned parts repeat after a whole turn of an angle. Default true. A spring that
+    /// winds up needs false.
+    pub periodic: bool,
+    /// Whether the inputs and outputs of learned parts are scaled by the training data. Default
+    /// true; the paper's nets are not.
+    pub normalise: bool,
+    /// What is added to the diagonal of a mass net's factor `L`. Default 1; the paper adds 10.
+    pub diagonal_offset: f64,
+    /// Runge–Kutta steps in one model step. Default: 1, which `fit` raises for a stiff or fast
+    /// system. Time grows in proportion.
+    pub substeps: Option<usize>,
+    /// The mechanism that [`resolve`](Self::resolve) read from the URDF.
+    pub mechanism: Option<Mechanism>,
+}
+
+impl Default for SmmConfig {
+    fn default() -> Self {
+        Self {
+            urdf: None,
+            joints: BTreeMap::new(),
+            chain: None,
+            gravity: [0.0, 0.0, -9.81],
+            actuated: None,
+            mass: Part::default(),
+            potential: Part::default(),
+            input: Part::default(),
+            force: Part::default(),
+            friction: FrictionConfig::default(),
+            layers: 2,
+            width: 32,
+            periodic: true,
+            normalise: true,
+            diagonal_offset: 1.0,
+            substeps: None,
+            mechanism: None,
+        }
+    }
+}
+
+impl SmmConfig {
+    /// Reads the URDF, if one is named, into [`mechanism`](Self::mechanism), after which the
+    /// settings need no file. Its path is relative to `base`, with `${NAME}` expanded.
+    pub fn resolve(&mut self, base: &Path, system: &System) -> Result<(), ModelError> {
+        if let Some(path) = &self.urdf {
+            let joints = Joints::new(system, Angles::Relative)?;
+            self.mechanism = Some(mechanism::read_urdf(path, base, &self.joints, &joints)?);
+        }
+        Ok(())
+    }
+
+    /// Whether a URDF or a chain describes the mechanism.
+    pub fn has_prior(&self) -> bool {
+        self.urdf.is_some() || self.chain.is_some() || self.mechanism.is_some()
+    }
+
+    /// The same settings with no residual. That model's weights are the first of this one's.
+    pub fn without_residuals(&self) -> Self {
+        let mut plain = self.clone();
+        plain.parts_mut().into_iter().for_each(|part| part.residual = Kind::Absent);
+        plain.friction.learned = Kind::Absent;
+        plain
+    }
+
+    pub(crate) fn parts(&self) -> [(&'static str, &Part); 4] {
+        [
+            ("mass", &self.mass),
+            ("potential", &self.potential),
+            ("input", &self.input),
+            ("force", &self.force),
+        ]
+    }
+
+    pub(crate) fn parts_mut(&mut self) -> [&mut Part; 4] {
+        [&mut self.mass, &mut self.potential, &mut self.input, &mut self.force]
+    }
+
+    pub(crate) fn angles(&self) -> Angles {
+        self.chain.as_ref().map_or(Angles::Relative, |chain| chain.angles)
+    }
+}
+
+impl Architecture for SmmConfig {
+    type Model = Smm;
+
+    fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
+        scales::measure(Joints::new(&plant.system, self.angles()).ok(), plant.period, data)
+    }
+
+    fn init(
+        &self,
+        plant: &Plant,
+        normalisation: &Normalisation,
+        init: &mut Init,
+    ) -> Result<Smm, ModelError> {
+        let joints = Joints::new(&plant.system, self.angles())?;
+        Smm::new(self.settled(&plant.system, &joints)?, plant, joints, normalisation, init)
+    }
+}

@@ -1,0 +1,101 @@
+//! Between a log's state vector and joint coordinates.
+
+use burn::prelude::*;
+use cotangent_core::ModelError;
+use cotangent_core::state::{BlockKind, System};
+
+use crate::Angles;
+use crate::tensors::{column, pick, pick_or_zero};
+
+/// Memory and time grow with the cube of the number of joints.
+const MOST_JOINTS: usize = 64;
+
+/// The joints of a system, in the order of the state's position columns.
+#[derive(Clone, Debug)]
+pub struct Joints {
+    /// Each joint's position column.
+    pub names: Vec<String>,
+    pub revolute: Vec<bool>,
+    /// Each joint's entry in the state.
+    pub position: Vec<usize>,
+    velocity: Vec<usize>,
+    /// Whether the state holds momenta in place of velocities.
+    pub momentum: bool,
+    /// For an absolute angle, the joint whose angle it includes.
+    previous: Vec<Option<usize>>,
+}
+
+impl Joints {
+    pub fn new(system: &System, angles: Angles) -> Result<Self, ModelError> {
+        let momentum = system.blocks().any(|placed| placed.block.momentum);
+        let (mut names, mut revolute, mut position, mut velocity) =
+            (vec![], vec![], vec![], vec![]);
+        for (number, placed) in (1..).zip(system.blocks()) {
+            let kind = placed.block.kind;
+            ModelError::check(
+                matches!(kind, BlockKind::Revolute | BlockKind::Prismatic),
+                "kind",
+                format!(
+                    "\"smm\" takes revolute and prismatic joints, and state block {number} is \
+                     neither: use \"calisym\" or \"hnn\""
+                ),
+            )?;
+            let cause = "\"smm\" takes velocities or momenta, not some of each";
+            ModelError::check(placed.block.momentum == momentum, "kind", cause)?;
+            names.extend(placed.block.position.iter().cloned());
+            revolute.resize(names.len(), kind == BlockKind::Revolute);
+            position.extend(placed.position);
+            velocity.extend(placed.velocity);
+        }
+        let cause = format!("\"smm\" takes up to {MOST_JOINTS} joints, not {}", names.len());
+        ModelError::check(names.len() <= MOST_JOINTS, "kind", cause)?;
+        let absolute = angles == Angles::Absolute;
+        let cause = "absolute angles need velocities, not momenta";
+        ModelError::check(!(absolute && momentum), "chain", cause)?;
+        let before = |j: usize| (0..j).rfind(|&i| absolute && revolute[i] && revolute[j]);
+        let previous = (0..names.len()).map(before).collect();
+        Ok(Self { names, revolute, position, velocity, momentum, previous })
+    }
+
+    pub fn count(&self) -> usize {
+        self.names.len()
+    }
+
+    /// The log's positions, and its velocities or momenta.
+    pub fn split(&self, state: &Tensor<2>) -> (Tensor<2>, Tensor<2>) {
+        (pick(state, &self.position), pick(state, &self.velocity))
+    }
+
+    /// The state vector with positions and then velocities taken from `halves`.
+    pub fn join(&self, halves: &Tensor<2>) -> Tensor<2> {
+        let mut sources = vec![0; 2 * self.count()];
+        (self.position.iter().chain(&self.velocity).zip(0..)).for_each(|(&at, i)| sources[at] = i);
+        pick(halves, &sources)
+    }
+
+    /// The log's positions, or a derivative of them, as the joints' own.
+    pub fn relative(&self, logged: Tensor<2>) -> Tensor<2> {
+        if self.is_relative() {
+            logged
+        } else {
+            logged.clone() - pick_or_zero(&logged, &self.previous)
+        }
+    }
+
+    /// The inverse of [`relative`](Self::relative).
+    pub fn logged(&self, relative: Tensor<2>) -> Tensor<2> {
+        if self.is_relative() {
+            return relative;
+        }
+        let mut sums: Vec<Tensor<2>> = Vec::new();
+        for (joint, previous) in self.previous.iter().enumerate() {
+            let carried = previous.map(|previous| sums[previous].clone());
+            sums.push(carried.into_iter().fold(column(&relative, joint), Tensor::add));
+        }
+        Tensor::cat(sums, 1)
+    }
+
+    fn is_relative(&self) -> bool {
+        self.previous.iter().all(Option::is_none)
+    }
+}

@@ -1,0 +1,247 @@
+//! The module: its weights, how it is built, and one step.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use burn::prelude::*;
+use cotangent_core::integrate::Tableau;
+use cotangent_core::ops::{columns, dot, values};
+use cotangent_core::{Dynamics, Init, ModelError, Normalisation, Plant};
+
+use crate::analytic::{Analytic, given_links, host};
+use crate::joints::Joints;
+use crate::learned::{Coordinates, Learned, Role, Signature};
+use crate::mechanism::Motion;
+use crate::scales::Scales;
+use crate::tensors::apply;
+use crate::{Kind, Mechanism, Part, SmmConfig, Term};
+
+/// All of a model but its weights.
+#[derive(Debug)]
+pub(crate) struct Setup {
+    /// With every automatic choice made.
+    pub config: SmmConfig,
+    pub plant: Plant,
+    pub joints: Joints,
+    pub scales: Scales,
+    pub coordinates: Coordinates,
+}
+
+impl Setup {
+    /// The URDF's names of the joints, or else their position columns.
+    pub fn joint_names(&self) -> Vec<String> {
+        let mut names = self.joints.names.clone();
+        for link in self.config.mechanism.iter().flat_map(Mechanism::leaders) {
+            names[link.coordinate].clone_from(&link.joint);
+        }
+        names
+    }
+
+    /// Whether learned forces take the ports as inputs.
+    pub fn force_sees_ports(&self) -> bool {
+        self.config.input.kind == Kind::Absent
+    }
+
+    /// Those of the mass matrix, the potential, the input map and the force.
+    fn signatures(&self, role: Role) -> [Signature; 4] {
+        let (n, ports) = (self.joints.count(), self.plant.system.port_width());
+        let rigid = if n == 1 { 4 } else { 2 };
+        let plain = |key, outputs, default_degree| Signature {
+            key,
+            outputs,
+            extras: 0,
+            default_degree,
+            anchored: false,
+        };
+        let anchored = role == Role::Main && self.config.has_free_scale(&self.joints);
+        let extras = n + if self.force_sees_ports() { ports } else { 0 };
+        [
+            Signature { anchored, ..plain("mass", n * (n + 1) / 2, rigid) },
+            Signature { anchored: true, ..plain("potential", 1, rigid) },
+            plain("input", n * ports, 1),
+            Signature { extras, ..plain("force", n, 1) },
+        ]
+    }
+}
+
+/// A learned function for each part that has one.
+#[derive(Module, Debug)]
+pub(crate) struct Functions {
+    pub mass: Option<Learned>,
+    pub potential: Option<Learned>,
+    pub input: Option<Learned>,
+    pub force: Option<Learned>,
+}
+
+impl Functions {
+    fn new(setup: &Setup, role: Role, init: &mut Init) -> Result<Self, ModelError> {
+        let (config, signatures) = (&setup.config, setup.signatures(role));
+        let mut new = |index: usize| {
+            let part = config.parts()[index].1;
+            Learned::new(part, role, &signatures[index], config, &setup.coordinates, init)
+        };
+        Ok(Self { mass: new(0)?, potential: new(1)?, input: new(2)?, force: new(3)? })
+    }
+}
+
+/// A structured mechanical model. [`SmmConfig`] builds it.
+#[derive(Module, Debug)]
+pub struct Smm {
+    pub(crate) analytic: Analytic,
+    pub(crate) learned: Functions,
+    pub(crate) residuals: Functions,
+    pub(crate) friction: Option<Learned>,
+    #[module(skip)]
+    pub(crate) setup: Arc<Setup>,
+}
+
+impl Smm {
+    pub(crate) fn new(
+        config: SmmConfig,
+        plant: &Plant,
+        joints: Joints,
+        normalisation: &Normalisation,
+        init: &mut Init,
+    ) -> Result<Self, ModelError> {
+        let n = joints.count();
+        let given_inertia = |q: &[f64]| {
+            let (mechanism, q) = (config.mechanism.as_ref()?, host(q));
+            let motion = Motion::new(mechanism, [0.0; 3], None, &q, &q);
+            let matrix = values(motion.inertia(&host(&given_links(mechanism))).matrix);
+            Some(matrix.into_iter().step_by(n + 1).collect())
+        };
+        let ports = plant.system.port_width();
+        let scales = Scales::new(&config, &joints, ports, normalisation, given_inertia)?;
+        let repeats = |j| config.mechanism.as_ref().is_none_or(|mechanism| mechanism.repeats(j));
+        let periodic =
+            (0..n).map(|j| config.periodic && joints.revolute[j] && repeats(j)).collect();
+        let coordinates = Coordinates::new(periodic, &scales);
+        let setup = Setup { config, plant: plant.clone(), joints, scales, coordinates };
+
+        let mut friction = Part::default();
+        friction.residual = setup.config.friction.learned;
+        let signature = Signature {
+            key: "friction.learned",
+            outputs: n * (n + 1) / 2,
+            extras: n,
+            default_degree: 1,
+            anchored: false,
+        };
+        let Setup { config, coordinates, .. } = &setup;
+        Ok(Self {
+            analytic: Analytic::new(config, &setup.joints, &setup.scales, init),
+            learned: Functions::new(&setup, Role::Main, init)?,
+            residuals: Functions::new(&setup, Role::Residual, init)?,
+            friction: Learned::new(
+                &friction,
+                Role::Residual,
+                &signature,
+                config,
+                coordinates,
+                init,
+            )?,
+            setup: Arc::new(setup),
+        })
+    }
+
+    /// The settings with every automatic choice made. They build this model again.
+    pub fn config(&self) -> &SmmConfig {
+        &self.setup.config
+    }
+
+    /// For each weight, in the order in which burn visits them, the part and the term if it belongs
+    /// to a Fourier series whose terms the settings leave open.
+    pub fn open_terms(&self) -> Vec<Option<(&'static str, Term)>> {
+        let mut terms = vec![None; self.analytic.num_params()];
+        let Functions { mass, potential, input, force } = &self.learned;
+        let parts = self.setup.config.parts().into_iter().zip(self.setup.signatures(Role::Main));
+        for (((key, part), signature), function) in parts.zip([mass, potential, input, force]) {
+            if part.kind == Kind::Fourier && part.terms.is_none() {
+                let all = signature.terms(None, part.degree, &self.setup.coordinates.periodic);
+                terms.extend(all.into_iter().flatten().map(|term| Some((key, term))));
+            } else {
+                terms.resize(terms.len() + function.num_params(), None);
+            }
+        }
+        terms.resize(self.num_params(), None);
+        terms
+    }
+
+    /// The settings of the model that has, of the [`open_terms`](Self::open_terms), only those
+    /// marked in `kept`. Its weights are this model's without the others.
+    pub fn keeping(&self, kept: &[bool]) -> SmmConfig {
+        let terms = self.open_terms();
+        let mut config = self.setup.config.clone();
+        let keys = config.parts().map(|(key, _)| key);
+        for (key, part) in keys.into_iter().zip(config.parts_mut()) {
+            if part.kind == Kind::Fourier && part.terms.is_none() {
+                let chosen = terms.iter().zip(kept).filter(|pair| *pair.1).flat_map(|pair| pair.0);
+                part.terms = Some(chosen.filter(|t| t.0 == key).map(|t| t.1.clone()).collect());
+            }
+        }
+        config
+    }
+
+    /// The joints' own positions and velocities.
+    fn joint_state(&self, state: &Tensor<2>) -> (Tensor<2>, Tensor<2>) {
+        let joints = &self.setup.joints;
+        let (q, second) = joints.split(state);
+        let (q, second) = (joints.relative(q), joints.relative(second));
+        let v = if joints.momentum { self.inertia_at(&q).solve(second) } else { second };
+        (q, v)
+    }
+
+    /// The mass matrix in the joints' own coordinates, `[batch, joints, joints]`.
+    pub fn mass_matrix(&self, state: &Tensor<2>) -> Tensor<3> {
+        self.inertia_at(&self.joint_state(state).0).matrix
+    }
+
+    /// The kinetic and the potential energy together, `[batch, 1]`.
+    pub fn energy(&self, state: &Tensor<2>) -> Tensor<2> {
+        let (q, v) = self.joint_state(state);
+        dot(&v, &apply(&self.inertia_at(&q).matrix, &v)) / 2.0 + self.potential(&q)
+    }
+
+    /// The second derivatives of the log's positions, `[batch, joints]`.
+    pub fn acceleration(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        let (q, v) = self.joint_state(state);
+        self.setup.joints.logged(self.field(&self.analytic.physical(&q), &q, &v, ports.as_ref()))
+    }
+}
+
+impl Dynamics for Smm {
+    fn plant(&self) -> &Plant {
+        &self.setup.plant
+    }
+
+    fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        let Setup { config, plant, joints, .. } = &*self.setup;
+        let (n, physical) = (joints.count(), self.analytic.physical(&state));
+        let halves = |y: &Tensor<2>| (columns(y, 0..n), columns(y, n..2 * n));
+        let field = |y: Tensor<2>| {
+            let (q, v) = halves(&y);
+            let (own_q, own_v) = (joints.relative(q), joints.relative(v.clone()));
+            let acceleration = self.field(&physical, &own_q, &own_v, ports.as_ref());
+            Tensor::cat(vec![v, joints.logged(acceleration)], 1)
+        };
+        let (q, second) = joints.split(&state);
+        let v = if joints.momentum { self.joint_state(&state).1 } else { second };
+        let start = Tensor::cat(vec![q, v], 1);
+        let mut end =
+            Tableau::RK4.advance(start, plant.period, config.substeps.unwrap_or(1), field);
+        if joints.momentum {
+            let (q, v) = halves(&end);
+            end = Tensor::cat(vec![q.clone(), apply(&self.inertia_at(&q).matrix, &v)], 1);
+        }
+        joints.join(&end)
+    }
+
+    fn origin(&self, state: &[f64]) -> Vec<f64> {
+        let mut origin = vec![0.0; state.len()];
+        let periodic = self.setup.joints.position.iter().zip(&self.setup.coordinates.periodic);
+        for (&entry, _) in periodic.filter(|pair| *pair.1) {
+            origin[entry] = (state[entry] / TAU).round() * TAU;
+        }
+        origin
+    }
+}
