@@ -121,11 +121,20 @@ impl Smm {
         listed
     }
 
-    /// The joint whose outermost inertia is held at its given value to set the scale of the masses,
-    /// if no known force does that.
-    pub fn anchor(&self) -> Option<String> {
-        let anchor = self.analytic.layout.anchor.as_ref()?;
-        Some(self.setup.joint_names().swap_remove(anchor.coordinate))
+    /// Whether no known force or inertia gives the parameters their units.
+    pub fn has_free_scale(&self) -> bool {
+        self.setup.config.has_free_scale(&self.setup.joints)
+    }
+
+    /// The joint whose link's inertia is then held at its given value, and that inertia as a factor
+    /// on each of the [`parameters`](Self::parameters).
+    pub fn anchor(&self) -> Option<(String, Vec<f64>)> {
+        let layout = &self.analytic.layout;
+        let anchor = layout.anchor.as_ref()?;
+        let mut shares = vec![0.0; self.parameters().len()];
+        shares[10 * anchor.link..][..10].copy_from_slice(&anchor.shares);
+        shares[layout.given_links.len() + anchor.coordinate] = 1.0;
+        Some((self.setup.joint_names().swap_remove(anchor.coordinate), shares))
     }
 }
 

@@ -76,7 +76,7 @@ pub struct SmmConfig {
     /// Gravity in the URDF's base frame, in m/s². Default `[0, 0, -9.81]`.
     pub gravity: [f64; 3],
     /// For each actuation column, the joint that it drives, by URDF name or position column.
-    /// Default: all joints in order; with fewer columns than joints, `fit` finds them.
+    /// Default: all joints in order; with another number of columns, the input map is learned.
     pub actuated: Option<Vec<String>>,
     /// The mass matrix `M(q)`.
     #[serde(deserialize_with = "kind_or_table")]
