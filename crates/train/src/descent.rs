@@ -71,13 +71,23 @@ impl<'a> Trainer<'a> {
         &self.weights
     }
 
-    /// Draws a batch and updates the weights. Returns the batch's loss, or `None` and changes
-    /// nothing if the loss or its gradient is not finite.
-    pub fn step(&mut self) -> Option<f64> {
+    /// Whether the step runs on the fused path.
+    pub fn is_fused(&self) -> bool {
+        self.problem.engine.fused().is_some()
+    }
+
+    /// The loss of the next step's batch, and its gradient by the weights.
+    pub fn gradient(&self) -> (f64, Vec<f32>) {
         let Problem { config, windows, engine, .. } = &self.problem;
         let mut random = self.problem.random(self.step as u64 | u64::from(self.rollbacks) << 48);
         let batch = windows.batch(&windows.draw(config.batch_size(), &mut random), self.horizon());
-        let (loss, mut gradient) = engine.scan().gradient(&self.weights, &batch);
+        engine.scan().gradient(&self.weights, &batch)
+    }
+
+    /// Draws a batch and updates the weights. Returns the batch's loss, or `None` and changes
+    /// nothing if the loss or its gradient is not finite.
+    pub fn step(&mut self) -> Option<f64> {
+        let (config, (loss, mut gradient)) = (self.problem.config, self.gradient());
         let norm = norm(&gradient);
         if !(loss.is_finite() && norm.is_finite()) {
             return None;

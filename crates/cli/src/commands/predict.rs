@@ -1,0 +1,127 @@
+use std::fs;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use cotangent::Model;
+use cotangent_dataset::{Dataset, csv_text};
+use cotangent_train::{Predictor, Window};
+
+use crate::config::Overrides;
+use crate::device::DeviceArgs;
+use crate::failure::Failure;
+use crate::record::Stored;
+use crate::scores::no_window;
+
+/// The most predicted values that are held at once, unless one rollout has more.
+const VALUES_AT_ONCE: usize = 1 << 22;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  cotangent predict runs/pendulum log.csv -o out.csv --horizon 50"
+)]
+pub struct Args {
+    /// The model directory
+    model: PathBuf,
+    /// The log that gives the start states and the ports
+    log: String,
+    /// The CSV file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Model steps in each rollout [default: each run from its first sample to its last]
+    #[arg(long, value_name = "STEPS", allow_negative_numbers = true)]
+    horizon: Option<NonZeroUsize>,
+    /// Model steps between the rollouts' starts [default: the horizon]
+    #[arg(long, value_name = "STEPS", requires = "horizon", allow_negative_numbers = true)]
+    stride: Option<NonZeroUsize>,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+struct Rollout<'a> {
+    /// The trajectory's index in the data set.
+    run: usize,
+    window: Window<'a>,
+    steps: usize,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let stored = Stored::open(&args.model, &args.overrides)?;
+    let backend = args.device.open()?;
+    let dataset = stored.read_named(std::slice::from_ref(&args.log))?;
+    let target = fs::canonicalize(&args.output).ok();
+    let is_target = |path: &Path| target.is_some() && fs::canonicalize(path).ok() == target;
+    if dataset.sources.iter().any(|source| is_target(source.path.as_ref())) {
+        return Err(Failure::input(format!("-o {} would replace the log", args.output.display())));
+    }
+    let horizon = args.horizon.map(usize::from);
+    let mut rollouts = Vec::new();
+    for (index, run) in dataset.runs.iter().enumerate().filter(|(_, run)| run.len() > 1) {
+        let steps = horizon.unwrap_or(run.len() - 1);
+        let stride = if horizon.is_some() { args.stride.map_or(steps, usize::from) } else { 1 };
+        let windows = Window::along(run, steps, stride);
+        rollouts.extend(windows.map(|window| Rollout { run: index, window, steps }));
+    }
+    let Some(first) = rollouts.first() else {
+        return Err(no_window(&args.log, horizon.unwrap_or(1), &dataset.runs));
+    };
+    let predictor = Predictor::new(&stored.model, first.window, &backend);
+    let diverged = replace(&args.output, |file| write(file, &dataset, &predictor, &rollouts))
+        .map_err(|cause| Failure::writing(&args.output, &cause))?;
+    if diverged > 0 {
+        tracing::warn!("{diverged} of {} rollouts diverged, and end in NaN or inf", rollouts.len());
+    }
+    tracing::info!("wrote {} rollouts to {}", rollouts.len(), args.output.display());
+    Ok(())
+}
+
+/// Writes a file so that a failure leaves the old one. A pipe or a device is written in place.
+fn replace<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+    if fs::symlink_metadata(path).is_ok_and(|entry| !entry.is_file()) {
+        return write(&mut fs::File::create(path)?);
+    }
+    fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    let draft = path.with_added_extension("part");
+    let written = write(&mut fs::File::create(&draft)?);
+    let written = written.and_then(|result| fs::rename(&draft, path).map(|()| result));
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// Returns the number of rollouts that did not stay finite.
+fn write(
+    file: &mut dyn Write,
+    dataset: &Dataset,
+    predictor: &Predictor<Model>,
+    mut rollouts: &[Rollout],
+) -> io::Result<usize> {
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(file);
+    let names = ["run", "start", "step", "t"].into_iter().chain(dataset.system.state_names());
+    csv.write_record(names.map(|name| csv_text(name).into_owned()))?;
+    let (width, mut diverged) = (dataset.system.state_width(), 0);
+    while !rollouts.is_empty() {
+        let mut horizon = 0;
+        let fitting = rollouts.iter().enumerate().take_while(|(index, rollout)| {
+            horizon = horizon.max(rollout.steps);
+            (index + 1) * horizon * width <= VALUES_AT_ONCE
+        });
+        let now;
+        (now, rollouts) = rollouts.split_at(fitting.count().max(1));
+        let horizon = now.iter().map(|rollout| rollout.steps).max().unwrap_or(1);
+        let windows: Vec<_> = now.iter().map(|rollout| rollout.window).collect();
+        let mut states = predictor.rollouts(&windows, horizon);
+        for (rollout, states) in now.iter().zip(states.chunks_mut(horizon * width)) {
+            let (Window { run, start }, states) =
+                (rollout.window, &mut states[..rollout.steps * width]);
+            diverged += usize::from(states.iter().any(|value| !value.is_finite()));
+            for (step, state) in (1..).zip(states.chunks_mut(width)) {
+                dataset.to_log_units(rollout.run, state);
+                csv.write_field(&*csv_text(run.label()))?;
+                csv.serialize((run.first_sample() + start, step, run.time(start + step), &*state))?;
+            }
+        }
+    }
+    csv.flush()?;
+    Ok(diverged)
+}
