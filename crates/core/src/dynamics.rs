@@ -34,6 +34,11 @@ pub trait Dynamics: Module {
         vec![0.0; state.len()]
     }
 
+    /// The learned energy of each state, `[batch, 1]`, if the model has one.
+    fn energy(&self, _state: Tensor<2>) -> Option<Tensor<2>> {
+        None
+    }
+
     /// The map inside the model that is symplectic, if there is one.
     fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
         None

@@ -20,6 +20,7 @@ pub use cotangent_core::{
     Architecture, Chart, Dynamics, Init, LinearConfig, MlpConfig, ModelError, Normalisation, Plant,
     ScaledChart, Scaling, Step, Symmetry, SymplecticMap, Transitions, ops, state,
 };
+pub use cotangent_hnn as hnn;
 pub use cotangent_sympnet as sympnet;
 pub use registry::{Blueprint, Model, ModelConfig};
 pub use store::{MANIFEST, Notes, Persist, StoreError, load, load_as, save, write_atomically};

@@ -8,6 +8,8 @@ use cotangent_core::{
     Architecture, Dynamics, Init, LinearConfig, LinearModel, MlpConfig, MlpModel, ModelError,
     Normalisation, Plant, Step, SymplecticMap, Transitions,
 };
+use cotangent_hnn::{Hnn, HnnConfig};
+use cotangent_sympnet::{SympNetConfig, SympNetModel};
 use serde::{Deserialize, Serialize};
 
 use crate::Persist;
@@ -72,6 +74,10 @@ macro_rules! registry {
                 match &self.network { $(Network::$kind(net) => net.origin(state),)* }
             }
 
+            fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {
+                match &self.network { $(Network::$kind(net) => Dynamics::energy(net, state),)* }
+            }
+
             fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
                 match &self.network { $(Network::$kind(net) => net.symplectic_map(),)* }
             }
@@ -82,6 +88,10 @@ macro_rules! registry {
 registry! {
     /// A SympNet on a lifted phase space, for driven and dissipative systems.
     "calisym" => CaLiSym(CaLiSymConfig, CaLiSym),
+    /// A SympNet on `(q, p)` itself, for conservative systems.
+    "sympnet" => SympNet(SympNetConfig, SympNetModel),
+    /// A learned Hamiltonian, with optional friction and ports, and an integrator.
+    "hnn" => Hnn(HnnConfig, Hnn),
     /// The neural baseline.
     "mlp" => Mlp(MlpConfig, MlpModel),
     /// The least-squares baseline.
@@ -106,6 +116,7 @@ impl ModelConfig {
             Self::CaLiSym(config) => LinearConfig::new(config.symmetry, config.position_correction),
             Self::Mlp(config) => LinearConfig::new(config.symmetry, config.position_correction),
             Self::Linear(config) => config.clone(),
+            Self::SympNet(_) | Self::Hnn(_) => LinearConfig::default(),
         }
     }
 }

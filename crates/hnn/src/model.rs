@@ -194,6 +194,10 @@ impl Dynamics for Hnn {
         origin
     }
 
+    fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {
+        Some(self.hamiltonian(state))
+    }
+
     fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
         let flat =
             matches!(self.setup.method.integrator, Integrator::Verlet | Integrator::Midpoint);
