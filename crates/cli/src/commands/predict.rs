@@ -3,7 +3,8 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use cotangent::Model;
+use burn::prelude::*;
+use cotangent::{Dynamics, Model};
 use cotangent_dataset::{Dataset, csv_text};
 use cotangent_train::{Predictor, Window};
 
@@ -34,6 +35,9 @@ pub struct Args {
     /// Model steps between the rollouts' starts [default: the horizon]
     #[arg(long, value_name = "STEPS", requires = "horizon", allow_negative_numbers = true)]
     stride: Option<NonZeroUsize>,
+    /// Add the column `energy`: the model's learned energy of each predicted state
+    #[arg(long)]
+    energy: bool,
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
@@ -67,8 +71,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let Some(first) = rollouts.first() else {
         return Err(no_window(&args.log, horizon.unwrap_or(1), &dataset.runs));
     };
+    if args.energy && energies(&stored.model, first.window.run.state(0)).is_none() {
+        let kind = stored.model.config().kind();
+        return Err(Failure::input(format!("--energy: a model of kind {kind} has no energy")));
+    }
     let predictor = Predictor::new(&stored.model, first.window, &backend);
-    let diverged = replace(&args.output, |file| write(file, &dataset, &predictor, &rollouts))
+    let diverged = replace(&args.output, |file| write(file, &dataset, &predictor, &rollouts, args.energy))
         .map_err(|cause| Failure::writing(&args.output, &cause))?;
     if diverged > 0 {
         tracing::warn!("{diverged} of {} rollouts diverged, and end in NaN or inf", rollouts.len());
@@ -89,36 +97,50 @@ fn replace<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) 
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
+/// The learned energy of row-major states, if the model has one.
+fn energies(model: &Model, states: &[f64]) -> Option<Vec<f64>> {
+    let width = model.plant().system.state_width() as i64;
+    let states = Tensor::<1>::from_data(states, &Device::flex()).reshape([-1, width]);
+    model.energy(states).map(cotangent::ops::values)
+}
+
+/// The first rollouts, as many as may be held at once, and the others.
+fn next_group<'a, 'b>(all: &'a [Rollout<'b>], width: usize) -> (&'a [Rollout<'b>], &'a [Rollout<'b>]) {
+    let mut horizon = 0;
+    let fitting = all.iter().enumerate().take_while(|(index, rollout)| {
+        horizon = horizon.max(rollout.steps);
+        (index + 1) * horizon * width <= VALUES_AT_ONCE
+    });
+    all.split_at(fitting.count().max(1))
+}
+
 /// Returns the number of rollouts that did not stay finite.
 fn write(
     file: &mut dyn Write,
     dataset: &Dataset,
     predictor: &Predictor<Model>,
     mut rollouts: &[Rollout],
+    energy: bool,
 ) -> io::Result<usize> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(file);
     let names = ["run", "start", "step", "t"].into_iter().chain(dataset.system.state_names());
-    csv.write_record(names.map(|name| csv_text(name).into_owned()))?;
+    csv.write_record(names.chain(energy.then_some("energy")).map(|name| csv_text(name).into_owned()))?;
     let (width, mut diverged) = (dataset.system.state_width(), 0);
     while !rollouts.is_empty() {
-        let mut horizon = 0;
-        let fitting = rollouts.iter().enumerate().take_while(|(index, rollout)| {
-            horizon = horizon.max(rollout.steps);
-            (index + 1) * horizon * width <= VALUES_AT_ONCE
-        });
-        let now;
-        (now, rollouts) = rollouts.split_at(fitting.count().max(1));
-        let horizon = now.iter().map(|rollout| rollout.steps).max().unwrap_or(1);
-        let windows: Vec<_> = now.iter().map(|rollout| rollout.window).collect();
+        let group;
+        (group, rollouts) = next_group(rollouts, width);
+        let horizon = group.iter().map(|rollout| rollout.steps).max().unwrap_or(1);
+        let windows: Vec<_> = group.iter().map(|rollout| rollout.window).collect();
         let mut states = predictor.rollouts(&windows, horizon);
-        for (rollout, states) in now.iter().zip(states.chunks_mut(horizon * width)) {
-            let (Window { run, start }, states) =
-                (rollout.window, &mut states[..rollout.steps * width]);
+        let energies = energy.then(|| energies(predictor.model(), &states)).flatten();
+        for (index, (rollout, states)) in group.iter().zip(states.chunks_mut(horizon * width)).enumerate() {
+            let (Window { run, start }, states) = (rollout.window, &mut states[..rollout.steps * width]);
             diverged += usize::from(states.iter().any(|value| !value.is_finite()));
             for (step, state) in (1..).zip(states.chunks_mut(width)) {
+                let energy = energies.as_ref().map(|all| all[index * horizon + step - 1]);
                 dataset.to_log_units(rollout.run, state);
-                csv.write_field(&*csv_text(run.label()))?;
-                csv.serialize((run.first_sample() + start, step, run.time(start + step), &*state))?;
+                let place = (run.first_sample() + start, step, run.time(start + step));
+                csv.serialize((csv_text(run.label()), place, &*state, energy.as_slice()))?;
             }
         }
     }
