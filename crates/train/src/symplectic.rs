@@ -40,9 +40,17 @@ pub fn symplectic_residual(model: &impl Dynamics, windows: &[Window]) -> Option<
         let d = Mat::from_fn(width, width, |i, j| entries[i * width + j]);
         let form =
             Mat::from_fn(width, width, |i, j| f64::from(j == i + half) - f64::from(i == j + half));
-        let largest = d.singular_values().map_or(f64::NAN, |values| values[0]);
         // `min` turns a NaN into infinity.
-        ((d.transpose() * &form * &d - &form).norm_max() / largest.powi(2)).min(f64::INFINITY)
+        ((d.transpose() * &form * &d - &form).norm_max() / squared_norm(&d)).min(f64::INFINITY)
     };
     windows.iter().map(residual).reduce(f64::max)
+}
+
+/// `‖D‖₂²` by power iteration, which approaches it from below.
+fn squared_norm(d: &Mat<f64>) -> f64 {
+    let (gram, mut vector) = (d.transpose() * d, Mat::<f64>::ones(d.ncols(), 1));
+    for _ in 0..100 {
+        vector = &gram * &vector * vector.norm_l2().recip();
+    }
+    vector.norm_l2()
 }
