@@ -34,9 +34,11 @@ mod lower;
 mod op;
 mod scan;
 mod schedule;
+mod stepper;
 mod weights;
 
 pub use eager::Eager;
 pub use fused::{Fused, JacobianBlock};
 pub use scan::{Batch, FuseError, Scan};
+pub use stepper::Stepper;
 pub use weights::{flatten, unflatten};

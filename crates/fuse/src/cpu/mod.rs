@@ -3,6 +3,7 @@
 mod functions;
 mod kernels;
 mod lanes;
+pub(crate) mod stepper;
 mod tile;
 mod transpose;
 
