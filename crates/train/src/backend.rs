@@ -21,8 +21,13 @@ impl Backend {
     }
 
     /// The device of eager operations.
-    pub(crate) fn device(&self) -> &Device {
+    pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// Whether models are fused where they can be.
+    pub fn is_fused(&self) -> bool {
+        self.fused
     }
 
     /// Fuses a recurrence if that is wanted and possible.

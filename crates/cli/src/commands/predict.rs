@@ -124,6 +124,8 @@ fn write(
 ) -> io::Result<usize> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(file);
     let names = ["run", "start", "step", "t"].into_iter().chain(dataset.system.state_names());
+    let euler_names = dataset.euler_names();
+    let names = names.chain(euler_names.iter().map(AsRef::as_ref));
     csv.write_record(names.chain(energy.then_some("energy")).map(|name| csv_text(name).into_owned()))?;
     let (width, mut diverged) = (dataset.system.state_width(), 0);
     while !rollouts.is_empty() {
@@ -136,11 +138,13 @@ fn write(
         for (index, (rollout, states)) in group.iter().zip(states.chunks_mut(horizon * width)).enumerate() {
             let (Window { run, start }, states) = (rollout.window, &mut states[..rollout.steps * width]);
             diverged += usize::from(states.iter().any(|value| !value.is_finite()));
+            let mut euler = Vec::new();
             for (step, state) in (1..).zip(states.chunks_mut(width)) {
                 let energy = energies.as_ref().map(|all| all[index * horizon + step - 1]);
+                euler = dataset.euler_angles(rollout.run, state, &euler);
                 dataset.to_log_units(rollout.run, state);
                 let place = (run.first_sample() + start, step, run.time(start + step));
-                csv.serialize((csv_text(run.label()), place, &*state, energy.as_slice()))?;
+                csv.serialize((csv_text(run.label()), place, &*state, &euler, energy.as_slice()))?;
             }
         }
     }
