@@ -1,1 +1,43 @@
-//! Trajectory optimisation, LQR and MPC on cotangent models.
+//! Trajectory optimisation, LQR and MPC on any model with actuation.
+//!
+//! A [`ControlModel`] holds a model's step and its Jacobians. [`plan`] finds a motion between two
+//! states and the feedback that follows it, [`Regulator`] holds one state, and [`Mpc`] plans
+//! afresh at every step.
+//!
+//! ```no_run
+//! use burn::prelude::*;
+//! use cotangent_control::{ControlModel, Cost, PlanConfig, plan};
+//!
+//! let learned = cotangent::load("runs/pendulum", &Device::flex())?;
+//! let mut model = ControlModel::new(&learned)?;
+//! let cost = Cost { state: vec![1.0, 0.1], input: vec![0.05] };
+//! let config = PlanConfig::new(cost, vec![[-5.0, 5.0]]);
+//! let swing_up = plan(&mut model, &[0.0, 0.0], &[std::f64::consts::PI, 0.0], &config)?;
+//! let torque = swing_up.actuation(0, &[0.01, 0.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backend;
+mod box_qp;
+mod cost;
+mod error;
+mod ilqr;
+mod lqr;
+mod model;
+mod mpc;
+mod plan;
+mod ranges;
+mod search;
+mod tangent;
+
+pub use cost::Cost;
+pub use error::ControlError;
+pub use lqr::Regulator;
+pub use model::ControlModel;
+pub use mpc::{Mpc, MpcConfig};
+pub use plan::{Plan, PlanConfig, plan};
+pub use ranges::{Excursion, Ranges};
+pub use tangent::Tangent;
+
+type Matrix = nalgebra::DMatrix<f64>;
+type Vector = nalgebra::DVector<f64>;

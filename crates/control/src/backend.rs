@@ -1,0 +1,178 @@
+//! The ways to run a step. A sample's arguments are its state and then its ports.
+
+use burn::prelude::*;
+use burn::tensor::DType;
+use cotangent::Dynamics;
+use cotangent::ops::{columns, values};
+use cotangent_fuse::{Batch, Eager, FuseError, Stepper};
+
+use crate::Tangent;
+
+pub(crate) trait Backend: Send {
+    /// Writes `[samples, state]`.
+    fn step(&mut self, arguments: &[f64], next: &mut [f64]);
+
+    /// Writes `[samples, state, arguments]`.
+    fn linearise(&mut self, arguments: &[f64], jacobians: &mut [f64]);
+
+    /// Says that the coming samples lie near `state`.
+    fn centre(&mut self, _state: &[f64]) {}
+}
+
+/// A model compiled by `fuse`.
+pub(crate) struct Compiled<M> {
+    model: M,
+    stepper: Stepper,
+    /// [`Dynamics::origin`], padded with zeros for the ports.
+    origin: Vec<f64>,
+    arguments: Vec<f32>,
+    results: Vec<f32>,
+}
+
+impl<M: Dynamics + 'static> Compiled<M> {
+    pub fn new(model: &M) -> Result<Self, FuseError> {
+        let system = &model.plant().system;
+        let (state, ports, device) = (system.state_width(), system.port_width(), Device::flex());
+        let model = model.valid().to_device(&device);
+        let eager = Eager::new(&model, state, ports, &device, |model, state, ports| {
+            let next = model.step(state, ports);
+            (next.clone(), next)
+        });
+        let spread = |index: usize| 0.5 * (1.0 + 2.4 * index as f64).sin();
+        let tangent = Tangent::new(&model.plant().system);
+        let mut start: Vec<_> = (0..3 * state).map(spread).collect();
+        for state in start.chunks_mut(state) {
+            tangent.normalise(state);
+        }
+        let probe = Batch {
+            samples: 3,
+            horizon: 1,
+            start: start.iter().map(|&value| value as f32).collect(),
+            inputs: (0..3 * ports).map(|index| spread(index) as f32).collect(),
+        };
+        let (stepper, origin) = (Stepper::compile(&eager, &probe)?, vec![0.0; state + ports]);
+        Ok(Self { model, stepper, origin, arguments: Vec::new(), results: Vec::new() })
+    }
+
+    fn load(&mut self, arguments: &[f64], results: usize) {
+        let centred = arguments.iter().zip(self.origin.iter().cycle());
+        self.arguments.clear();
+        self.arguments.extend(centred.map(|(value, origin)| (value - origin) as f32));
+        self.results.resize(results, 0.0);
+    }
+}
+
+impl<M: Dynamics + 'static> Backend for Compiled<M> {
+    fn step(&mut self, arguments: &[f64], next: &mut [f64]) {
+        self.load(arguments, next.len());
+        self.stepper.step(&self.arguments, &mut self.results);
+        let origin = self.origin[..self.model.plant().system.state_width()].iter().cycle();
+        for ((next, &result), origin) in next.iter_mut().zip(&self.results).zip(origin) {
+            *next = f64::from(result) + origin;
+        }
+    }
+
+    fn linearise(&mut self, arguments: &[f64], jacobians: &mut [f64]) {
+        self.load(arguments, jacobians.len());
+        self.stepper.linearise(&self.arguments, &mut self.results);
+        jacobians.iter_mut().zip(&self.results).for_each(|(place, &x)| *place = x.into());
+    }
+
+    fn centre(&mut self, state: &[f64]) {
+        self.origin[..state.len()].copy_from_slice(&self.model.origin(state));
+    }
+}
+
+/// A model run and differentiated by burn.
+pub(crate) struct Interpreted<M> {
+    model: M,
+    /// The same model on the device's autodiff variant, with its weights frozen.
+    tracked: M,
+    device: Device,
+}
+
+impl<M: Dynamics> Interpreted<M> {
+    pub fn new(model: &M, device: &Device) -> Self {
+        let device = device.clone().without_autodiff();
+        let model = model.valid().to_device(&device);
+        Self { tracked: model.clone().train().no_grad(), model, device }
+    }
+
+    fn widths(&self) -> (usize, usize) {
+        let system = &self.model.plant().system;
+        (system.state_width(), system.state_width() + system.port_width())
+    }
+
+    fn upload(rows: Vec<f64>, width: usize, device: &Device) -> Tensor<2> {
+        let shape = [rows.len() / width, width];
+        Tensor::from_data(TensorData::new(rows, shape), (device, DType::F32))
+    }
+
+    fn apply(&self, model: &M, arguments: &Tensor<2>) -> Tensor<2> {
+        let (state, width) = self.widths();
+        model.step(columns(arguments, 0..state), Some(columns(arguments, state..width)))
+    }
+}
+
+impl<M: Dynamics> Backend for Interpreted<M> {
+    fn step(&mut self, arguments: &[f64], next: &mut [f64]) {
+        let arguments = Self::upload(arguments.to_vec(), self.widths().1, &self.device);
+        next.copy_from_slice(&values(self.apply(&self.model, &arguments)));
+    }
+
+    /// Repeats each sample once for each row, so that one backward pass gives every Jacobian.
+    fn linearise(&mut self, arguments: &[f64], jacobians: &mut [f64]) {
+        let ((state, width), device) = (self.widths(), self.device.clone().autodiff());
+        let copies = arguments.chunks(width).flat_map(|sample| sample.repeat(state)).collect();
+        let copies = Self::upload(copies, width, &device).require_grad();
+        let picks = (0..jacobians.len() / width * state)
+            .map(|index| f64::from(index / state % state == index % state));
+        let picked =
+            self.apply(&self.tracked, &copies) * Self::upload(picks.collect(), state, &device);
+        match copies.grad(&picked.sum().backward()) {
+            Some(gradient) => jacobians.copy_from_slice(&values(gradient)),
+            None => jacobians.fill(0.0),
+        }
+    }
+}
+
+/// A plain function, differentiated by central differences.
+pub(crate) struct Function<F> {
+    pub step: F,
+    pub state: usize,
+    pub width: usize,
+}
+
+impl<F: FnMut(&[f64], &[f64]) -> Vec<f64>> Function<F> {
+    fn apply(&mut self, arguments: &[f64]) -> Vec<f64> {
+        let next = (self.step)(&arguments[..self.state], &arguments[self.state..]);
+        assert_eq!(next.len(), self.state, "the length of the state that the step returns");
+        next
+    }
+}
+
+impl<F: FnMut(&[f64], &[f64]) -> Vec<f64> + Send> Backend for Function<F> {
+    fn step(&mut self, arguments: &[f64], next: &mut [f64]) {
+        for (sample, next) in arguments.chunks(self.width).zip(next.chunks_mut(self.state)) {
+            next.copy_from_slice(&self.apply(sample));
+        }
+    }
+
+    fn linearise(&mut self, arguments: &[f64], jacobians: &mut [f64]) {
+        let width = self.width;
+        let samples = arguments.chunks(width).zip(jacobians.chunks_mut(self.state * width));
+        for (sample, jacobian) in samples {
+            for column in 0..width {
+                let nudge = 1e-6 * (1.0 + sample[column].abs());
+                let [ahead, behind] = [nudge, -nudge].map(|by| {
+                    let mut moved = sample.to_vec();
+                    moved[column] += by;
+                    self.apply(&moved)
+                });
+                for (row, (ahead, behind)) in ahead.iter().zip(behind).enumerate() {
+                    jacobian[row * width + column] = (ahead - behind) / (2.0 * nudge);
+                }
+            }
+        }
+    }
+}

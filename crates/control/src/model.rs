@@ -1,0 +1,183 @@
+use std::fmt;
+
+use burn::prelude::*;
+use cotangent::{Dynamics, Plant};
+
+use crate::backend::{Backend, Compiled, Function, Interpreted};
+use crate::error::check_values;
+use crate::{ControlError, Matrix, Tangent};
+
+/// A model's step and its Jacobians, ready for controllers. It runs on the calling thread.
+pub struct ControlModel {
+    plant: Plant,
+    pub(crate) tangent: Tangent,
+    pub(crate) backend: Box<dyn Backend>,
+}
+
+/// `next error = a · error + b · change of actuation`, near one step of a motion.
+pub(crate) struct Linear {
+    pub a: Matrix,
+    pub b: Matrix,
+}
+
+/// States at successive steps and the ports between them, row by row.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Path {
+    pub state_width: usize,
+    pub port_width: usize,
+    pub states: Vec<f64>,
+    pub ports: Vec<f64>,
+}
+
+impl Path {
+    pub fn steps(&self) -> usize {
+        self.ports.len() / self.port_width
+    }
+
+    pub fn state(&self, knot: usize) -> &[f64] {
+        &self.states[knot * self.state_width..][..self.state_width]
+    }
+
+    pub fn ports(&self, knot: usize) -> &[f64] {
+        &self.ports[knot * self.port_width..][..self.port_width]
+    }
+
+    pub fn end(&self) -> &[f64] {
+        self.state(self.steps())
+    }
+}
+
+impl ControlModel {
+    /// Compiles the model for the CPU. A step that cannot be fused runs eagerly, with a warning.
+    pub fn new<M: Dynamics + 'static>(model: &M) -> Result<Self, ControlError> {
+        Self::with(model.plant(), || match Compiled::new(model) {
+            Ok(compiled) => Box::new(compiled),
+            Err(error) => {
+                tracing::warn!("{error}; the controller runs eagerly, which is much slower");
+                Box::new(Interpreted::new(model, &Device::flex()))
+            }
+        })
+    }
+
+    /// Runs the model in plain burn operations on `device`, with Jacobians from burn's autodiff.
+    pub fn eager<M: Dynamics + 'static>(model: &M, device: &Device) -> Result<Self, ControlError> {
+        Self::with(model.plant(), || Box::new(Interpreted::new(model, device)))
+    }
+
+    /// Wraps a function from a state and ports to the next state, such as a simulator. Its
+    /// Jacobians are central differences, so it must be smooth and computed in `f64`.
+    ///
+    /// # Panics
+    /// Later calls panic if the function returns a state of the wrong length.
+    pub fn from_fn(
+        plant: &Plant,
+        step: impl FnMut(&[f64], &[f64]) -> Vec<f64> + Send + 'static,
+    ) -> Result<Self, ControlError> {
+        let state = plant.system.state_width();
+        let width = state + plant.system.port_width();
+        Self::with(plant, || Box::new(Function { step, state, width }))
+    }
+
+    fn with(
+        plant: &Plant,
+        backend: impl FnOnce() -> Box<dyn Backend>,
+    ) -> Result<Self, ControlError> {
+        if plant.system.actuation().is_empty() {
+            return Err(ControlError::NoActuation);
+        }
+        Ok(Self { plant: plant.clone(), tangent: Tangent::new(&plant.system), backend: backend() })
+    }
+
+    /// The system and the length of one step.
+    pub fn plant(&self) -> &Plant {
+        &self.plant
+    }
+
+    /// The coordinates of errors, to which costs and gains refer.
+    pub fn tangent(&self) -> &Tangent {
+        &self.tangent
+    }
+
+    /// The state after each step, open loop, `[steps, state_width]`, for ports of shape
+    /// `[steps, port_width]`.
+    pub fn rollout(&mut self, start: &[f64], ports: &[f64]) -> Result<Vec<f64>, ControlError> {
+        let system = &self.plant.system;
+        let mut arguments = self.tangent.admit("the start", start)?;
+        // Only the last row can be short.
+        if let Some(last) = ports.chunks(system.port_width()).last() {
+            check_values("the last row of ports", last, system.port_names())?;
+        }
+        self.backend.centre(start);
+        let mut states = vec![0.0; ports.len() / system.port_width() * start.len()];
+        for (ports, next) in ports.chunks(system.port_width()).zip(states.chunks_mut(start.len())) {
+            arguments.truncate(start.len());
+            arguments.extend(ports);
+            self.backend.step(&arguments, next);
+            arguments[..next.len()].copy_from_slice(next);
+        }
+        Ok(states)
+    }
+
+    /// The derivatives of the next state's error by the state's error and then by the actuation,
+    /// as one row for each entry of the error.
+    pub fn jacobian(
+        &mut self,
+        state: &[f64],
+        ports: &[f64],
+    ) -> Result<Vec<Vec<f64>>, ControlError> {
+        let state = self.tangent.admit("the state", state)?;
+        check_values("the ports", ports, self.plant.system.port_names())?;
+        let Linear { a, b } = self.linearise_at(&state, ports).1;
+        let rows = a.row_iter().zip(b.row_iter());
+        Ok(rows.map(|(a, b)| a.iter().chain(&b).copied().collect()).collect())
+    }
+
+    pub(crate) fn actuators(&self) -> usize {
+        self.plant.system.actuation().len()
+    }
+
+    pub(crate) fn step(&mut self, state: &[f64], ports: &[f64]) -> Vec<f64> {
+        let mut next = vec![0.0; state.len()];
+        self.backend.centre(state);
+        self.backend.step(&[state, ports].concat(), &mut next);
+        next
+    }
+
+    /// The next state, and the linear model of that one step.
+    pub(crate) fn linearise_at(&mut self, state: &[f64], ports: &[f64]) -> (Vec<f64>, Linear) {
+        let next = self.step(state, ports);
+        let (state_width, port_width) = (state.len(), ports.len());
+        let path =
+            Path { state_width, port_width, states: [state, &next].concat(), ports: ports.into() };
+        (next, self.linearise(&path).remove(0))
+    }
+
+    /// The linear model of every step of a path, with the knots across the SIMD lanes.
+    pub(crate) fn linearise(&mut self, path: &Path) -> Vec<Linear> {
+        let (rows, width) = (path.state_width, path.state_width + path.port_width);
+        let knots = (0..path.steps()).flat_map(|knot| [path.state(knot), path.ports(knot)]);
+        let arguments: Vec<_> = knots.flatten().copied().collect();
+        let mut jacobians = vec![0.0; arguments.len() * rows];
+        self.backend.centre(path.state(0));
+        self.backend.linearise(&arguments, &mut jacobians);
+
+        let flat = self.tangent.is_flat();
+        let linear = |(knot, jacobian): (usize, &[f64])| {
+            let a = Matrix::from_fn(rows, rows, |i, j| jacobian[i * width + j]);
+            let b = Matrix::from_fn(rows, self.actuators(), |i, j| jacobian[i * width + rows + j]);
+            if flat {
+                return Linear { a, b };
+            }
+            let before = self.tangent.state_by_error(path.state(knot));
+            let after = self.tangent.error_by_state(path.state(knot + 1)).transpose();
+            Linear { a: a.tr_mul(&after).tr_mul(&before), b: after.tr_mul(&b) }
+        };
+        jacobians.chunks(rows * width).enumerate().map(linear).collect()
+    }
+}
+
+impl fmt::Debug for ControlModel {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("ControlModel").field("plant", &self.plant).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,152 @@
+use crate::error::{check_bounds, check_values, require};
+use crate::ilqr::{Iterate, Problem};
+use crate::lqr::holding_ports;
+use crate::model::Path;
+use crate::plan::MOST_STEPS;
+use crate::{ControlError, ControlModel, Cost};
+
+/// The settings of [`Mpc`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MpcConfig {
+    /// The running cost. Inputs are measured from those that hold the reference's last state.
+    pub cost: Cost,
+    /// `[low, high]` for each actuator.
+    pub bounds: Vec<[f64; 2]>,
+    /// The steps to look ahead. An update's time grows in proportion. Default: 50.
+    pub horizon: usize,
+    /// The last state's weight as a multiple of the others'. Raise it for a short horizon.
+    /// Default: 10.
+    pub terminal: f64,
+    /// The iLQR iterations of an update that starts from the last one's solution. Default: 1.
+    pub iterations: usize,
+    /// The most iterations of an update that starts from nothing. Default: 50.
+    pub cold_iterations: usize,
+}
+
+impl MpcConfig {
+    /// The defaults around a cost and bounds.
+    pub fn new(cost: Cost, bounds: Vec<[f64; 2]>) -> Self {
+        Self { cost, bounds, horizon: 50, terminal: 10.0, iterations: 1, cold_iterations: 50 }
+    }
+}
+
+/// Receding-horizon control by iLQR, warm-started from its last solution.
+#[derive(Debug)]
+pub struct Mpc {
+    model: ControlModel,
+    config: MpcConfig,
+    last: Option<Iterate>,
+    /// A state and contact forces, and the ports that hold the model there.
+    holding: (Vec<f64>, Vec<f64>),
+}
+
+impl Mpc {
+    /// Checks the settings against the model.
+    pub fn new(model: ControlModel, config: MpcConfig) -> Result<Self, ControlError> {
+        config.cost.check(&model)?;
+        check_bounds(&config.bounds, model.plant().system.actuation())?;
+        require((1..=MOST_STEPS).contains(&config.horizon), "the horizon", || {
+            format!("is {}, and must be 1 to {MOST_STEPS} steps", config.horizon)
+        })?;
+        require((0.0..f64::INFINITY).contains(&config.terminal), "the terminal weight", || {
+            format!("is {}, and must be finite and not negative", config.terminal)
+        })?;
+        require(config.iterations.min(config.cold_iterations) > 0, "the iterations", || {
+            "must be at least 1".into()
+        })?;
+        Ok(Self { model, config, last: None, holding: Default::default() })
+    }
+
+    /// The actuation to hold until the next update, one model step from now.
+    ///
+    /// Row `k` of `reference` is the state wanted `k` steps from now, and row `k` of `contact` is
+    /// the forecast of the contact forces over the step that follows it. The last row of each
+    /// stands for the rest of the horizon, so one row is a set point. `contact` is empty for a
+    /// system without contact ports. Angles may be wrapped and quaternions may have either sign.
+    pub fn update(
+        &mut self,
+        state: &[f64],
+        reference: &[f64],
+        contact: &[f64],
+    ) -> Result<Vec<f64>, ControlError> {
+        let state = self.model.tangent.admit("the state", state)?;
+        let reference = self.reference(reference, contact)?;
+        let Self { model, config, last, .. } = self;
+        let (cost, bounds, terminal) = (&config.cost, &config.bounds, config.terminal);
+        let problem =
+            Problem { reference, cost, bounds, terminal, multiplier: Vec::new(), wrap: true };
+
+        let mut warm = last.take().map(shifted);
+        warm.take_if(|iterate| !problem.restart(model, &state, iterate));
+        let iterations = if warm.is_some() { config.iterations } else { config.cold_iterations };
+        let mut iterate = warm.unwrap_or_else(|| Iterate::guess(problem.reference.clone()));
+        if iterate.cost.is_infinite() && !problem.restart(model, &state, &mut iterate) {
+            return Err(ControlError::Diverged);
+        }
+        for _ in 0..iterations {
+            if problem.iterate(model, &mut iterate).is_none() {
+                break;
+            }
+        }
+        Ok(last.insert(iterate).path.ports(0)[..bounds.len()].to_vec())
+    }
+
+    /// The states that the last update expects, `[horizon + 1, state_width]`, or nothing before
+    /// the first.
+    pub fn prediction(&self) -> &[f64] {
+        self.last.as_ref().map_or(&[], |last| &last.path.states)
+    }
+
+    /// Forgets the last solution, as after a pause or a jump of the state.
+    pub fn reset(&mut self) {
+        self.last = None;
+    }
+
+    fn reference(&mut self, states: &[f64], contact: &[f64]) -> Result<Path, ControlError> {
+        let (system, MpcConfig { cost, bounds, horizon, .. }) =
+            (&self.model.plant().system, &self.config);
+        let (state_width, port_width) = (system.state_width(), system.port_width());
+        let mut path = Path { state_width, port_width, ..Path::default() };
+        let mut wanted = Vec::new();
+        for state in rows(states, state_width) {
+            wanted.push(self.model.tangent.admit("a row of the reference", state)?);
+        }
+        let forces = rows(contact, system.contact().len());
+        for row in &forces {
+            let names = system.contact().iter().map(String::as_str);
+            check_values("a row of the contact forecast", row, names)?;
+        }
+        (0..=*horizon).for_each(|knot| path.states.extend(&wanted[knot.min(wanted.len() - 1)]));
+        let force = |knot: usize| forces[knot.min(forces.len() - 1)];
+
+        let end = (&path.states[horizon * state_width..], force(horizon - 1));
+        let key = [end.0, end.1].concat();
+        if self.holding.0 != key {
+            self.holding = (key, holding_ports(&mut self.model, end.0, end.1, cost, bounds));
+        }
+        for knot in 0..*horizon {
+            path.ports.extend(self.holding.1[..bounds.len()].iter().chain(force(knot)));
+        }
+        Ok(path)
+    }
+}
+
+/// At least one row, which is empty if there are no values.
+fn rows(values: &[f64], width: usize) -> Vec<&[f64]> {
+    if values.is_empty() || width == 0 { vec![values] } else { values.chunks(width).collect() }
+}
+
+/// The solution one step later, with its last step repeated.
+fn shifted(mut iterate: Iterate) -> Iterate {
+    let Path { states, ports, state_width, port_width } = &mut iterate.path;
+    states.copy_within(*state_width.., 0);
+    ports.copy_within(*port_width.., 0);
+    if let Some(last) = iterate.corrections.last().cloned() {
+        iterate.corrections.remove(0);
+        iterate.corrections.push(last);
+    }
+    // A search that stalled on the old problem says little about the new one.
+    iterate.damping = iterate.damping.min(100.0);
+    iterate
+}

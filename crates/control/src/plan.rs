@@ -1,0 +1,159 @@
+use crate::error::require;
+use crate::model::Path;
+use crate::search::search;
+use crate::tangent::turns;
+use crate::{ControlError, ControlModel, Cost, Matrix, Regulator};
+
+/// The most steps in a plan or an MPC horizon.
+pub(crate) const MOST_STEPS: usize = 20_000;
+
+/// The settings of [`plan`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PlanConfig {
+    /// What the motion minimises, measured from the goal and from the input that holds it. The
+    /// state weights must be positive, as they also measure how far the goal is missed.
+    pub cost: Cost,
+    /// What the feedback minimises. Default: `cost`, with a tenth of its input weights.
+    pub tracking: Cost,
+    /// `[low, high]` for each actuator.
+    pub bounds: Vec<[f64; 2]>,
+    /// The time allowed in s, rounded to whole steps. Longer plans need less force. Default: 3.
+    pub duration: f64,
+    /// Contact forces, held throughout. Default: none, for a system without contact ports.
+    pub contact: Vec<f64>,
+    /// The largest final error `√Σ cost.stateᵢ eᵢ²` that counts as reaching the goal. Default: 1e-3.
+    pub tolerance: f64,
+    /// The first guesses to try before the bounds are widened or the goal is given up. More
+    /// find harder motions, and take longer to fail. Default: 6.
+    pub guesses: usize,
+    /// Fixes the guesses. Default: 0.
+    pub seed: u64,
+}
+
+impl PlanConfig {
+    /// The defaults around a cost and bounds.
+    pub fn new(cost: Cost, bounds: Vec<[f64; 2]>) -> Self {
+        let input = cost.input.iter().map(|weight| 0.1 * weight).collect();
+        let tracking = Cost { state: cost.state.clone(), input };
+        let contact = Vec::new();
+        Self {
+            cost,
+            tracking,
+            bounds,
+            duration: 3.0,
+            contact,
+            tolerance: 1e-3,
+            guesses: 6,
+            seed: 0,
+        }
+    }
+
+    fn steps(&self, period: f64) -> Result<usize, ControlError> {
+        let steps = (self.duration / period).round();
+        require((1.0..=MOST_STEPS as f64).contains(&steps), "the duration", || {
+            format!(
+                "is {:?} s, and must be 1 to {MOST_STEPS} model steps of {period} s",
+                self.duration
+            )
+        })?;
+        require(!self.cost.state.contains(&0.0), "the cost", || {
+            "of a plan needs positive weights".into()
+        })?;
+        require(self.tolerance > 0.0, "the tolerance", || "must be positive".into())?;
+        require(self.guesses > 0, "the guesses", || "must be at least 1".into())?;
+        Ok(steps as usize)
+    }
+}
+
+/// A motion of the model that ends at a goal, with the feedback that follows it and then holds
+/// the goal.
+///
+/// Knot `k` lies `k` model steps after the start. Methods read any knot past the last as the last.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    path: Path,
+    gains: Vec<Matrix>,
+    regulator: Regulator,
+    holds: bool,
+}
+
+/// Finds a motion from `start` to `goal` by iLQR, and a time-varying LQR to track it.
+///
+/// Joints turn to the goal's angles as given if they can, and otherwise to the same pose by the
+/// fewest turns. The plan keeps a fifth of each actuator's range for feedback if it can.
+pub fn plan(
+    model: &mut ControlModel,
+    start: &[f64],
+    goal: &[f64],
+    config: &PlanConfig,
+) -> Result<Plan, ControlError> {
+    let start = model.tangent.admit("the start", start)?;
+    let PlanConfig { cost, tracking, bounds, contact, .. } = config;
+    let mut regulator = Regulator::open_loop(model, goal, contact, cost, bounds)?;
+    tracking.check(model)?;
+    let steps = config.steps(model.plant().period)?;
+    let path = search(model, &start, &regulator, steps, config)?;
+
+    // A model may tell whole turns apart, so the goal is held where the motion arrives.
+    let mut goal = regulator.goal;
+    model.tangent.angles().for_each(|entry| goal[entry] += turns(path.end()[entry] - goal[entry]));
+    regulator = Regulator::open_loop(model, &goal, contact, cost, bounds)?;
+    let holds = regulator.close_loop(model, tracking).is_ok() && settles(model, &regulator, cost);
+    let gains = regulator.gains_along(&model.linearise(&path), tracking);
+    Ok(Plan { path, gains: gains.ok_or(ControlError::Diverged)?, regulator, holds })
+}
+
+/// Whether the regulator keeps the model within a tenth of the cost's scales for three seconds.
+fn settles(model: &mut ControlModel, regulator: &Regulator, cost: &Cost) -> bool {
+    let (mut state, mut ports) = (regulator.goal.clone(), regulator.ports.clone());
+    (0..((3.0 / model.plant().period) as usize).clamp(1, MOST_STEPS)).all(|_| {
+        ports[..cost.input.len()].copy_from_slice(&regulator.actuation(&state));
+        state = model.step(&state, &ports);
+        let error = model.tangent.error(&state, &regulator.goal);
+        error.iter().zip(&cost.state).all(|(e, q)| q.sqrt() * e.abs() < 0.1)
+    })
+}
+
+impl Plan {
+    /// The number of model steps, which is also the last knot.
+    pub fn steps(&self) -> usize {
+        self.path.steps()
+    }
+
+    /// The planned state. Angles continue from the start's without wrapping.
+    pub fn state(&self, knot: usize) -> &[f64] {
+        self.path.state(knot.min(self.steps()))
+    }
+
+    /// The planned actuation and then the contact forces; at the last knot, those that hold the goal.
+    pub fn ports(&self, knot: usize) -> &[f64] {
+        if knot < self.steps() { self.path.ports(knot) } else { &self.regulator.ports }
+    }
+
+    /// The gain `K` of `u = u_plan + K (x − x_plan)`: one row for each actuator, one column for each
+    /// entry of the state. On a quaternion it is right to first order, for the plan's sign.
+    pub fn gain(&self, knot: usize) -> Vec<Vec<f64>> {
+        let gain = self.gains.get(knot).unwrap_or(&self.regulator.gain);
+        let gain = gain * self.regulator.tangent.error_by_state(self.state(knot));
+        gain.row_iter().map(|row| row.iter().copied().collect()).collect()
+    }
+
+    /// The actuation for the state measured at a knot, cut to the bounds. Angles may be wrapped
+    /// and quaternions may have either sign.
+    ///
+    /// # Panics
+    /// If the state is too short.
+    pub fn actuation(&self, knot: usize, state: &[f64]) -> Vec<f64> {
+        match self.gains.get(knot) {
+            Some(gain) => self.regulator.correct(self.ports(knot), gain, state, self.state(knot)),
+            None => self.regulator.actuation(state),
+        }
+    }
+
+    /// Whether the final feedback keeps the model at the goal. A goal that is not an equilibrium
+    /// within the bounds is only passed through.
+    pub fn holds_goal(&self) -> bool {
+        self.holds
+    }
+}

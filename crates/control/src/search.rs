@@ -1,0 +1,159 @@
+//! The search for a motion that ends at the goal: augmented-Lagrangian iLQR from several guesses.
+
+use std::f64::consts::{PI, TAU};
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::ilqr::{Iterate, Problem};
+use crate::model::Path;
+use crate::tangent::turns;
+use crate::{ControlError, ControlModel, PlanConfig, Regulator};
+
+/// The share of the bounds that a plan tries to make do with, leaving the rest to feedback.
+const MARGIN: f64 = 0.8;
+/// The search ends once this many guesses have reached the goal.
+const ENOUGH: usize = 3;
+/// The updates of the multiplier in one search, and the iterations between two of them.
+const ROUNDS: usize = 12;
+const ITERATIONS: usize = 40;
+
+/// Where one search ended.
+struct Outcome {
+    path: Path,
+    /// The last state's error, in the norm of the cost's state weights.
+    miss: f64,
+    cost: f64,
+}
+
+/// The cheapest motion found from `start` to the regulator's goal.
+pub(crate) fn search(
+    model: &mut ControlModel,
+    start: &[f64],
+    at_goal: &Regulator,
+    steps: usize,
+    config: &PlanConfig,
+) -> Result<Path, ControlError> {
+    let mut random = ChaCha8Rng::seed_from_u64(config.seed);
+    let narrow: Vec<_> = (config.bounds.iter().zip(&at_goal.ports))
+        .map(|(bounds, hold)| bounds.map(|bound| hold + MARGIN * (bound - hold)))
+        .collect();
+    let mut missed: Vec<Outcome> = Vec::new();
+    for goal in windings(model, start, &at_goal.goal) {
+        let reference = Path {
+            state_width: goal.len(),
+            port_width: at_goal.ports.len(),
+            states: goal.repeat(steps + 1),
+            ports: at_goal.ports.repeat(steps),
+        };
+        for bounds in [&narrow, &config.bounds] {
+            let mut reached = Vec::new();
+            for attempt in 0..config.guesses {
+                let mut guess = reference.clone();
+                if attempt > 0 {
+                    shake(&mut guess, &config.cost.spans(bounds), &mut random);
+                }
+                let Some(outcome) = solve(model, start, &reference, guess, bounds, config) else {
+                    continue;
+                };
+                tracing::debug!(attempt, outcome.miss, outcome.cost, "searched");
+                if outcome.miss <= config.tolerance { &mut reached } else { &mut missed }
+                    .push(outcome);
+                if reached.len() == ENOUGH {
+                    break;
+                }
+            }
+            if let Some(best) = reached.into_iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) {
+                return Ok(best.path);
+            }
+        }
+    }
+    let distance = |outcome: &Outcome| model.tangent.distance(outcome.path.end(), &at_goal.goal);
+    let best = missed.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    Err(best.map_or(ControlError::Diverged, |best| ControlError::Unreachable {
+        duration: config.duration,
+        searches: missed.len(),
+        distance: distance(best),
+        closest: best.path.end().to_vec(),
+    }))
+}
+
+/// The goal as given, then the same pose by the fewest turns, then with half turns made the
+/// other way.
+fn windings(model: &ControlModel, start: &[f64], goal: &[f64]) -> Vec<Vec<f64>> {
+    let (mut nearest, mut mirrored) = (goal.to_vec(), goal.to_vec());
+    for entry in model.tangent.angles() {
+        nearest[entry] -= turns(goal[entry] - start[entry]);
+        let way = nearest[entry] - start[entry];
+        mirrored[entry] =
+            nearest[entry] - if way.abs() > 0.9 * PI { TAU.copysign(way) } else { 0.0 };
+    }
+    let differs = |other: &Vec<f64>| other.iter().zip(goal).any(|(a, b)| (a - b).abs() > 1.0);
+    let mut goals = vec![goal.to_vec()];
+    goals.extend([nearest, mirrored].into_iter().filter(differs));
+    goals.dedup();
+    goals
+}
+
+/// Adds a random slow wave to each input.
+fn shake(guess: &mut Path, spans: &[f64], random: &mut ChaCha8Rng) {
+    let steps = guess.steps() as f64;
+    for (input, span) in spans.iter().enumerate() {
+        let amplitude = random.random_range(0.0..0.5_f64).powi(2) * span;
+        let (cycles, phase) = (random.random_range(0.5..4.0), random.random_range(0.0..TAU));
+        for (knot, ports) in guess.ports.chunks_mut(guess.port_width).enumerate() {
+            ports[input] += amplitude * (TAU * cycles * knot as f64 / steps + phase).sin();
+        }
+    }
+}
+
+/// One search, or `None` if the model diverges under the guess.
+fn solve(
+    model: &mut ControlModel,
+    start: &[f64],
+    reference: &Path,
+    guess: Path,
+    bounds: &[[f64; 2]],
+    config: &PlanConfig,
+) -> Option<Outcome> {
+    let (cost, mut error) = (&config.cost, vec![0.0; model.tangent.width()]);
+    let mut problem = Problem {
+        reference: reference.clone(),
+        cost,
+        bounds,
+        // The last state starts out weighing as much as all the others together.
+        terminal: reference.steps() as f64,
+        multiplier: error.clone(),
+        wrap: false,
+    };
+    let mut iterate = Iterate::guess(guess);
+    let (mut best, mut stalls) = (None::<Outcome>, 0);
+    for _ in 0..ROUNDS {
+        if !problem.restart(model, start, &mut iterate) {
+            break;
+        }
+        iterate.damping = 0.0;
+        for _ in 0..ITERATIONS {
+            let fall = problem.iterate(model, &mut iterate);
+            if fall.is_none_or(|fall| fall > 0.0 && fall < 1e-4 * iterate.cost.abs()) {
+                break;
+            }
+        }
+        model.tangent.write_error(iterate.path.end(), reference.end(), false, &mut error);
+        let miss = error.iter().zip(&cost.state).map(|(e, q)| q * e * e).sum::<f64>().sqrt();
+        let least = best.as_ref().map_or(f64::INFINITY, |best| best.miss);
+        stalls = if miss > 0.8 * least { stalls + 1 } else { 0 };
+        if miss < least {
+            let cost = problem.running_cost(&model.tangent, &iterate.path);
+            best = Some(Outcome { path: iterate.path.clone(), miss, cost });
+        }
+        if miss <= 0.01 * config.tolerance || stalls == 3 {
+            break;
+        }
+        for ((multiplier, e), q) in problem.multiplier.iter_mut().zip(&error).zip(&cost.state) {
+            *multiplier += problem.terminal * q * e;
+        }
+        problem.terminal *= 4.0;
+    }
+    best
+}

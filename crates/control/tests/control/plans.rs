@@ -1,0 +1,138 @@
+use std::f64::consts::{PI, TAU};
+
+use cotangent_control::{ControlError, ControlModel, Cost, Plan, PlanConfig, plan};
+
+use crate::systems::{Cartpole, Truth, hover, slider};
+
+/// Plans, checks the plan against its model and bounds, and follows it on the simulator from a
+/// start that is a little off.
+fn follow(truth: &Truth, model: &mut ControlModel, start: &[f64], goal: &[f64]) -> Plan {
+    let (name, config) = (truth.simulator.name(), truth.plan_config());
+    let plan = plan(model, start, goal, &config).unwrap();
+    assert_eq!(plan.steps(), (3.0 / truth.plant.period).round() as usize);
+    assert!(plan.holds_goal() && model.tangent().distance(plan.state(plan.steps()), goal) < 1e-3);
+    for knot in 0..plan.steps() {
+        let next = model.rollout(plan.state(knot), plan.ports(knot)).unwrap();
+        assert!(model.tangent().distance(&next, plan.state(knot + 1)) < 1e-4);
+        let mut inputs = plan.ports(knot).iter().zip(&config.bounds);
+        assert!(inputs.all(|(input, [low, high])| (low..=high).contains(&input)));
+    }
+    let mut off = start.to_vec();
+    off[0] += 0.02;
+    let end = truth.run(&off, 6.0, |knot, state| plan.actuation(knot, state));
+    let distance = model.tangent().distance(&end, goal);
+    assert!(distance < 2e-3, "{name} ends {distance:e} from its goal");
+    plan
+}
+
+#[test]
+fn a_fused_cartpole_swings_up_and_needs_its_feedback() {
+    let truth = Truth::of("cartpole");
+    let mut model = ControlModel::new(&Cartpole::new(&truth.plant)).unwrap();
+    let plan = follow(&truth, &mut model, &[0.0, 0.0, PI, 0.0], &[0.0; 4]);
+    let blind = truth.run(&[0.0, 0.0, PI + 0.02, 0.0], 6.0, |knot, _| plan.ports(knot).into());
+    assert!(model.tangent().distance(&blind, &[0.0; 4]) > 0.5);
+}
+
+#[test]
+fn the_acrobot_and_the_furuta_pendulum_swing_up() {
+    for (name, goal) in [("acrobot", [PI, 0.0, 0.0, 0.0]), ("furuta", [0.0, PI, 0.0, 0.0])] {
+        let truth = Truth::of(name);
+        follow(&truth, &mut truth.model(), &[0.0; 4], &goal);
+    }
+}
+
+#[test]
+fn a_pendulum_swings_up_either_way_and_holds_a_tilt() {
+    let truth = Truth::of("pendulum");
+    for goal in [PI, -PI, 1.0] {
+        let plan = follow(&truth, &mut truth.model(), &[0.0; 2], &[goal, 0.0]);
+        let last = plan.steps();
+        assert!((plan.state(last)[0] - goal).abs() < 1e-3);
+        assert!((plan.ports(last)[0] - 9.81 * goal.sin()).abs() < 1e-6);
+        let [a, b] = [0.0, TAU].map(|turn| plan.actuation(last, &[goal + 0.1 + turn, 0.0])[0]);
+        assert!((a - b).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn a_goal_too_many_turns_away_is_reached_as_a_pose() {
+    let truth = Truth::of("pendulum");
+    let mut config = truth.plan_config();
+    (config.duration, config.guesses) = (1.0, 1);
+    let plan = plan(&mut truth.model(), &[0.0; 2], &[0.5 + 10.0 * TAU, 0.0], &config).unwrap();
+    assert!((plan.state(plan.steps())[0] - 0.5).abs() < 1e-3);
+}
+
+#[test]
+fn a_quadrotor_flies_to_a_pose_and_its_gains_apply_to_the_plain_state() {
+    let truth = Truth::of("quadrotor");
+    let mut goal = hover([1.0, -0.5, 0.5], 2.0);
+    goal[3..7].iter_mut().for_each(|part| *part = -*part);
+    let plan = follow(&truth, &mut truth.model(), &hover([0.0; 3], 0.0), &goal);
+    assert!(plan.ports(plan.steps()).iter().all(|thrust| (thrust - 9.81 / 4.0).abs() < 1e-6));
+
+    let near = truth.simulator.flow(plan.state(30), &[3.0, 2.0, 1.0, 2.0], 1e-5).unwrap();
+    for (rotor, row) in plan.gain(30).iter().enumerate() {
+        let terms = row.iter().zip(&near).zip(plan.state(30));
+        let linear: f64 = terms.map(|((gain, x), planned)| gain * (x - planned)).sum();
+        let exact = plan.actuation(30, &near)[rotor] - plan.ports(30)[rotor];
+        assert!((linear - exact).abs() < 1e-3 * exact.abs(), "{linear} against {exact}");
+    }
+}
+
+fn slider_config(limit: f64) -> PlanConfig {
+    let cost = Cost { state: vec![1.0; 2], input: vec![1.0] };
+    let mut config = PlanConfig::new(cost, vec![[-limit, limit]]);
+    (config.contact, config.duration) = (vec![0.0], 2.0);
+    config
+}
+
+#[test]
+fn reach_ends_where_bang_bang_control_does() {
+    // A unit force takes a unit mass 1 m from rest to rest in 2 s, and no further.
+    let reach = |x| plan(&mut slider(), &[0.0; 2], &[x, 0.0], &slider_config(1.0));
+    assert_eq!(reach(0.98).unwrap().ports(0), [1.0, 0.0]);
+    let error = reach(1.05).unwrap_err();
+    assert!(error.to_string().contains("unreachable in 2 s"), "{error}");
+    assert!(matches!(error, ControlError::Unreachable { distance: 0.01..0.06, .. }), "{error}");
+}
+
+#[test]
+fn a_moving_goal_is_reached_and_not_held() {
+    let plan = plan(&mut slider(), &[0.0; 2], &[1.0, 1.0], &slider_config(5.0)).unwrap();
+    assert!((plan.state(20)[1] - 1.0).abs() < 1e-3 && !plan.holds_goal());
+}
+
+#[test]
+fn leaving_the_training_range_is_found_but_whole_turns_are_not() {
+    let mut truth = Truth::of("pendulum");
+    let mut model = truth.model();
+    let plan = plan(&mut model, &[TAU, 0.0], &[TAU + 1.0, 0.0], &truth.plan_config()).unwrap();
+    truth.ranges.state[0] = [-1.5, 1.5];
+    assert_eq!(truth.ranges.excursions(&mut model, &plan).unwrap(), []);
+    truth.ranges.state[0] = [-0.5, 0.5];
+    truth.ranges.ports[0] = [-8.0, 8.0];
+    let found = truth.ranges.excursions(&mut model, &plan).unwrap();
+    assert_eq!(found.iter().map(|found| &found.column).collect::<Vec<_>>(), ["theta", "tau"]);
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    let error = |start: &[f64], change: fn(&mut PlanConfig)| {
+        let mut config = slider_config(1.0);
+        change(&mut config);
+        plan(&mut slider(), start, &[0.0; 2], &config).unwrap_err().to_string()
+    };
+    assert_eq!(error(&[0.0], |_| {}), "the start needs a value for each of (x, v), and has 1");
+    assert!(error(&[0.0, f64::NAN], |_| {}).contains("NaN for v"));
+    assert!(
+        error(&[0.0; 2], |config| config.bounds[0] = [1.0, -1.0]).contains("of u are 1.0:-1.0")
+    );
+    assert!(error(&[0.0; 2], |config| config.duration = 0.01).contains("steps of 0.1 s"));
+    assert!(error(&[0.0; 2], |config| config.contact.clear()).contains("each of (f), and has 0"));
+    assert!(error(&[0.0; 2], |config| config.tracking.input[0] = 0.0).contains("positive"));
+    let truth = Truth::of("quadrotor");
+    let error = plan(&mut truth.model(), &[0.0; 13], &hover([0.0; 3], 0.0), &truth.plan_config());
+    assert!(error.unwrap_err().to_string().contains("length 1 from qw on"));
+}
