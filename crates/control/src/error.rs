@@ -64,7 +64,12 @@ pub(crate) fn check_values<'a>(
 /// Checks that there is one finite, non-empty interval for each actuator.
 pub(crate) fn check_bounds(bounds: &[[f64; 2]], names: &[String]) -> Result<(), ControlError> {
     require(bounds.len() == names.len(), "the bounds", || {
-        format!("must be one range for each actuator ({2}): {1}, not {0}", bounds.len(), names.len(), names.join(", "))
+        format!(
+            "must be one range for each actuator ({2}): {1}, not {0}",
+            bounds.len(),
+            names.len(),
+            names.join(", ")
+        )
     })?;
     names.iter().zip(bounds).try_for_each(|(name, &[low, high])| {
         require(low <= high && ((high - low) as f32).is_finite(), "the bounds", || {

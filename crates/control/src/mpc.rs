@@ -98,6 +98,11 @@ impl Mpc {
         self.last.as_ref().map_or(&[], |last| &last.path.states)
     }
 
+    /// The model, for predictions of your own.
+    pub fn model(&mut self) -> &mut ControlModel {
+        &mut self.model
+    }
+
     /// Forgets the last solution, as after a pause or a jump of the state.
     pub fn reset(&mut self) {
         self.last = None;

@@ -85,7 +85,9 @@ fn bad_updates_are_named_and_keep_the_solution() {
         mpc.update(state, reference, contact).unwrap_err().to_string()
     };
     assert!(error(&[f64::NAN, 0.0], &[0.0; 2], &[0.0]).contains("the state has NaN for x"));
-    assert!(error(&[0.0; 2], &[0.0; 3], &[0.0]).contains("reference needs a value for each of (x, v)"));
+    assert!(
+        error(&[0.0; 2], &[0.0; 3], &[0.0]).contains("reference needs a value for each of (x, v)")
+    );
     assert!(error(&[0.0; 2], &[0.0; 2], &[]).contains("forecast needs a value for each of (f)"));
     assert_eq!(mpc.prediction()[0], 1.0);
     mpc.reset();
