@@ -22,11 +22,13 @@ pub struct Inertia {
     pub bias: Tensor<2>,
     /// The factor, where it is known more accurately than `matrix` would give it.
     factor: Option<Cholesky>,
+    /// The pivots of a linear mass matrix before any is raised.
+    pub pivots: Vec<Tensor<2>>,
 }
 
 impl Inertia {
     pub fn new(matrix: Tensor<3>, bias: Tensor<2>) -> Self {
-        Self { matrix, bias, factor: None }
+        Self { matrix, bias, factor: None, pivots: Vec::new() }
     }
 
     /// A constant matrix with the diagonal `[1, joints]`.
@@ -59,10 +61,12 @@ impl Inertia {
         let mut entries = Dual::list(&(row(&identity, v) + entries), &slopes);
         let mut rest = entries.clone();
         let mut factor = vec![None; rest.len()];
+        let mut pivots = Vec::new();
         for j in 0..n {
             let pivot = rest[packed(j, j)].clone();
             let raised = pivot.raised();
             entries[packed(j, j)] = entries[packed(j, j)].minus(&pivot.minus(&raised));
+            pivots.push(pivot.value);
             let root = raised.value.clone().sqrt();
             factor[packed(j, j)] = Some(root.clone() * roots[j]);
             for i in j + 1..n {
@@ -89,6 +93,7 @@ impl Inertia {
             matrix: symmetric(Tensor::cat(values, 1)),
             bias: apply(&symmetric(apply(&slopes, v)), v) - apply_transposed(&slopes, &pairs),
             factor: Some(Cholesky::from_factor(n, entry)),
+            pivots,
         }
     }
 

@@ -196,10 +196,12 @@ impl Smm {
         self.inertia_at(&self.joint_state(state).0).matrix
     }
 
-    /// The kinetic and the potential energy together, `[batch, 1]`.
-    pub fn energy(&self, state: &Tensor<2>) -> Tensor<2> {
-        let (q, v) = self.joint_state(state);
-        dot(&v, &apply(&self.inertia_at(&q).matrix, &v)) / 2.0 + self.potential(&q)
+    /// For a mass matrix that is a Fourier series, the series' Cholesky pivots as shares of each
+    /// joint's scale, `[batch, joints]`. Where one is under 1e-4 the matrix departs from the series
+    /// to stay positive definite.
+    pub fn pivots(&self, state: &Tensor<2>) -> Option<Tensor<2>> {
+        let pivots = self.inertia_at(&self.joint_state(state).0).pivots;
+        (!pivots.is_empty()).then(|| Tensor::cat(pivots, 1))
     }
 
     /// The second derivatives of the log's positions, `[batch, joints]`.
@@ -234,6 +236,11 @@ impl Dynamics for Smm {
             end = Tensor::cat(vec![q.clone(), apply(&self.inertia_at(&q).matrix, &v)], 1);
         }
         joints.join(&end)
+    }
+
+    fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {
+        let (q, v) = self.joint_state(&state);
+        Some(dot(&v, &apply(&self.inertia_at(&q).matrix, &v)) / 2.0 + self.potential(&q))
     }
 
     fn origin(&self, state: &[f64]) -> Vec<f64> {

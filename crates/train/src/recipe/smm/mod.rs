@@ -1,0 +1,145 @@
+//! How a structured mechanical model is started, and the stages in which it is trained.
+//!
+//! 1. A prior's parameters start from least squares on the filtered inverse dynamics, and a
+//!    Fourier series keeps only the terms that the data asks for.
+//! 2. That model is refined on rollouts.
+//! 3. Residuals are added at zero and trained, and stay only if the validation loss falls.
+
+mod damped;
+mod equations;
+mod findings;
+mod identified;
+mod rollouts;
+mod selection;
+mod start;
+mod stepwise;
+mod substeps;
+
+use burn::prelude::*;
+use cotangent::smm::{Kind, Smm, SmmConfig};
+use cotangent::{Architecture, Init, Model, ModelConfig, Normalisation, Plant, Transitions};
+use cotangent_fuse::{flatten, unflatten};
+
+use crate::{Fitted, Refine, Session, Split, TrainConfig, TrainError, fit};
+
+/// Residuals and further substeps must bring the validation loss under this share. Less of a gain
+/// is within what chance gives, and both cost time; a residual also extrapolates worse.
+const WORTHWHILE: f64 = 0.9;
+
+/// What every stage works from.
+struct Job<'a> {
+    plant: &'a Plant,
+    split: &'a Split,
+    data: &'a Transitions,
+    training: &'a TrainConfig,
+    normalisation: Normalisation,
+}
+
+/// Builds and trains a model of `kind = "smm"`.
+pub(super) fn fit_smm(
+    config: &SmmConfig,
+    plant: &Plant,
+    split: &Split,
+    data: &Transitions,
+    training: &TrainConfig,
+    session: &mut Session,
+) -> Result<Fitted<Model>, TrainError> {
+    let job =
+        Job { plant, split, data, training, normalisation: config.normalisation(plant, data) };
+    let settled = job.build(config, &[])?.config().clone();
+    let mut plain = settled.without_residuals();
+    let mut fitted = job.fit_plain(&plain, session)?;
+    while let Some(finer) =
+        substeps::finer(&job, &fitted.model)?.filter(|_| config.substeps.is_none())
+    {
+        plain.substeps = Some(finer);
+        let rival = job.fit_plain(&plain, session)?;
+        if !beats(&rival, &fitted) {
+            break;
+        }
+        fitted = rival;
+    }
+    if settled != settled.without_residuals() {
+        fitted = job.try_residuals(fitted, &settled, session)?;
+    }
+    let chosen = ModelConfig::Smm(fitted.model.config().clone());
+    let model = chosen.init(plant, data, &mut Init::new(training.seed, &Device::flex()))?;
+    Ok(fitted.map(|trained| unflatten(model, &flatten(&trained))))
+}
+
+fn beats(rival: &Fitted<Smm>, holder: &Fitted<Smm>) -> bool {
+    rival.failure.is_none() && rival.validation_loss < WORTHWHILE * holder.validation_loss
+}
+
+impl Job<'_> {
+    /// A model whose first weights are the given ones.
+    fn build(&self, config: &SmmConfig, first: &[f32]) -> Result<Smm, TrainError> {
+        let mut init = Init::new(self.training.seed, &Device::flex());
+        let model = config.init(self.plant, &self.normalisation, &mut init)?;
+        let mut weights = flatten(&model);
+        weights[..first.len()].copy_from_slice(first);
+        Ok(unflatten(model, &weights))
+    }
+
+    /// Starts and refines a model that has no residual.
+    fn fit_plain(
+        &self,
+        config: &SmmConfig,
+        session: &mut Session,
+    ) -> Result<Fitted<Smm>, TrainError> {
+        let mut model = self.build(config, &[])?;
+        let start = model.regression().and_then(|linear| start::least_squares(&linear, self));
+        if let Some(start) = &start {
+            model = self.build(config, &start.weights)?;
+        }
+        if config.substeps.is_none() {
+            let mut stable = config.clone();
+            stable.substeps = Some(substeps::stable(self, &model));
+            model = self.build(&stable, &flatten(&model))?;
+        }
+        let parts = [&config.mass, &config.potential, &config.input, &config.force];
+        let has_net = parts.iter().any(|part| part.kind == Kind::Net);
+        let offered = model.open_terms().iter().flatten().count();
+        let selected =
+            if offered > 0 && !has_net { selection::select(self, &model, session)? } else { None };
+        let started = start.is_some() || selected.is_some();
+        let model = selected.unwrap_or(model);
+
+        let mut training = self.training.clone();
+        if started {
+            // Near the optimum Adam only jitters, so it runs only if nothing else will.
+            let refined =
+                matches!(training.refine, Refine::Auto | Refine::Lm) && session.backend.is_fused();
+            training.steps = training.steps.or(Some(if refined { 0 } else { 500 }));
+            training.learning_rate = training.learning_rate.or(Some(1e-3));
+        }
+        let mut fitted = fit(model, self.split, &training, session)?;
+        findings::describe(&mut fitted, start.map(|start| start.information), offered);
+        Ok(fitted)
+    }
+
+    fn try_residuals(
+        &self,
+        mut plain: Fitted<Smm>,
+        settled: &SmmConfig,
+        session: &mut Session,
+    ) -> Result<Fitted<Smm>, TrainError> {
+        let mut config = plain.model.config().clone();
+        config.mass.residual = settled.mass.residual;
+        config.potential.residual = settled.potential.residual;
+        config.input.residual = settled.input.residual;
+        config.force.residual = settled.force.residual;
+        config.friction.learned = settled.friction.learned;
+        let mut training = self.training.clone();
+        training.learning_rate = training.learning_rate.or(Some(1e-3));
+        let model = self.build(&config, &flatten(&plain.model))?;
+        let rival = fit(model, self.split, &training, session)?;
+        let kept = beats(&rival, &plain);
+        findings::describe_gate(&mut plain, rival.validation_loss, kept);
+        Ok(if kept {
+            Fitted { findings: plain.findings, notes: plain.notes, ..rival }
+        } else {
+            plain
+        })
+    }
+}
