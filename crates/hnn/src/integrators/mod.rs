@@ -8,7 +8,8 @@ mod flat;
 mod lie;
 mod rattle;
 
-use cotangent_core::integrate::{self, Tableau};
+use cotangent_core::integrate;
+pub use cotangent_core::integrate::Tableau;
 
 pub use self::flat::{implicit_midpoint, stormer_verlet};
 pub use self::lie::{cf4, lie_euler};

@@ -1,0 +1,80 @@
+//! The authors' training: plain `tanh` networks, the mean square error of whole trajectories, and
+//! 100 epochs of Adam in batches of 80, at 0.01 and then 0.001.
+
+use burn::prelude::*;
+use cotangent::hnn::{Hnn, HnnConfig, Integrator};
+use cotangent::ops::columns;
+use cotangent::{Dynamics, Plant, Step};
+use cotangent_dataset::Trajectory;
+use cotangent_train::{Fitted, Loss, Refine, Schedule, Session, Split, TrainConfig};
+
+use super::case::untrained;
+use crate::failure::Failure;
+
+const BATCH: usize = 80;
+const EPOCHS: usize = 100;
+/// The weight of the mean of `|G(prediction) − G(start)|`.
+const PENALTY: f64 = 0.1;
+
+pub fn model(integrator: Integrator, width: usize) -> HnnConfig {
+    let mut config = HnnConfig::default();
+    (config.integrator, config.substeps) = (Some(integrator), Some(1));
+    (config.layers, config.width, config.skip) = (3, width, false);
+    config
+}
+
+/// Adam alone on the unscaled mean square error, without a ramp or clipping.
+pub fn plain_adam(steps: usize, batch: usize, rate: f64, horizon: usize, seed: u64) -> TrainConfig {
+    let mut config = TrainConfig::default();
+    (config.steps, config.batch, config.learning_rate) = (Some(steps), Some(batch), Some(rate));
+    (config.horizon, config.horizon_ramp, config.seed) = (Some(horizon), 0.0, seed);
+    (config.loss, config.scale_errors, config.clip) = (Loss::Squared, false, 0.0);
+    (config.schedule, config.refine) = (Schedule::Constant, Refine::None);
+    config
+}
+
+pub fn fit(
+    model: &HnnConfig,
+    plant: &Plant,
+    runs: Vec<Trajectory>,
+    first_integral: bool,
+    seed: u64,
+    session: &mut Session,
+) -> Result<Fitted<Hnn>, Failure> {
+    let steps = EPOCHS * runs.len().div_ceil(BATCH);
+    let mut config = plain_adam(steps, BATCH, 0.01, runs[0].len() - 1, seed);
+    config.schedule = Schedule::Step;
+    // The authors hold nothing out.
+    let split = Split { train: runs.clone(), validation: runs };
+    let model = untrained(model, plant, &split, seed)?;
+    Ok(match first_integral {
+        true => {
+            cotangent_train::fit(Penalised { model }, &split, &config, session)?.map(|it| it.model)
+        }
+        false => cotangent_train::fit(model, &split, &config, session)?,
+    })
+}
+
+/// The model with the authors' penalty on the absolute change of `G = q₁² + p₁²`.
+#[derive(Module, Debug)]
+struct Penalised {
+    model: Hnn,
+}
+
+impl Dynamics for Penalised {
+    fn plant(&self) -> &Plant {
+        self.model.plant()
+    }
+
+    fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        self.model.step(state, ports)
+    }
+
+    fn training_step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
+        let integral = |x: &Tensor<2>| columns(x, 0..1).square() + columns(x, 2..3).square();
+        let next = self.step(state.clone(), ports);
+        // The loss squares a residual, so this is the root of a slightly rounded absolute value.
+        let size = ((integral(&next) - integral(&state)).square() + 1e-12).sqrt();
+        Step { next, residuals: Some((size * PENALTY).sqrt()) }
+    }
+}
