@@ -44,6 +44,15 @@ impl Mlp {
         Self { hidden, output: Affine::new(fan_in, outputs, output_gain, init), skip: None }
     }
 
+    /// Draws the first layer's biases afresh with this spread. With small biases a network starts
+    /// as a nearly odd function, and is slow to learn an even one such as a potential well.
+    pub fn with_offsets(mut self, std: f64, init: &mut Init) -> Self {
+        if let Some(first) = self.hidden.first_mut() {
+            first.bias = init.normal(first.bias.dims(), std);
+        }
+        self
+    }
+
     /// Adds the linear path, at zero.
     pub fn with_skip(self, init: &Init) -> Self {
         let first = self.hidden.first().unwrap_or(&self.output);

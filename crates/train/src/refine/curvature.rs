@@ -16,6 +16,12 @@ use crate::{Backend, Refine};
 const STEP_BUDGET: f64 = 1e11;
 /// The default number of steps keeps their work in all under this.
 const PHASE_BUDGET: f64 = 1e12;
+/// Bounds on the default number of steps.
+const STEPS: (usize, usize) = (10, 40);
+/// The work of one model step's gradient for each parameter, in the same unit.
+const GRADIENT_COST: f64 = 40.0;
+/// The most gradients that follow one matrix.
+const MAX_GRADIENTS: usize = 30;
 /// The matrix and its factor take 16 bytes × parameters², which is 1 GB here.
 const MAX_PARAMETERS: usize = 8000;
 /// A subsample has between this few and this many rows a parameter.
@@ -85,13 +91,17 @@ impl Curvature {
         Ok(Self { residuals, weight_penalty, indices, windows, steps, bands, outputs, parameters })
     }
 
-    pub fn affordable_steps(&self) -> usize {
+    /// The default number of steps, and the gradients on `batch` that cost as much as one matrix.
+    pub fn plan(&self, batch: &Batch) -> (usize, usize) {
         let parameters = self.parameters as f64;
         let rows = (self.windows * self.outputs * self.steps.len()) as f64;
         // A row's backward sweeps cost about as much as this many columns of the product.
         let sweeps = 20.0 * self.bands.last().map_or(1, |band| band.end) as f64;
         let work = parameters * (rows * (parameters + sweeps) + parameters * parameters);
-        ((PHASE_BUDGET / work) as usize).clamp(10, 100)
+        let gradient = GRADIENT_COST * parameters * (batch.samples * batch.horizon) as f64;
+        let gradients = ((work / gradient) as usize).min(MAX_GRADIENTS);
+        let step = work + (gradients + 2) as f64 * gradient;
+        (((PHASE_BUDGET / step) as usize).clamp(STEPS.0, STEPS.1), gradients)
     }
 
     /// The lower triangle at `weights`, over the subsample that belongs to this step.

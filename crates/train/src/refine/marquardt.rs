@@ -2,13 +2,34 @@ use cotangent_fuse::Batch;
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
-use super::finite_gradient;
+use super::{finite_gradient, secant};
 use crate::problem::Problem;
 
 /// Bounds on the damping, relative to the mean curvature.
 const DAMPING: (f64, f64) = (1e-12, 1e3);
 
-/// One Levenberg–Marquardt step: solves `(H + λ D) δ = −g`, raising `λ` until the loss falls.
+/// Weights with their training loss and its gradient.
+pub(super) struct Trial {
+    pub weights: Vec<f32>,
+    pub loss: f64,
+    pub gradient: Col<f64>,
+}
+
+impl Trial {
+    fn at(problem: &Problem, batch: &Batch, weights: Vec<f32>) -> Option<Self> {
+        let (loss, gradient) = finite_gradient(problem, &weights, batch)?;
+        Some(Self { weights, loss, gradient: gradient.into_iter().map(f64::from).collect() })
+    }
+
+    /// The trial after a change of the weights, if its loss is lower.
+    pub fn moved(&self, problem: &Problem, batch: &Batch, change: &Col<f64>) -> Option<Self> {
+        let moved = self.weights.iter().zip(change.iter()).map(|(&w, d)| (f64::from(w) + d) as f32);
+        Self::at(problem, batch, moved.collect()).filter(|trial| trial.loss < self.loss)
+    }
+}
+
+/// One Levenberg–Marquardt step: solves `(H + λ D) δ = −g`, raising `λ` until the loss falls, and
+/// then spends up to `gradients` more evaluations on [`secant`] steps with the same matrix.
 ///
 /// `gauss_newton` is the lower triangle of `H`. It may come from a subsample, while the gradient
 /// and the test of a step use all of `batch`, so a step cannot overfit that subsample.
@@ -16,11 +37,12 @@ pub(super) fn step(
     problem: &Problem,
     batch: &Batch,
     mut gauss_newton: Mat<f64>,
+    gradients: usize,
     weights: &mut Vec<f32>,
     damping: &mut f64,
 ) -> Option<f64> {
-    let (loss, gradient) = finite_gradient(problem, weights, batch)?;
-    let downhill = Col::from_fn(gradient.len(), |i| -f64::from(gradient[i]));
+    let start = Trial::at(problem, batch, weights.clone())?;
+    let downhill = -&start.gradient;
     let diagonal: Vec<_> = (0..weights.len()).map(|i| gauss_newton[(i, i)]).collect();
     let mean = diagonal.iter().sum::<f64>() / diagonal.len() as f64;
     // Halfway between Levenberg's identity, which suits networks, and Marquardt's diagonal, which
@@ -33,19 +55,15 @@ pub(super) fn step(
         }
         if let Ok(factor) = gauss_newton.llt(Side::Lower) {
             let change = factor.solve(&downhill);
-            let moved: Vec<_> = weights
-                .iter()
-                .zip(change.iter())
-                .map(|(&w, d)| (f64::from(w) + d) as f32)
-                .collect();
-            let found = problem.loss(&moved, batch);
-            if found < loss {
+            if let Some(found) = start.moved(problem, batch, &change) {
                 let term = |i: usize| change[i] * (downhill[i] + *damping * scales[i] * change[i]);
-                let gain = (loss - found) / (0.5 * (0..moved.len()).map(term).sum::<f64>());
+                let expected = 0.5 * (0..weights.len()).map(term).sum::<f64>();
+                let gain = (start.loss - found.loss) / expected;
                 // Nielsen's update: lower the damping as far as the model proved right.
                 *damping = (*damping * (1.0 - (2.0 * gain - 1.0).powi(3)).max(0.2)).max(DAMPING.0);
-                *weights = moved;
-                return Some(found);
+                let end = secant::follow(problem, batch, &factor, [start, found], gradients);
+                *weights = end.weights;
+                return Some(end.loss);
             }
         }
         *damping *= raise;

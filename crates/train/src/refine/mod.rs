@@ -3,6 +3,7 @@
 mod curvature;
 mod lbfgs;
 mod marquardt;
+mod secant;
 
 use cotangent::Dynamics;
 use cotangent_fuse::Batch;
@@ -37,10 +38,11 @@ pub(crate) fn refine<M: Dynamics + 'static>(
     }
     match Curvature::new(model, problem, indices, stage.weights.len(), &session.backend) {
         Ok(curvature) => {
-            let steps = config.refine_steps.unwrap_or(curvature.affordable_steps());
+            let (affordable, gradients) = curvature.plan(&batch);
+            let steps = config.refine_steps.unwrap_or(affordable);
             iterate("lm", steps, problem, stage, session, |weights, damping, step| {
                 let gauss_newton = curvature.at(problem, weights, step);
-                marquardt::step(problem, &batch, gauss_newton, weights, damping)
+                marquardt::step(problem, &batch, gauss_newton, gradients, weights, damping)
             })
         }
         Err(cause) => {
