@@ -76,8 +76,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         return Err(Failure::input(format!("--energy: a model of kind {kind} has no energy")));
     }
     let predictor = Predictor::new(&stored.model, first.window, &backend);
-    let diverged = replace(&args.output, |file| write(file, &dataset, &predictor, &rollouts, args.energy))
-        .map_err(|cause| Failure::writing(&args.output, &cause))?;
+    let diverged =
+        replace(&args.output, |file| write(file, &dataset, &predictor, &rollouts, args.energy))
+            .map_err(|cause| Failure::writing(&args.output, &cause))?;
     if diverged > 0 {
         tracing::warn!("{diverged} of {} rollouts diverged, and end in NaN or inf", rollouts.len());
     }
@@ -105,7 +106,10 @@ fn energies(model: &Model, states: &[f64]) -> Option<Vec<f64>> {
 }
 
 /// The first rollouts, as many as may be held at once, and the others.
-fn next_group<'a, 'b>(all: &'a [Rollout<'b>], width: usize) -> (&'a [Rollout<'b>], &'a [Rollout<'b>]) {
+fn next_group<'a, 'b>(
+    all: &'a [Rollout<'b>],
+    width: usize,
+) -> (&'a [Rollout<'b>], &'a [Rollout<'b>]) {
     let mut horizon = 0;
     let fitting = all.iter().enumerate().take_while(|(index, rollout)| {
         horizon = horizon.max(rollout.steps);
@@ -126,7 +130,9 @@ fn write(
     let names = ["run", "start", "step", "t"].into_iter().chain(dataset.system.state_names());
     let euler_names = dataset.euler_names();
     let names = names.chain(euler_names.iter().map(AsRef::as_ref));
-    csv.write_record(names.chain(energy.then_some("energy")).map(|name| csv_text(name).into_owned()))?;
+    csv.write_record(
+        names.chain(energy.then_some("energy")).map(|name| csv_text(name).into_owned()),
+    )?;
     let (width, mut diverged) = (dataset.system.state_width(), 0);
     while !rollouts.is_empty() {
         let group;
@@ -135,8 +141,11 @@ fn write(
         let windows: Vec<_> = group.iter().map(|rollout| rollout.window).collect();
         let mut states = predictor.rollouts(&windows, horizon);
         let energies = energy.then(|| energies(predictor.model(), &states)).flatten();
-        for (index, (rollout, states)) in group.iter().zip(states.chunks_mut(horizon * width)).enumerate() {
-            let (Window { run, start }, states) = (rollout.window, &mut states[..rollout.steps * width]);
+        for (index, (rollout, states)) in
+            group.iter().zip(states.chunks_mut(horizon * width)).enumerate()
+        {
+            let (Window { run, start }, states) =
+                (rollout.window, &mut states[..rollout.steps * width]);
             diverged += usize::from(states.iter().any(|value| !value.is_finite()));
             let mut euler = Vec::new();
             for (step, state) in (1..).zip(states.chunks_mut(width)) {

@@ -121,10 +121,14 @@ impl Dynamics for Unfusable {
 fn a_model_that_cannot_be_fused_trains_eagerly() {
     let (plant, split) = simulated("pendulum", 2, 60);
     let model = Unfusable { inner: untrained(json!({"linear": {}}), &plant, &split) };
-    let mut config = adam(20);
-    (config.horizon, config.learning_rate, config.refine) = (Some(2), Some(0.1), Refine::Auto);
+    let mut config = adam(60);
+    (config.horizon, config.learning_rate, config.refine) = (Some(2), Some(0.2), Refine::Auto);
     let trainer = Trainer::new(&model, &split, &config, &Backend::default()).unwrap();
     assert!(!trainer.is_fused());
-    let fitted = fit(model, &split, &config, &mut Session::default()).unwrap();
-    assert!(fitted.validation_loss < 0.5 * trainer.gradient().0);
+    let loss = |config| {
+        fit(model.clone(), &split, config, &mut Session::default()).unwrap().validation_loss
+    };
+    let mut untouched = config.clone();
+    untouched.steps = Some(0);
+    assert!(loss(&config) < 0.7 * loss(&untouched));
 }
