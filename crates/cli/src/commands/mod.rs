@@ -3,18 +3,27 @@
 mod bench;
 mod eval;
 mod fit;
+mod plan;
 mod predict;
+mod reproduce;
+mod simulate;
 
 use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write a log of a built-in system
+    Simulate(simulate::Args),
     /// Train a model on the logs that a config names
     Fit(fit::Args),
     /// Score a model's open-loop predictions, beside the baselines'
     Eval(eval::Args),
     /// Roll a model out over a log, and write the states as CSV
     Predict(predict::Args),
+    /// Plan a motion on a model, with the feedback that tracks it
+    Plan(plan::Args),
+    /// Run one of the papers' experiments, and print our figures beside theirs
+    Reproduce(reproduce::Args),
     /// Time the training step on fixed workloads
     Bench(bench::Args),
 }
@@ -22,9 +31,12 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Simulate(args) => simulate::run(args),
             Self::Fit(args) => fit::run(args),
             Self::Eval(args) => eval::run(args),
             Self::Predict(args) => predict::run(args),
+            Self::Plan(args) => plan::run(args),
+            Self::Reproduce(args) => reproduce::run(args),
             Self::Bench(args) => bench::run(args),
         }
     }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod end_to_end;
 mod interruption;
+mod plan;
 mod real_data;
 
 use std::fs;

@@ -1,0 +1,32 @@
+//! The papers' experiments.
+
+mod control;
+
+use crate::device::DeviceArgs;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+#[command(subcommand_value_name = "EXPERIMENT", subcommand_help_heading = "Experiments")]
+#[command(after_help = "Example:\n  cotangent reproduce two-link")]
+pub struct Args {
+    #[command(subcommand)]
+    experiment: Experiment,
+    /// Print the results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Experiment {
+    #[command(flatten)]
+    Control(control::Experiment),
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let backend = args.device.open()?;
+    match args.experiment {
+        Experiment::Control(experiment) => control::run(experiment, args.json, &backend),
+    }
+}
