@@ -125,7 +125,10 @@ pub fn training_progress() -> impl FnMut(Progress) {
             bar.set_prefix(optimiser);
             bar.reset_eta();
         }
-        let losses = format!("loss {}, validation {}", number(train_loss), number(validation_loss));
+        let mut losses = format!("loss {}", number(train_loss));
+        if validation_loss.is_finite() {
+            losses += &format!(", validation {}", number(validation_loss));
+        }
         if shown {
             bar.set_message(losses);
         } else if logged.elapsed() > LINE_INTERVAL {

@@ -21,6 +21,7 @@ pub use cotangent_core::{
     ScaledChart, Scaling, Step, Symmetry, SymplecticMap, Transitions, ops, state,
 };
 pub use cotangent_hnn as hnn;
+pub use cotangent_smm as smm;
 pub use cotangent_sympnet as sympnet;
 pub use registry::{Blueprint, Model, ModelConfig};
 pub use store::{MANIFEST, Notes, Persist, StoreError, load, load_as, save, write_atomically};

@@ -9,6 +9,7 @@ use cotangent_core::{
     Normalisation, Plant, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
+use cotangent_smm::{Smm, SmmConfig};
 use cotangent_sympnet::{SympNetConfig, SympNetModel};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,7 @@ macro_rules! registry {
         /// A built-in kind of model and its settings.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[non_exhaustive]
+        #[allow(clippy::large_enum_variant, reason = "a job holds one, and it is seldom moved")]
         pub enum ModelConfig {
             $($(#[$doc])* #[serde(rename = $name)] $kind($config),)*
         }
@@ -92,6 +94,8 @@ registry! {
     "sympnet" => SympNet(SympNetConfig, SympNetModel),
     /// A learned Hamiltonian, with optional friction and ports, and an integrator.
     "hnn" => Hnn(HnnConfig, Hnn),
+    /// A mass matrix, a potential and forces, each learned or taken from a prior.
+    "smm" => Smm(SmmConfig, Smm),
     /// The neural baseline.
     "mlp" => Mlp(MlpConfig, MlpModel),
     /// The least-squares baseline.
@@ -116,7 +120,7 @@ impl ModelConfig {
             Self::CaLiSym(config) => LinearConfig::new(config.symmetry, config.position_correction),
             Self::Mlp(config) => LinearConfig::new(config.symmetry, config.position_correction),
             Self::Linear(config) => config.clone(),
-            Self::SympNet(_) | Self::Hnn(_) => LinearConfig::default(),
+            Self::SympNet(_) | Self::Hnn(_) | Self::Smm(_) => LinearConfig::default(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use burn::module::Module;
-use cotangent::{MANIFEST, Plant};
+use cotangent::{MANIFEST, ModelConfig, Plant};
 use cotangent_dataset::{Reader, Source, Trajectory, find_logs};
 use cotangent_train::{Session, Split, StoredLinear, fit_builtin, fit_linear};
 use sha2::{Digest, Sha256};
@@ -77,7 +77,7 @@ impl Logs {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let began = Instant::now();
-    let config = Config::read(&args.config, &args.overrides)?;
+    let mut config = Config::read(&args.config, &args.overrides)?;
     let default = || Path::new("runs").join(args.config.file_stem().unwrap_or_default());
     let output = args.output.clone().unwrap_or_else(default);
     let unfinished = output.join(Session::CHECKPOINT).exists();
@@ -87,6 +87,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let backend = args.device.open()?;
     let logs = Logs::read(&config).map_err(|error| config.locate(error))?;
+    if let ModelConfig::Smm(smm) = &mut config.model {
+        let resolved = smm.resolve(&config.base, &logs.plant.system);
+        resolved.map_err(|error| config.locate(error))?;
+    }
     let job = logs.job(&config)?;
     if args.resume && finished {
         if Stored::open(&output, &Overrides::default())?.record.training.job != job {

@@ -1,5 +1,7 @@
 //! How each built-in kind of model is started and trained.
 
+mod smm;
+
 use burn::prelude::*;
 use cotangent::{Init, Model, ModelConfig, Plant};
 
@@ -21,6 +23,7 @@ pub fn fit_builtin(
             let scoring = TrainConfig { steps: Some(0), refine: Refine::None, ..config.clone() };
             fit(fit_linear(linear, plant, &data)?, split, &scoring, session)
         }
+        ModelConfig::Smm(smm) => smm::fit_smm(smm, plant, split, &data, config, session),
         _ => fit(model.init(plant, &data, &mut init)?, split, config, session),
     }
 }
