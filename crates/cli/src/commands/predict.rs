@@ -128,8 +128,7 @@ fn write(
 ) -> io::Result<usize> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(file);
     let names = ["run", "start", "step", "t"].into_iter().chain(dataset.system.state_names());
-    let euler_names = dataset.euler_names();
-    let names = names.chain(euler_names.iter().map(AsRef::as_ref));
+    let names = names.chain(dataset.euler_names());
     csv.write_record(
         names.chain(energy.then_some("energy")).map(|name| csv_text(name).into_owned()),
     )?;
