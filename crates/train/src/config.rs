@@ -37,6 +37,8 @@ impl Schedule {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Loss {
+    /// Robust, except that Hamiltonian models take the squared loss where the noise is Gaussian.
+    Auto,
     /// `√(|e|² + δ²) − δ` for each joint and each vector of a body, so that outliers pull little.
     Robust,
     /// The mean square of the components.
@@ -83,7 +85,7 @@ pub struct TrainConfig {
     pub clip: f64,
     /// AdamW's decay of the weights, per unit of learning rate. Default 0. More overfits less.
     pub weight_decay: f64,
-    /// Default: robust.
+    /// Default: auto.
     pub loss: Loss,
     /// Whether errors are divided by those of holding the start state. Default true; otherwise
     /// they count in SI units.
@@ -94,7 +96,7 @@ pub struct TrainConfig {
     pub multi_step_weight: f64,
     /// Default: auto.
     pub refine: Refine,
-    /// The most steps of that optimiser. Default: 10 to 100, more for a smaller model.
+    /// The most steps of that optimiser. Default: 10 to 40, more for a smaller model.
     pub refine_steps: Option<usize>,
 }
 
@@ -110,7 +112,7 @@ impl Default for TrainConfig {
             schedule: Schedule::Cosine,
             clip: 1.0,
             weight_decay: 0.0,
-            loss: Loss::Robust,
+            loss: Loss::Auto,
             scale_errors: true,
             one_step_weight: 0.0,
             multi_step_weight: 1.0,

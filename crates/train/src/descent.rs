@@ -144,6 +144,11 @@ impl<'a> Trainer<'a> {
         while stage.step < self.steps {
             if let Some(progress) = self.until_validation(stage, session)? {
                 let loss = self.problem.validation_loss(&stage.weights);
+                // The schedule's end has the least gradient noise, so it wins a tie.
+                if stage.step == self.steps && loss < stage.best_loss * self.problem.chance_factor()
+                {
+                    stage.best_loss = f64::INFINITY;
+                }
                 stage.offer(loss);
                 session.record(progress, loss, Some(self.rate()));
             } else if self.rollbacks == MAX_ROLLBACKS {

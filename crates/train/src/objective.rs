@@ -137,7 +137,9 @@ impl Objective {
             let square: f64 = residuals[vector.clone()].iter().map(|&r| f64::from(r * r)).sum();
             factors[vector.clone()].fill(match self.loss {
                 Loss::Squared => 2.0 / self.gains.len() as f64,
-                Loss::Robust => (square + DELTA * DELTA).sqrt().recip() / self.vectors.len() as f64,
+                Loss::Auto | Loss::Robust => {
+                    (square + DELTA * DELTA).sqrt().recip() / self.vectors.len() as f64
+                }
             });
         }
         factors

@@ -17,6 +17,8 @@ const VALIDATION_WINDOWS: usize = 1024;
 /// A validation window counts as no worse than this, so that models which diverge in some
 /// windows can still be ranked. Holding the start state scores about 0.5.
 const DIVERGED_LOSS: f64 = 1e3;
+/// The standard errors by which a validation loss must be lower to count as better.
+const CHANCE_ERRORS: f64 = 2.5;
 
 pub(crate) struct Problem<'a> {
     pub config: &'a TrainConfig,
@@ -60,6 +62,14 @@ impl<'a> Problem<'a> {
             steps.iter().step_by(2).map(|&loss| f64::from(loss)).sum::<f64>().min(DIVERGED_LOSS)
         };
         outputs.chunks(2 * batch.horizon).map(of_window).sum::<f64>() / batch.samples as f64
+    }
+
+    /// By how much weights that are no better can still win on the validation loss: with `n` noisy
+    /// values, by a share of `z² / n` at `z` standard errors. It matters only for small data.
+    pub fn chance_factor(&self) -> f64 {
+        let width = self.validation.window(0).run.state(0).len();
+        let values = self.validation.count() * self.validation.horizon * width;
+        1.0 + (CHANCE_ERRORS.powi(2) / values as f64).min(0.05)
     }
 
     /// The training loss of a batch, with penalties.

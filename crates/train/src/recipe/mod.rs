@@ -1,5 +1,6 @@
 //! How each built-in kind of model is started and trained.
 
+mod hnn;
 mod smm;
 
 use burn::prelude::*;
@@ -24,6 +25,10 @@ pub fn fit_builtin(
             fit(fit_linear(linear, plant, &data)?, split, &scoring, session)
         }
         ModelConfig::Smm(smm) => smm::fit_smm(smm, plant, split, &data, config, session),
+        ModelConfig::Hnn(_) | ModelConfig::SympNet(_) => {
+            let config = hnn::settings(model, plant, &data, config)?;
+            fit(model.init(plant, &data, &mut init)?, split, &config, session)
+        }
         _ => fit(model.init(plant, &data, &mut init)?, split, config, session),
     }
 }

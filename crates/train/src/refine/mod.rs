@@ -68,7 +68,8 @@ fn iterate(
         && let Some(train_loss) = step(&mut stage.weights, &mut damping, stage.step)
     {
         let loss = problem.validation_loss(&stage.weights);
-        let stale = if stage.offer(loss) { 0 } else { stale + 1 };
+        let better = loss * problem.chance_factor() < stage.best_loss && stage.offer(loss);
+        let stale = if better { 0 } else { stale + 1 };
         (stage.phase, stage.step) = (Phase::Refine { damping, stale }, stage.step + 1);
         let (step, validation_loss) = (stage.step, stage.best_loss);
         let progress = Progress { optimiser, step, steps, train_loss, validation_loss };

@@ -1,6 +1,7 @@
 //! The papers' experiments.
 
 mod control;
+mod hnn;
 
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
@@ -21,12 +22,15 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Experiment {
     #[command(flatten)]
+    Hnn(hnn::Experiment),
+    #[command(flatten)]
     Control(control::Experiment),
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let backend = args.device.open()?;
     match args.experiment {
+        Experiment::Hnn(experiment) => hnn::run(experiment, args.json, &backend),
         Experiment::Control(experiment) => control::run(experiment, args.json, &backend),
     }
 }
