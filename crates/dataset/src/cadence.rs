@@ -23,7 +23,7 @@ impl Cadence {
     /// The cadence of several runs of increasing times, if any has two rows.
     pub fn of(runs: &[&[f64]]) -> Option<Self> {
         let thin = stride(runs.iter().map(|time| time.len()).sum());
-        let intervals = || runs.iter().flat_map(|time| steps(time));
+        let intervals = || runs.iter().flat_map(|time| steps(time)).filter(|step| *step > 0.0);
         let sample: Vec<f64> = intervals().step_by(thin).collect();
         let mut period = median(sample.iter().copied()).filter(|period| *period > 0.0)?;
         // Counting whole periods across dropped rows removes their pull on the median.
@@ -80,18 +80,14 @@ pub(crate) fn off_grid(time: &[f64], period: f64) -> f64 {
     time.iter().map(off).fold(0.0, |worst, off| worst.max(off.abs()))
 }
 
-/// The last decimal place or `f32` step to which the stamps were rounded, if well under a period.
+/// The last decimal place to which the stamps were rounded, if well under a period.
 fn rounding(runs: &[&[f64]], period: f64) -> f64 {
     let stamps = || runs.iter().flat_map(|time| time.iter()).take(10_000);
     let divides = |place: &f64| stamps().all(|t| (t / place - (t / place).round()).abs() < 1e-3);
     let decimal = [1e-2, 1e-3, 1e-4, 1e-5, 1e-6].into_iter().find(divides).unwrap_or(0.0);
-    let span = runs.iter().filter_map(|time| time.last()).fold(0.0, |a: f64, b| a.max(*b));
-    let single = stamps().all(|&t| f64::from(t as f32) == t);
-    let single = if single { span * f64::from(f32::EPSILON) } else { 0.0 };
     // Stamps in whole ms around a period in whole ms show real jitter, not rounding.
     let exact = decimal > 0.0 && (period / decimal - (period / decimal).round()).abs() < 0.02;
-    let places = [if exact { 0.0 } else { decimal }, single];
-    places.into_iter().filter(|place| *place < 0.45 * period).fold(0.0, f64::max) * 1.05
+    if exact || decimal > 0.45 * period { 0.0 } else { 1.05 * decimal }
 }
 
 /// The period within a tolerance that has, or whose rate has, the fewest digits.

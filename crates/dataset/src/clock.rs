@@ -180,13 +180,21 @@ fn implied_period(header: &mut Header, options: &DataConfig) -> Option<f64> {
     let period = own.or(options.step)?;
     let source = if own.is_some() { "as the file states" } else { "taken from data.step" };
     header.guess("period", format!("{} s, {source}", rounded(period)));
+    if own.is_none() {
+        header.flag_guess();
+    }
     Some(period)
 }
 
 impl Clock {
     pub fn choose(header: &mut Header, options: &DataConfig) -> Result<Self> {
         let mut period = stated_period(header, options)?;
-        let frames = header.columns.iter().position(is_frame);
+        // Vicon's analogue channels have several rows a frame, and state the rate of the rows.
+        let divided = header
+            .columns
+            .iter()
+            .any(|c| bare_name(&c.name) == "subframe" && c.preview.iter().any(|v| *v > 0.0));
+        let frames = header.columns.iter().position(is_frame).filter(|_| !divided);
         let column = match options.time.as_deref() {
             Some("") => None,
             // The time beside `file.mat#test` has another name than that beside `file.mat#train`.
@@ -227,7 +235,9 @@ impl Clock {
                 let named = |c: &Heading| RUN_NAMES.contains(&&*bare_name(&c.name));
                 let found = header.columns.iter().position(named).filter(|i| Some(*i) != column);
                 let name = found.map_or("none".into(), |index| header.columns[index].name.clone());
-                header.guess("run", name);
+                if found.is_some() || header.guesses.iter().all(|guess| guess.key != "run") {
+                    header.guess("run", name);
+                }
                 found
             }
         };
@@ -269,13 +279,13 @@ impl Clock {
 
     /// Seconds per unit of the stamps, whose first value and typical step are given.
     ///
-    /// `evidence` is that number as the velocities imply it, asked for only if nothing else tells.
+    /// `evidence` is that number as each velocity implies it, asked for only if nothing else tells.
     pub fn seconds_per_unit(
         &self,
         header: &mut Header,
         options: &DataConfig,
         (first, step): (f64, f64),
-        evidence: impl FnOnce() -> Option<f64>,
+        evidence: impl FnOnce() -> Vec<f64>,
     ) -> Result<f64> {
         if let Some(period) = self.period {
             return Ok(period);
@@ -317,13 +327,15 @@ impl Clock {
         if step <= 0.5 {
             return choose(UNITS[0], "from the period");
         }
-        let implied = evidence().unwrap_or(f64::NAN);
-        if let Some(unit) = UNITS.into_iter().find(|unit| (implied / unit.1).ln().abs() < 0.2) {
-            return choose(unit, "from the velocities");
+        let implied = evidence();
+        let supported =
+            |unit: &(&str, f64)| implied.iter().any(|factor| (factor / unit.1).ln().abs() < 0.1);
+        if let [unit] = plausible().filter(supported).collect::<Vec<_>>()[..] {
+            return choose(unit, "from the velocities").inspect(|_| header.flag_guess());
         }
         let name = bare_name(&column.name);
         if name.starts_with("timestamp") && is_whole(&column) && (900.0..4e5).contains(&step) {
-            return choose(UNITS[2], "as PX4 writes it");
+            return choose(UNITS[2], "as PX4 writes it").inspect(|_| header.flag_guess());
         }
         if is_whole(&column) && (1.1e6..1e9).contains(&step) {
             return choose(UNITS[3], "from the period");

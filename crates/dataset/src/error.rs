@@ -69,6 +69,12 @@ impl DataError {
         self.0.config_value.as_deref()
     }
 
+    /// The message without the file.
+    pub(crate) fn cause(&self) -> String {
+        let column = self.0.column.as_deref().map(|name| format!("column {}: ", quoted(name)));
+        column.unwrap_or_default() + &self.0.cause
+    }
+
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
         Self(Box::new(Details {
             kind,

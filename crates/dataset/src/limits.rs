@@ -14,6 +14,8 @@ pub(crate) const FILE: Limit = Limit { most: 64 << 30, what: "bytes in a file" }
 /// Formats that are held in memory whole, before and after unpacking.
 pub(crate) const UNPACKED: Limit = Limit { most: 2 << 30, what: "bytes unpacked" };
 pub(crate) const COLUMNS: Limit = Limit { most: 16_384, what: "columns" };
+/// Cells and fields of a MAT file.
+pub(crate) const ARRAYS: Limit = Limit { most: 1 << 22, what: "arrays" };
 pub(crate) const LINE: Limit = Limit { most: 16 << 20, what: "bytes in a line" };
 /// Rows times columns used, before and after resampling.
 pub(crate) const VALUES: Limit = Limit { most: 1 << 30, what: "values in the columns used" };

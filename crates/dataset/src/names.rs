@@ -1,7 +1,9 @@
 //! Finding the columns that a config names.
 
+use std::collections::BTreeMap;
+
 use crate::error::{DataError, ErrorKind, Result, listed, quoted};
-use crate::table::Header;
+use crate::table::{Header, Heading};
 use crate::units::split_unit;
 
 /// A name in small letters, with single spaces.
@@ -36,10 +38,14 @@ pub(crate) fn split_index(name: &str) -> Option<(&str, usize)> {
 impl Header {
     /// The columns that pass the first of several ever looser tests that any column passes.
     fn best(&self, tests: &[&dyn Fn(&str) -> bool]) -> Vec<usize> {
-        let passing = |test: &&dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.columns.len()).filter(|&index| test(&self.columns[index].name)).collect()
+        let passing = |(test, alias): (&&dyn Fn(&str) -> bool, bool)| -> Vec<usize> {
+            let passes = |column: &Heading| {
+                if alias { column.alias.as_deref().is_some_and(test) } else { test(&column.name) }
+            };
+            (0..self.columns.len()).filter(|&index| passes(&self.columns[index])).collect()
         };
-        tests.iter().map(passing).find(|found| !found.is_empty()).unwrap_or_default()
+        let tries = tests.iter().flat_map(|test| [(test, false), (test, true)]);
+        tries.map(passing).find(|found| !found.is_empty()).unwrap_or_default()
     }
 
     fn candidates(&self, wanted: &str) -> Vec<usize> {
@@ -113,18 +119,35 @@ impl Header {
         Ok(names)
     }
 
+    /// The value of a per-column setting for each column. A plain name outranks a wildcard.
+    pub fn by_column<'a, T>(&self, setting: &'a BTreeMap<String, T>) -> Vec<Option<&'a T>> {
+        let mut patterns: Vec<_> = setting.iter().collect();
+        patterns.sort_by_key(|(pattern, _)| (!pattern.contains(['*', '?']), pattern.len()));
+        let mut values = vec![None; self.columns.len()];
+        for (pattern, value) in patterns {
+            self.select(pattern).into_iter().for_each(|index| values[index] = Some(value));
+        }
+        values
+    }
+
     pub fn missing(&self, wanted: &str) -> DataError {
         let names = || self.columns.iter().map(|column| column.name.as_str());
         let likeness = |name: &str| strsim::jaro_winkler(&stem(name), &stem(wanted));
         let mut near: Vec<&str> = names().filter(|name| likeness(name) > 0.8).collect();
         near.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-        let help = if !self.named {
+        let mut help = if !self.named {
             format!("the file names no columns: use {}, or set data.columns", listed(names()))
         } else if near.is_empty() {
             format!("the file has {}", listed(names()))
         } else {
             format!("the file has {}", listed(near.into_iter().take(4)))
         };
+        if !self.left_out.is_empty() {
+            help += &format!(
+                "; apart from this table are {}, which FILE#NAME picks",
+                listed(&self.left_out)
+            );
+        }
         DataError::new(ErrorKind::Column, format!("no column {}", quoted(wanted)))
             .with_help(help)
             .blaming(wanted)

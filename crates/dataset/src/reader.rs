@@ -10,11 +10,11 @@ use sha2::{Digest, Sha256};
 
 use crate::cadence::Cadence;
 use crate::config::{DataConfig, PortsConfig, Setting, StateConfig};
-use crate::error::{DataError, ErrorKind, Result, counted, listed, quoted, rounded};
+use crate::error::{DataError, ErrorKind, Result, counted, listed, rounded};
 use crate::layout::{self, Layout, Origin};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
-use crate::{Dataset, Log, Source, check, table};
+use crate::{Dataset, Log, Source, check, delay, table};
 
 /// How a model's logs are read: its config, with all that the training logs settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,7 @@ impl Reader {
             step: 0.0,
             header_units: BTreeMap::new(),
         };
+        let estimate_delay = matches!(data.delay, Some(Setting::Name(_)));
         let loaded = reader.load(logs)?;
         check_keys_are_used(data, &loaded, &logs[0])?;
         let cadences: Vec<Cadence> = loaded.records.iter().map(|(.., cadence)| *cadence).collect();
@@ -68,6 +69,17 @@ impl Reader {
             [log] => error.in_file(log.to_string()),
             _ => error,
         })?;
+        if estimate_delay {
+            let delay = delay::estimate(&dataset);
+            reader.options.delay = Some(Setting::Number(delay));
+            if delay > 0.0 {
+                drop(dataset);
+                dataset = reader.read(logs)?;
+            }
+            dataset
+                .notes
+                .push(format!("the actuation's delay is estimated as {} s", rounded(delay)));
+        }
         reader.header_units = header_units;
         let estimated = (0..layout.system.state_width()).filter(|&entry| {
             let euler = layout.eulers.iter().any(|(first, _)| first + 3 == entry);
@@ -77,6 +89,7 @@ impl Reader {
         if !estimated.is_empty() {
             dataset.notes.push(format!("estimated {} from the positions", listed(estimated)));
         }
+        dataset.warnings.extend(check::doubts(&dataset, &layout));
         Ok((reader, dataset))
     }
 
@@ -125,25 +138,23 @@ impl Reader {
                 ErrorKind::Config => error,
                 _ => error.in_file(log.to_string()),
             };
-            for sheet in table::open(log, &self.options).map_err(in_log)? {
-                let layout = match &mut layout {
-                    Some(layout) => layout,
-                    none => {
-                        (self.state, self.ports) =
-                            layout::expand(&self.state, &self.ports, &sheet.header)
-                                .map_err(in_log)?;
-                        none.insert(Layout::new(&self.state, &self.ports)?)
-                    }
-                };
-                let keys = self.options.units.keys().chain(self.options.scale.keys());
-                matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
-                let record = Record::load(sheet, layout, &self.options, &self.header_units)
-                    .map_err(in_log)?;
-                let cadence = record.cadence(layout.system.state_width()).ok_or_else(|| {
-                    in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
-                })?;
-                records.push((log, record, cadence));
-            }
+            let sheet = table::open(log, &self.options).map_err(in_log)?;
+            let layout = match &mut layout {
+                Some(layout) => layout,
+                none => {
+                    (self.state, self.ports) =
+                        layout::expand(&self.state, &self.ports, &sheet.header).map_err(in_log)?;
+                    none.insert(Layout::new(&self.state, &self.ports)?)
+                }
+            };
+            let keys = self.options.units.keys().chain(self.options.scale.keys());
+            matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
+            let record =
+                Record::load(sheet, layout, &self.options, &self.header_units).map_err(in_log)?;
+            let cadence = record.cadence(layout.system.state_width()).ok_or_else(|| {
+                in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
+            })?;
+            records.push((log, record, cadence));
             if sources.iter().all(|source: &Source| source.path != log.path) {
                 let sha256 = sha256(&log.path).map_err(DataError::io).map_err(in_log)?;
                 sources.push(Source { path: log.path.clone(), sha256 });
@@ -220,11 +231,7 @@ fn check_keys_are_used(data: &DataConfig, loaded: &Loaded, first: &Log) -> Resul
     else {
         return Ok(());
     };
-    let error = match table::open(first, data)?.first() {
-        Some(sheet) => sheet.header.missing(name),
-        None => DataError::new(ErrorKind::Column, format!("no column {}", quoted(name))),
-    };
-    Err(error.in_file(first.to_string()))
+    Err(table::open(first, data)?.header.missing(name).in_file(first.to_string()))
 }
 
 fn describe(tally: &Tally, cadence: &Cadence, step: f64) -> Vec<String> {

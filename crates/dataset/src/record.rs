@@ -96,9 +96,7 @@ impl Record {
         record.runs = runs::split(&header, &mut table, &clock, channels)?;
         runs::to_seconds(&mut record.runs, &mut header, &clock, options, &rate_pairs(layout))?;
         record.remarks.warnings.append(&mut table.warnings);
-        let bold =
-            |value: &str| ["velocities", "PX4", "data.step"].iter().any(|w| value.contains(w));
-        for guess in header.guesses.iter().filter(|guess| bold(&guess.value)) {
+        for guess in header.guesses.iter().filter(|guess| guess.bold) {
             record.remarks.notes.push(format!("data.{} is {}", guess.key, guess.value));
         }
         record.tidy(options)?;
@@ -133,8 +131,8 @@ impl Record {
         options: &DataConfig,
         usual_units: &BTreeMap<String, String>,
     ) -> Result<()> {
-        let units = by_column(header, &options.units);
-        let scales = by_column(header, &options.scale);
+        let units = header.by_column(&options.units);
+        let scales = header.by_column(&options.scale);
         for (entry, (origin, source)) in layout.origins.iter().zip(sources).enumerate() {
             let (Origin::Column(name, needed), Some(index)) = (origin, *source) else { continue };
             let heading = &header.columns[index];
@@ -184,7 +182,7 @@ impl Record {
             self.runs.iter().map(count).sum()
         };
         let rows: usize = self.runs.iter().map(|run| run.time.len()).sum();
-        if (0..state_width).any(|entry| 10 * present(entry) >= 9 * rows) {
+        if (0..state_width).any(|entry| present(entry) == rows) {
             return Cadence::of(&self.runs.iter().map(|run| &run.time[..]).collect::<Vec<_>>());
         }
         let densest = (0..state_width).max_by_key(|&entry| present(entry))?;
@@ -195,17 +193,6 @@ impl Record {
         let stamps: Vec<Vec<f64>> = self.runs.iter().map(stamps).collect();
         Cadence::of(&stamps.iter().map(Vec::as_slice).collect::<Vec<_>>())
     }
-}
-
-/// The value of a per-column setting for each column. A plain name outranks a wildcard.
-fn by_column<'a, T>(header: &Header, setting: &'a BTreeMap<String, T>) -> Vec<Option<&'a T>> {
-    let mut patterns: Vec<_> = setting.iter().collect();
-    patterns.sort_by_key(|(pattern, _)| (!pattern.contains(['*', '?']), pattern.len()));
-    let mut values = vec![None; header.columns.len()];
-    for (pattern, value) in patterns {
-        header.select(pattern).into_iter().for_each(|index| values[index] = Some(value));
-    }
-    values
 }
 
 fn fitting(unit: Unit, text: &str, needed: Dimension, heading: &Heading) -> Result<f64> {

@@ -41,7 +41,8 @@ pub(crate) fn split(
     clock.column.iter().try_for_each(|&index| require_numbers(header, table, index))?;
     let (mut stamps, origin) = clock.take_stamps(header, table).unwrap_or_default();
     let labels = clock.run.map(|index| std::mem::take(&mut table.columns[index]));
-    let (names, mut labels) = labels.map_or_else(Default::default, |c| (c.labels, c.values));
+    let (names, mut labels) =
+        labels.map_or((Vec::new(), std::mem::take(&mut table.parts)), |c| (c.labels, c.values));
     // A run may be named on its first row only.
     let mut current = 0.0;
     for label in &mut labels {
@@ -134,7 +135,7 @@ pub(crate) fn to_seconds(
         };
         return Err(DataError::new(ErrorKind::TooLittle, cause));
     };
-    let evidence = || median(pairs.iter().filter_map(|&pair| implied_unit(runs, pair)));
+    let evidence = || pairs.iter().filter_map(|&pair| implied_unit(runs, pair)).collect();
     let factor = clock.seconds_per_unit(header, options, (runs[0].origin, step), evidence)?;
     // Dividing by 1000 rounds correctly, where multiplying by 0.001 does not.
     let per_second = Some(factor.recip().round()).filter(|n| (n * factor - 1.0).abs() < 1e-14);
@@ -149,20 +150,22 @@ pub(crate) fn to_seconds(
     Ok(())
 }
 
-/// Seconds per unit of time, as the faster half of a velocity and its position imply.
+/// Seconds per unit of time, as the faster half of a velocity and its position imply, if they agree.
 fn implied_unit(runs: &[Run], (position, velocity): (usize, usize)) -> Option<f64> {
     let moves = runs.iter().flat_map(|run| {
         let (t, x, v) = (&run.time, &run.channels[position], &run.channels[velocity]);
         (1..t.len()).map(move |k| (x[k] - x[k - 1], (v[k] + v[k - 1]) / 2.0 * (t[k] - t[k - 1])))
     });
-    let moves: Vec<(f64, f64)> = moves.take(100_000).collect();
+    let moves: Vec<(f64, f64)> = moves.take(20_000).collect();
     let brisk = median(moves.iter().map(|(_, travel)| travel.abs()))?;
-    median(
-        moves
-            .iter()
-            .filter(|(_, travel)| travel.abs() > brisk)
-            .map(|(moved, travel)| moved / travel),
-    )
+    let ratios = moves
+        .iter()
+        .filter(|(_, travel)| travel.abs() > brisk)
+        .map(|(moved, travel)| moved / travel);
+    let typical = median(ratios.clone())?;
+    median(ratios.map(|ratio| (ratio / typical - 1.0).abs()))
+        .filter(|spread| *spread < 0.15)
+        .map(|_| typical)
 }
 
 impl Run {

@@ -38,3 +38,47 @@ pub(crate) fn range(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)>
 pub(crate) fn quantum(values: &[f64]) -> f64 {
     steps(values).map(f64::abs).filter(|step| *step > 0.0).reduce(f64::min).unwrap_or(0.0)
 }
+
+/// How well one series, such as a velocity's integrals, predicts another, such as the changes of
+/// a position. It is collected from pairs of the predicted and the predictor.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Agreement {
+    pub count: usize,
+    squares: f64,
+    products: f64,
+    predictor_squares: f64,
+}
+
+impl FromIterator<(f64, f64)> for Agreement {
+    fn from_iter<I: IntoIterator<Item = (f64, f64)>>(pairs: I) -> Self {
+        let mut sums = Self::default();
+        for (value, predictor) in pairs.into_iter().filter(|(a, b)| (a + b).is_finite()) {
+            sums.count += 1;
+            sums.squares += value * value;
+            sums.products += value * predictor;
+            sums.predictor_squares += predictor * predictor;
+        }
+        sums
+    }
+}
+
+impl Agreement {
+    pub fn mean_square(&self) -> f64 {
+        self.squares / self.count.max(1) as f64
+    }
+
+    /// The factor on the predictor that fits best.
+    pub fn gain(&self) -> f64 {
+        self.products / self.predictor_squares
+    }
+
+    /// The share of the squares that the predictor explains with that factor.
+    pub fn explained(&self) -> f64 {
+        (self.gain() * self.products / self.squares).max(0.0)
+    }
+
+    /// The share that it leaves unexplained as it is.
+    pub fn misfit(&self) -> f64 {
+        (self.squares - 2.0 * self.products + self.predictor_squares) / self.squares
+    }
+}

@@ -12,10 +12,19 @@ mod stale;
 pub(crate) use clean::{Tally, clean};
 pub(crate) use rotation::{EulerOrder, quaternion_at};
 pub(crate) use sample::{Grid, sample};
+pub(crate) use spikes::count_spikes;
 
 /// The rows at which a column has a value.
 fn present(values: &[f64]) -> impl DoubleEndedIterator<Item = usize> + Clone {
     (0..values.len()).filter(|&row| !values[row].is_nan())
+}
+
+/// Holds the last good value over a column's blanks and spikes, which is enough to compare columns.
+pub(crate) fn patch(time: &[f64], values: &mut [f64]) {
+    for row in spikes::find(time, values, spikes::Signal::Continuous, f64::INFINITY) {
+        values[row] = f64::NAN;
+    }
+    interpolate::fill(time, values, interpolate::Fill::Hold, 0.1);
 }
 
 /// The angle within half a turn of zero that points the same way.

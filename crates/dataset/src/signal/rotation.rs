@@ -12,6 +12,8 @@ pub(crate) struct EulerOrder {
 }
 
 impl EulerOrder {
+    pub const YAW_PITCH_ROLL: Self = Self { axes: [2, 1, 0], moving: true };
+
     pub fn parse(text: &str) -> Option<Self> {
         let moving = text.starts_with(char::is_uppercase);
         let letters = if moving { "XYZ" } else { "xyz" };

@@ -79,3 +79,8 @@ pub(super) fn find(time: &[f64], values: &[f64], signal: Signal, gap: f64) -> Ve
     let suspects = suspects.filter(|&row| signal != Signal::Input || !usual(row));
     suspects.filter(|&row| is_spike(row) == Some(true)).collect()
 }
+
+/// How many values of a column of unknown meaning are spikes.
+pub(crate) fn count_spikes(time: &[f64], values: &[f64], gap: f64) -> usize {
+    find(time, values, Signal::Continuous, gap).len()
+}

@@ -22,6 +22,13 @@ pub(super) struct Exact {
 }
 
 impl Exact {
+    pub fn from_ticks(ticks: i64, per_second: i64) -> Self {
+        Self {
+            whole: ticks.div_euclid(per_second),
+            rest: ticks.rem_euclid(per_second) as f64 / per_second as f64,
+        }
+    }
+
     pub fn minus(self, origin: i64) -> f64 {
         (i128::from(self.whole) - i128::from(origin)) as f64 + self.rest
     }
@@ -32,6 +39,12 @@ impl From<f64> for Exact {
         let whole = if value.abs() < 9e18 { value.trunc() } else { 0.0 };
         Self { whole: whole as i64, rest: value - whole }
     }
+}
+
+/// A cell as text. A file that starts as ASCII may turn out to be Windows-1252 further down.
+pub(super) fn decoded(cell: &[u8]) -> Cow<'_, str> {
+    let windows = |_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(cell).0;
+    str::from_utf8(cell).map_or_else(windows, Cow::from)
 }
 
 /// A cell's text without the space and the spreadsheet armour (`="1"`, `'1`) around it.

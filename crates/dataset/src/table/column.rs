@@ -30,14 +30,23 @@ pub(crate) struct Column {
     /// The row and text of the first cell that is neither a number nor blank.
     pub first_text: Option<(usize, String)>,
     pub text_cells: usize,
+    /// Whether any stamp was written as a date or a time of day.
+    pub has_dates: bool,
 }
 
 impl Column {
+    pub(super) fn new(role: Role) -> Self {
+        Self { role, ..Self::default() }
+    }
+
     pub(super) fn for_roles(roles: &[Option<Role>]) -> Vec<Self> {
-        roles
-            .iter()
-            .map(|role| Self { role: role.unwrap_or_default(), ..Self::default() })
-            .collect()
+        roles.iter().map(|role| Self::new(role.unwrap_or_default())).collect()
+    }
+
+    /// A stamp of 0.01 in single precision means 0.01, and not 0.009999999776.
+    pub(super) fn push_single(&mut self, value: f32) {
+        let meant = (self.role != Role::Number).then(|| value.to_string().parse().ok()).flatten();
+        self.push_number(meant.unwrap_or(value.into()));
     }
 
     pub(super) fn push_blank(&mut self) {
@@ -93,7 +102,7 @@ impl Column {
                 return self.push_number(value);
             }
         }
-        self.push_unusual(cell::bare(&String::from_utf8_lossy(text)), decimal);
+        self.push_unusual(cell::bare(&cell::decoded(text)), decimal);
     }
 
     fn push_unusual(&mut self, text: &str, decimal: Decimal) {
@@ -101,9 +110,12 @@ impl Column {
             return if text.is_empty() { self.push_blank() } else { self.push_label(text) };
         }
         let value = match self.role {
-            Role::Time => cell::exact_number(text, decimal).or_else(|| cell::date(text)),
+            _ if text.is_empty() => return self.push_blank(),
+            Role::Time => cell::exact_number(text, decimal)
+                .or_else(|| cell::date(text).inspect(|_| self.has_dates = true)),
             _ if text.eq_ignore_ascii_case("true") => Some(1.0.into()),
             _ if text.eq_ignore_ascii_case("false") => Some(0.0.into()),
+            _ if text.starts_with(char::is_alphabetic) && text.len() > 3 => None,
             _ => cell::number(text, decimal).map(Exact::from),
         };
         if let Some(value) = value {

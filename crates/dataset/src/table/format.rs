@@ -1,12 +1,180 @@
-//! Telling a file's format.
+//! Telling a file's format by its first bytes.
 
-use super::{Sheet, text};
-use crate::error::Result;
-use crate::{DataConfig, Log};
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
 
-/// The tables of a log.
-pub(crate) fn open(log: &Log, options: &DataConfig) -> Result<Vec<Sheet>> {
-    let mut sheet = text::open(&log.path)?;
+use zip::ZipArchive;
+
+use super::{Sheet, arrays, guard, matlab, numpy, parquet, text, xlsx};
+use crate::error::{DataError, ErrorKind, Result, quoted};
+use crate::{DataConfig, Log, limits};
+
+pub(super) type Archive = ZipArchive<BufReader<File>>;
+
+const UNPACK: &str = "unpack it first";
+
+/// Formats that are not read: their first bytes, what they are and how to convert them.
+const FOREIGN: [(&[u8], &str, &str); 19] = [
+    (b"#ROSBAG", "a ROS 1 bag", "export a topic: rostopic echo -b FILE -p /TOPIC > log.csv"),
+    (
+        b"\x89MCAP",
+        "an MCAP recording (a ROS 2 bag)",
+        "export a topic as CSV, with PlotJuggler or with `ros2 topic echo --csv` during `ros2 bag play`",
+    ),
+    (
+        b"SQLite format 3",
+        "an SQLite database (perhaps a ROS 2 bag)",
+        "export it as CSV: a bag with PlotJuggler, a table with `sqlite3 -header -csv FILE 'select * from TABLE'`",
+    ),
+    (
+        b"ULog\x01\x12\x35",
+        "a PX4 ULog",
+        "convert it to CSV: pip install pyulog, then ulog2csv FILE",
+    ),
+    (
+        b"\xa3\x95\x80",
+        "an ArduPilot log",
+        "convert it to CSV: mavlogdump.py --format csv --types TYPE FILE",
+    ),
+    (
+        b"\x89HDF\r\n",
+        "an HDF5 file",
+        "convert it to NPZ in Python: numpy.savez(\"log.npz\", **h5py.File(FILE))",
+    ),
+    (
+        b"TDSm",
+        "a LabVIEW TDMS file",
+        "convert it to CSV in Python: nptdms.TdmsFile(FILE).as_dataframe(time_index=True).to_csv(\"log.csv\")",
+    ),
+    (
+        b"ARROW1",
+        "an Arrow or Feather file",
+        "convert it in Python: pandas.read_feather(FILE).to_parquet(\"log.parquet\")",
+    ),
+    (
+        b"\xd0\xcf\x11\xe0",
+        "an old or encrypted Excel workbook",
+        "save it as xlsx or CSV, without a password",
+    ),
+    (b"\x80\x02", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
+    (b"\x80\x03", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
+    (b"\x80\x04", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
+    (b"\x80\x05", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
+    (b"\x1f\x8b", "compressed with gzip", UNPACK),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK),
+    (b"\xfd7zXZ", "compressed with xz", UNPACK),
+    (b"BZh91AY", "compressed with bzip2", UNPACK),
+    (b"%PDF-", "a PDF document", "export the table as CSV"),
+    (b"version https://git-lfs", "a Git LFS pointer and not the log itself", "run git lfs pull"),
+];
+
+fn foreign(what: &str, help: &str) -> DataError {
+    DataError::format(format!("it is {what}")).with_help(help)
+}
+
+/// The table of a log, under the names that the config gives its columns.
+pub(crate) fn open(log: &Log, options: &DataConfig) -> Result<Sheet> {
+    let (path, variable) = (&*log.path, log.variable.as_deref());
+    let about = path.metadata().map_err(DataError::io)?;
+    if !about.is_file() {
+        let (what, help) = match about.is_dir() {
+            true => ("a folder", "name the files in it, as in \"logs/*.csv\""),
+            false => ("a pipe or a device", "save the log as a file"),
+        };
+        return Err(
+            DataError::new(ErrorKind::Io, format!("it is {what}, not a file")).with_help(help)
+        );
+    }
+    limits::FILE.check(about.len())?;
+    let mut start = Vec::new();
+    let file = File::open(path).map_err(DataError::io)?;
+    file.take(128).read_to_end(&mut start).map_err(DataError::io)?;
+    if let Some((_, what, help)) = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic)) {
+        return Err(foreign(what, help));
+    }
+    let whole = || {
+        limits::UNPACKED.check(about.len())?;
+        std::fs::read(path).map_err(DataError::io)
+    };
+    let one_table = || match variable {
+        None => Ok(()),
+        Some(name) => {
+            Err(DataError::format(format!("it holds one table, and no variable {}", quoted(name))))
+        }
+    };
+    let mut sheet = if start.starts_with(b"PAR1") {
+        one_table()?;
+        parquet::open(path)?
+    } else if start.starts_with(b"\x93NUMPY") {
+        one_table()?;
+        arrays::sheet("npy", numpy::read_npy(&whole()?, "")?, None, options)?
+    } else if matlab::is_mat_file(&start) {
+        arrays::sheet("mat", matlab::read(&whole()?)?, variable, options)?
+    } else if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
+        open_archive(path, variable, options)?
+    } else {
+        one_table()?;
+        text::open(path, options).map_err(|error| explain_markup(error, &start))?
+    };
+    limits::COLUMNS.check(sheet.header.columns.len())?;
     sheet.header.name_columns(options)?;
-    Ok(vec![sheet])
+    Ok(sheet)
+}
+
+fn explain_markup(error: DataError, start: &[u8]) -> DataError {
+    match start.trim_ascii_start() {
+        _ if error.kind() == ErrorKind::Limit => error,
+        [b'{', ..] | [b'[', b'{' | b'[' | b'\n', ..] => {
+            foreign("JSON", "convert it in Python: pandas.read_json(FILE).to_csv(\"log.csv\")")
+        }
+        [b'<', ..] => foreign("HTML or XML", "export the table as CSV"),
+        _ => error,
+    }
+}
+
+fn open_archive(path: &Path, variable: Option<&str>, options: &DataConfig) -> Result<Sheet> {
+    let mut archive =
+        guard::library("zip", || Ok(ZipArchive::new(BufReader::new(File::open(path)?))?))?;
+    let (mut names, mut size) = (Vec::new(), 0_u64);
+    for index in 0..archive.len() {
+        guard::library("zip", || {
+            let entry = archive.by_index_raw(index)?;
+            size = size.saturating_add(entry.size());
+            names.push(String::from_utf8_lossy(entry.name_raw()).into_owned());
+            Ok(())
+        })?;
+    }
+    limits::UNPACKED.check(size)?;
+    let has = |ending: &str| names.iter().any(|name| name.ends_with(ending));
+    if has("workbook.xml") {
+        // The workbook's reader trusts no size, so the stated ones are proved first.
+        (0..archive.len())
+            .try_for_each(|index| unpack(&mut archive, index, &mut std::io::sink()))?;
+        xlsx::open(path, variable, options)
+    } else if has(".npy") {
+        arrays::sheet("npz", numpy::read_npz(&mut archive, &names)?, variable, options)
+    } else if has("content.xml") || has("workbook.bin") {
+        Err(foreign("a spreadsheet in another format than xlsx", "save it as xlsx or CSV"))
+    } else if has("data.pkl") {
+        Err(foreign("a PyTorch pickle, which is never loaded", "save the arrays with numpy.savez"))
+    } else {
+        Err(foreign("a zip archive with no NumPy array or workbook in it", UNPACK))
+    }
+}
+
+/// Unpacks an entry, and no more of it than its stated size.
+pub(super) fn unpack(
+    archive: &mut Archive,
+    index: usize,
+    to: &mut impl std::io::Write,
+) -> Result<()> {
+    guard::library("zip", || {
+        let entry = archive.by_index(index)?;
+        let size = entry.size();
+        if std::io::copy(&mut entry.take(size + 1), to)? != size {
+            return Err("an entry does not have its stated size".into());
+        }
+        Ok(())
+    })
 }

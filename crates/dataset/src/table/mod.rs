@@ -3,10 +3,17 @@
 //! Reading takes two steps, so that only the columns in use are ever held: [`open`] gives the
 //! [`Header`], and [`Sheet::load`] the columns that were given a [`Role`].
 
+mod arrays;
+mod binary;
 mod cell;
 mod column;
 mod format;
+mod guard;
+mod matlab;
+mod numpy;
+mod parquet;
 mod text;
+mod xlsx;
 
 use serde::Serialize;
 
@@ -28,12 +35,17 @@ pub struct Guess {
     pub key: &'static str,
     /// What was chosen.
     pub value: String,
+    /// Whether it rests on so little that `fit` mentions it too.
+    #[serde(skip)]
+    pub(crate) bold: bool,
 }
 
 /// What is known of a column before it is loaded.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Heading {
     pub name: String,
+    /// Another name that the file gives it, on a second header line or with its structure.
+    pub alias: Option<String>,
     /// The unit, where it is stated apart from the name.
     pub unit: Option<String>,
     /// The first values, with NaN for anything but a number or a date.
@@ -60,12 +72,20 @@ pub(crate) struct Header {
     pub period: Option<f64>,
     /// Named single numbers, one of which may be the rate.
     pub scalars: Vec<(String, f64)>,
+    /// Variables or sheets that are not part of the table.
+    pub left_out: Vec<String>,
     pub guesses: Vec<Guess>,
 }
 
 impl Header {
     pub fn guess(&mut self, key: &'static str, value: impl ToString) {
-        self.guesses.push(Guess { key, value: value.to_string() });
+        self.guesses.retain(|guess| guess.key != key);
+        self.guesses.push(Guess { key, value: value.to_string(), bold: false });
+    }
+
+    /// Marks the latest guess as [`bold`](Guess::bold).
+    pub fn flag_guess(&mut self) {
+        self.guesses.last_mut().into_iter().for_each(|guess| guess.bold = true);
     }
 
     /// Applies `data.columns` and `data.rename`.
@@ -131,6 +151,8 @@ pub(crate) struct Table {
     pub rows: usize,
     /// One for each heading.
     pub columns: Vec<Column>,
+    /// The cell or slice that each row is from, where those are runs.
+    pub parts: Vec<f64>,
     pub places: Places,
     /// Rows that were left out, and why.
     pub warnings: Vec<String>,

@@ -1,0 +1,75 @@
+//! What the words in a column's name suggest.
+
+use crate::units::split_unit;
+
+/// A name as small words and numbers: `posMeas1 (rad)` is `pos`, `meas` and `1`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Words(pub Vec<String>);
+
+pub(super) const ANGLE: &str =
+    "q theta th phi psi alpha beta angle angles ang joint joints jointpos winkel θ φ encoder";
+pub(super) const LENGTH: &str =
+    "x y z cart slide slider distance dist displacement height length weg";
+pub(super) const POSITION: &str = "pos position positions qpos";
+pub(super) const VELOCITY: &str = "v vel velocity velocities speed rate dq qd qdot qvel dot omega w ω dx dy dz vx vy vz dtheta dth thetadot xdot";
+pub(super) const MOMENTUM: &str = "p momentum momenta";
+pub(super) const ACCELERATION: &str =
+    "acc accel acceleration accelerations ddq qdd qacc ddot ax ay az";
+pub(super) const COMMANDED: &str =
+    "cmd command commanded con des desired target ref reference set setpoint sp goal demand ff";
+pub(super) const MEASURED: &str = "meas measured actual act sensed fb feedback";
+/// Worked out from other columns, or about something else than the machine's motion.
+pub(super) const SECONDARY: &str = "filt filtered fric friction grav gravity ext bias b err error cov covariance std var limit max min temp temperature battery bat seq stamp id";
+
+impl Words {
+    pub fn of(name: &str) -> Self {
+        let (mut words, mut last) = (Vec::<String>::new(), ' ');
+        for c in split_unit(name).0.chars() {
+            let continues = last.is_alphanumeric()
+                && c.is_numeric() == last.is_numeric()
+                && !(c.is_uppercase() && last.is_lowercase());
+            match words.last_mut() {
+                _ if !c.is_alphanumeric() => {}
+                Some(word) if continues => word.extend(c.to_lowercase()),
+                _ => words.push(c.to_lowercase().collect()),
+            }
+            last = c;
+        }
+        Self(words)
+    }
+
+    /// Whether any word is in a list of words.
+    pub fn has(&self, list: &str) -> bool {
+        list.split(' ').any(|known| self.0.iter().any(|word| word == known))
+    }
+
+    pub fn is_position(&self) -> bool {
+        [ANGLE, LENGTH, POSITION].iter().any(|list| self.has(list))
+            && ![VELOCITY, ACCELERATION, "linear angular", super::inputs::EFFORT]
+                .iter()
+                .any(|list| self.has(list))
+    }
+
+    /// 0 for a measured value, 1 for a plain one, 2 for a derived one and 3 for a commanded one.
+    pub fn remoteness(&self) -> usize {
+        if self.has(COMMANDED) {
+            3
+        } else if self.has(SECONDARY) {
+            2
+        } else {
+            usize::from(!self.has(MEASURED))
+        }
+    }
+}
+
+/// The one character in which each name differs from the others, if that is all the difference.
+pub(super) fn varying_letters(names: &[String]) -> Option<String> {
+    let names: Vec<Vec<char>> =
+        names.iter().map(|name| split_unit(name).0.to_lowercase().chars().collect()).collect();
+    let first = names.first()?;
+    let mut places =
+        (0..first.len()).filter(|&at| names.iter().any(|name| name.get(at) != Some(&first[at])));
+    let (at, alone) = (places.next()?, places.next().is_none());
+    (alone && names.iter().all(|name| name.len() == first.len()))
+        .then(|| names.iter().map(|name| name[at]).collect())
+}

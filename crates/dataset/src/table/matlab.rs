@@ -1,0 +1,191 @@
+//! MAT files of level 5 (`-v6` and `-v7`), after MathWorks' "MAT-File Format".
+//!
+//! The elements are walked here, and not by a library, so that every length is checked and
+//! unpacking is bounded. Structures become dotted names, and cells and structure arrays runs.
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use flate2::read::ZlibDecoder;
+
+use super::arrays::{Array, Variable, Variables};
+use super::binary::{self, word};
+use super::guard;
+use crate::error::{DataError, Result};
+use crate::limits;
+
+const HEADER: usize = 128;
+const MATRIX: u64 = 14;
+const COMPRESSED: u64 = 15;
+const DEEPEST: usize = 16;
+const COMPLEX_FLAG: u64 = 0x800;
+
+pub(super) fn is_mat_file(start: &[u8]) -> bool {
+    start.starts_with(b"MATLAB 5.0 MAT")
+        || start.starts_with(b"MATLAB 7.3 MAT")
+        || matches!(start.get(124..HEADER), Some(b"\0\x01IM" | b"\x01\0MI"))
+}
+
+fn damaged(cause: &str) -> DataError {
+    guard::damaged("MAT", cause)
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Variables> {
+    if bytes.starts_with(b"MATLAB 7.3") {
+        return Err(DataError::format("it is a MAT file of version 7.3, which is HDF5")
+            .with_help("save it again in MATLAB with save(FILE, '-v7')"));
+    }
+    let (header, mut rest) =
+        bytes.split_at_checked(HEADER).ok_or_else(|| damaged("it has no header"))?;
+    let mut walk = Walk {
+        big_endian: header.ends_with(b"MI"),
+        found: Variables::default(),
+        places: HashMap::new(),
+        arrays: 0,
+    };
+    let mut unpacked = 0;
+    while !rest.iter().all(|byte| *byte == 0) {
+        let (mut kind, mut body) = walk.element(&mut rest)?;
+        let mut inflated = Vec::new();
+        if kind == COMPRESSED {
+            let mut stream = ZlibDecoder::new(body);
+            let mut tag = [0; 8];
+            stream.read_exact(&mut tag).map_err(|error| damaged(&error.to_string()))?;
+            let size = word(&tag[4..], walk.big_endian);
+            unpacked += size;
+            limits::UNPACKED.check(unpacked)?;
+            // Reading past the end has the checksum tested.
+            stream
+                .take(size + 8)
+                .read_to_end(&mut inflated)
+                .map_err(|error| damaged(&error.to_string()))?;
+            (kind, body) = (word(&tag[..4], walk.big_endian), &inflated);
+        }
+        if kind != MATRIX {
+            return Err(damaged("an element is no variable"));
+        }
+        walk.matrix(body, None, 0)?;
+    }
+    Ok(walk.found)
+}
+
+struct Walk {
+    big_endian: bool,
+    found: Variables,
+    /// Where in `found` each name is.
+    places: HashMap<String, usize>,
+    arrays: usize,
+}
+
+impl Walk {
+    /// Takes the next element's type and bytes off `rest`.
+    fn element<'a>(&self, rest: &mut &'a [u8]) -> Result<(u64, &'a [u8])> {
+        let short = || damaged("an element is longer than what holds it");
+        let (tag, after) = rest.split_at_checked(8).ok_or_else(short)?;
+        let kind = word(&tag[..4], self.big_endian);
+        if kind >> 16 != 0 {
+            // Up to four bytes share the tag.
+            *rest = after;
+            return Ok((kind & 0xffff, tag.get(4..4 + (kind >> 16) as usize).ok_or_else(short)?));
+        }
+        let size = word(&tag[4..], self.big_endian) as usize;
+        let body = after.get(..size).ok_or_else(short)?;
+        *rest = after
+            .get(if kind == COMPRESSED { size } else { size.next_multiple_of(8) }..)
+            .unwrap_or_default();
+        Ok((kind, body))
+    }
+
+    fn words(&self, rest: &mut &[u8]) -> Result<Vec<u64>> {
+        Ok(self
+            .element(rest)?
+            .1
+            .chunks_exact(4)
+            .take(64)
+            .map(|bytes| word(bytes, self.big_endian))
+            .collect())
+    }
+
+    fn skip(&mut self, name: &str, what: &'static str) -> Result<()> {
+        if self.found.unusable.last().is_none_or(|last| last.0 != name) {
+            self.found.unusable.push((name.to_owned(), what));
+        }
+        Ok(())
+    }
+
+    /// `path` is the name of the cell or field that the matrix is in.
+    fn matrix(&mut self, mut body: &[u8], path: Option<&str>, depth: usize) -> Result<()> {
+        self.arrays += 1;
+        limits::ARRAYS.check(self.arrays)?;
+        if body.is_empty() || depth > DEEPEST {
+            return Ok(());
+        }
+        let flags =
+            *self.words(&mut body)?.first().ok_or_else(|| damaged("a variable has no class"))?;
+        let class = flags & 0xff;
+        // An opaque object has its name where others have their shape.
+        let shape = if class == 17 { Vec::new() } else { self.words(&mut body)? };
+        let own = text(self.element(&mut body)?.1);
+        let name = path.unwrap_or(&own);
+        let count = shape.iter().try_fold(1_u64, |count, length| count.checked_mul(*length));
+        let count = count.ok_or_else(|| damaged("a variable's shape is impossible"))?;
+        match class {
+            // MATLAB keeps the insides of objects in a variable without a name.
+            _ if count == 0 || name.is_empty() => Ok(()),
+            1 => (0..count).try_for_each(|_| {
+                let (_, cell) = self.element(&mut body)?;
+                self.matrix(cell, Some(name), depth + 1)
+            }),
+            2 => self.structure(body, name, count, depth),
+            4 => self.skip(name, "text"),
+            5 => self.skip(name, "a sparse matrix"),
+            6..=15 if flags & COMPLEX_FLAG != 0 => self.skip(name, "complex numbers"),
+            6..=15 => self.numbers(body, name, &shape, count),
+            _ => self.skip(name, "a MATLAB object, such as a table or a timeseries"),
+        }
+    }
+
+    fn structure(&mut self, mut body: &[u8], name: &str, count: u64, depth: usize) -> Result<()> {
+        let width = self.words(&mut body)?.first().copied().unwrap_or(0).max(1);
+        let names = self.element(&mut body)?.1.chunks(width as usize);
+        limits::COLUMNS.check(names.len())?;
+        let fields: Vec<String> = names.map(|field| format!("{name}.{}", text(field))).collect();
+        for field in fields.iter().cycle().take(fields.len().saturating_mul(count as usize)) {
+            let (_, value) = self.element(&mut body)?;
+            self.matrix(value, Some(field), depth + 1)?;
+        }
+        Ok(())
+    }
+
+    fn numbers(&mut self, mut body: &[u8], name: &str, shape: &[u64], count: u64) -> Result<()> {
+        // Whatever the class, MATLAB stores the values in the smallest type that holds them.
+        let (kind, bytes) = self.element(&mut body)?;
+        let size = match kind {
+            1 | 2 => 1,
+            3 | 4 => 2,
+            5..=7 => 4,
+            9 | 12 | 13 => 8,
+            _ => return Err(damaged("a variable's numbers have no known type")),
+        };
+        let items = bytes.chunks_exact(size);
+        let values = match kind {
+            _ if items.len() as u64 != count => None,
+            7 | 9 => binary::floats(items, size, self.big_endian),
+            _ => binary::integers(items, size, self.big_endian, matches!(kind, 1 | 3 | 5 | 12)),
+        };
+        let values = values.ok_or_else(|| damaged("a variable's values do not fill its shape"))?;
+        let shape: Vec<usize> = shape.iter().map(|&length| length as usize).collect();
+        let variables = &mut self.found.arrays;
+        let place = *self.places.entry(name.to_owned()).or_insert_with(|| {
+            variables.push(Variable { name: name.to_owned(), runs: Vec::new() });
+            variables.len() - 1
+        });
+        variables[place].runs.push(Array::new(values, &shape, true));
+        limits::COLUMNS.check(variables.len())
+    }
+}
+
+/// A name, which MATLAB keeps under 64 characters and pads with zeros.
+fn text(bytes: &[u8]) -> String {
+    bytes.iter().take(255).take_while(|byte| **byte != 0).map(|&byte| char::from(byte)).collect()
+}

@@ -1,0 +1,88 @@
+//! Excel workbooks. A sheet is written out as text, so that its header is found in the same way.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use calamine::{DataRef, Reader, Xlsx};
+
+use super::{Header, Sheet, guard, text};
+use crate::error::{DataError, ErrorKind, Result, listed, quoted};
+use crate::{DataConfig, limits};
+
+/// The picked sheet, or else the first that holds a table of numbers with rows to spare.
+pub(super) fn open(path: &Path, picked: Option<&str>, options: &DataConfig) -> Result<Sheet> {
+    let mut book: Xlsx<_> =
+        guard::library("xlsx", || Ok(Xlsx::new(BufReader::new(File::open(path)?))?))?;
+    let names = book.sheet_names();
+    let mut best = Err(DataError::new(
+        ErrorKind::Column,
+        format!("no sheet {}", quoted(picked.unwrap_or_default())),
+    )
+    .with_help(format!("the workbook has {}", listed(&names))));
+    let rows = |sheet: &Result<Sheet>| {
+        sheet.as_ref().map_or(0, |s| s.header.columns.iter().map(|c| c.preview.len()).sum())
+    };
+    let wanted =
+        names.iter().filter(|name| picked.is_none_or(|picked| picked.eq_ignore_ascii_case(name)));
+    for (place, name) in wanted.enumerate() {
+        let (rendered, columns) = guard::library("xlsx", || render(&mut book, name))?;
+        let left_out =
+            names.iter().filter(|other| picked.is_none() && *other != name).cloned().collect();
+        let header = Header { format: "xlsx", left_out, ..Header::default() };
+        // A CSV that was opened with the wrong separator has whole lines in its first column.
+        let sheet = text::open_rendered(rendered, header, (columns > 1).then_some(b'\t'), options);
+        if place == 0 || rows(&sheet) > rows(&best) {
+            best = sheet;
+        }
+        if rows(&best) >= 100 {
+            break;
+        }
+    }
+    best
+}
+
+/// A sheet with tabs between its cells and each row on the line of its number, and its width.
+fn render(book: &mut Xlsx<BufReader<File>>, name: &str) -> Result<(Vec<u8>, u32), Box<dyn Error>> {
+    let Ok(mut cells) = book.worksheet_cells_reader(name) else { return Ok((Vec::new(), 0)) };
+    let (mut text, mut at, mut width) = (Vec::new(), (0, 0), 0);
+    while let Some(cell) = cells.next_cell()? {
+        let (row, column) = cell.get_position();
+        let value = match cell.get_value() {
+            DataRef::Empty => continue,
+            DataRef::Int(value) => value.to_string(),
+            DataRef::Float(value) => format!("{value:?}").trim_end_matches(".0").to_owned(),
+            DataRef::Bool(value) => u8::from(*value).to_string(),
+            DataRef::Error(_) => "#N/A".into(),
+            DataRef::DateTime(date) => {
+                let (year, month, day, hour, minute, second, milli) = date.to_ymd_hms_milli();
+                let day = if date.as_f64() < 1.0 {
+                    String::new()
+                } else {
+                    format!("{year:04}-{month:02}-{day:02}T")
+                };
+                format!("{day}{hour:02}:{minute:02}:{second:02}.{milli:03}")
+            }
+            DataRef::SharedString(words) => plain(words),
+            DataRef::String(words) | DataRef::DateTimeIso(words) | DataRef::DurationIso(words) => {
+                plain(words)
+            }
+        };
+        if (row, column) < at {
+            return Err("its cells are out of order".into());
+        }
+        limits::COLUMNS.check(u64::from(column) + 1)?;
+        limits::UNPACKED.check(text.len() + (row - at.0) as usize + value.len())?;
+        let tabs = if row > at.0 { column } else { column - at.1 };
+        text.extend(std::iter::repeat_n(b'\n', (row - at.0) as usize));
+        text.extend(std::iter::repeat_n(b'\t', tabs as usize));
+        text.extend(value.as_bytes());
+        (at, width) = ((row, column), width.max(column + 1));
+    }
+    Ok((text, width))
+}
+
+fn plain(words: &str) -> String {
+    words.replace(['\t', '\r', '\n'], " ").replace('"', "")
+}
