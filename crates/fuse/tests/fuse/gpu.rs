@@ -1,0 +1,170 @@
+//! The GPU path against the CPU's, on a device that has WebGPU's default limits and no features.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use burn::nn::{Linear, LinearConfig};
+use burn::prelude::*;
+use burn::tensor::wgpu::{WgpuSetup, wgpu};
+use cotangent_fuse::gpu::{AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan};
+use cotangent_fuse::{Batch, Eager, Fused, Scan, flatten, unflatten};
+use cubecl::future::block_on;
+
+use crate::graphs::{OPERATIONS, Recipe, Weights};
+use crate::{batch, relative, values};
+
+fn least_device() -> Option<Gpu> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends: wgpu::Backends::PRIMARY,
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let Ok(adapter) = block_on(instance.request_adapter(&Default::default())) else {
+        assert!(std::env::var_os("COTANGENT_REQUIRE_GPU").is_none(), "no adapter");
+        // Written past the harness's capture, so that the skip shows.
+        writeln!(std::io::stderr(), "SKIPPED the GPU tests of fuse: no adapter").unwrap();
+        return None;
+    };
+    let (device, queue) = block_on(adapter.request_device(&Default::default())).unwrap();
+    assert_eq!(device.limits().max_compute_workgroup_storage_size, 16 << 10);
+    let backend = adapter.get_info().backend;
+    let setup = WgpuSetup { instance, adapter, device, queue, backend };
+    Some(Gpu::new(&Device::wgpu_options().setup(setup.clone()).init().unwrap(), &setup).unwrap())
+}
+
+/// The shared device, with a count of dispatches for this test alone.
+fn gpu(buffer_limit: usize) -> Option<Gpu> {
+    static GPU: LazyLock<Option<Gpu>> = LazyLock::new(least_device);
+    Some(GPU.clone()?.with_buffer_limit(buffer_limit))
+}
+
+struct Case {
+    cpu: Fused,
+    gpu: GpuScan,
+    weights: Vec<f32>,
+    width: usize,
+}
+
+impl Case {
+    fn new(gpu: &Gpu, eager: &Eager, weights: Vec<f32>, width: usize) -> Self {
+        let probe = batch(3, 1, width, width);
+        let cpu = Fused::compile(eager, &probe).unwrap();
+        Self { gpu: GpuScan::compile(gpu, eager, &cpu, &probe).unwrap(), cpu, weights, width }
+    }
+
+    fn of_recipe(gpu: &Gpu, recipe: Recipe, width: usize) -> Self {
+        let module = Weights::new(width);
+        Self::new(gpu, &module.recurrence(recipe, width, &Device::flex()), flatten(&module), width)
+    }
+
+    /// Layers with `tanh` between `width` carried values and as many next ones.
+    fn of_layers(gpu: &Gpu, width: usize, hidden: &[usize]) -> Self {
+        let sizes = [&[width], hidden, &[width]].concat();
+        let layer = |pair: &[usize]| LinearConfig::new(pair[0], pair[1]).init(&Device::flex());
+        let layers: Vec<Linear> = sizes.windows(2).map(layer).collect();
+        let weights: Vec<_> = values(flatten(&layers).len(), 7).iter().map(|w| 0.2 * w).collect();
+        let layers = unflatten(layers, &weights);
+        let eager =
+            Eager::new(&layers, width, width, &Device::flex(), |layers, carried, inputs| {
+                let next =
+                    layers.iter().fold(carried + inputs.unwrap(), |x, l| l.forward(x).tanh());
+                (next.clone(), next.square().sum_dim(1))
+            });
+        Self::new(gpu, &eager, weights, width)
+    }
+
+    /// The largest relative difference in the outputs, the loss and the gradient.
+    fn difference(&self, samples: usize, horizon: usize) -> f64 {
+        let Self { cpu, gpu, weights, width } = self;
+        let batch = batch(samples, horizon, *width, *width);
+        let found = gpu.gradient(weights, Draw::Batch(&batch)).unwrap();
+        let exact = cpu.gradient(weights, &batch);
+        let outputs =
+            relative(&gpu.outputs(weights, &batch).unwrap(), &cpu.outputs(weights, &batch));
+        let all = [outputs, (found.0 / exact.0 - 1.0).abs(), relative(&found.1, &exact.1)];
+        all.into_iter().max_by(f64::total_cmp).unwrap().abs()
+    }
+
+    fn start(&self) -> AdamState {
+        let zeros = vec![0.0; self.weights.len()];
+        AdamState { weights: self.weights.clone(), moments: [zeros.clone(), zeros], time: 0 }
+    }
+
+    fn steps(&self, batches: &[&Batch]) -> (AdamState, f64) {
+        let mut adam = GpuAdam::new(&self.gpu, &self.start());
+        let settings = AdamStep { rate: 0.01, clip: 1.0, weight_decay: 0.0, epsilon: 1e-12 };
+        batches.iter().for_each(|batch| adam.step(Draw::Batch(batch), settings).unwrap());
+        adam.finish().unwrap()
+    }
+}
+
+#[test]
+fn each_operation_agrees_with_the_cpu() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    for operation in 0..OPERATIONS {
+        let difference = Case::of_recipe(&gpu, vec![(operation, 2, 0)], 5).difference(7, 2);
+        assert!(difference < 1e-5, "operation {operation}: {difference:e}");
+    }
+}
+
+#[test]
+fn random_graphs_agree_with_the_cpu() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    for seed in 0..24 {
+        let draws: Vec<_> = values(39, seed).iter().map(|x| (x.abs() * 1e5) as usize).collect();
+        let recipe: Recipe = draws.chunks(3).map(|d| (d[0] % OPERATIONS, d[1], d[2])).collect();
+        let case = Case::of_recipe(&gpu, recipe.clone(), 2 + seed % 19);
+        let difference = case.difference(1 + seed % 11, 1 + seed % 4);
+        assert!(difference < 1e-4, "{recipe:?}: {difference:e}");
+    }
+}
+
+#[test]
+fn values_that_overflow_workgroup_memory_are_spilled() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    assert!(Case::of_layers(&gpu, 3, &[1500]).difference(5, 2) < 1e-4);
+}
+
+#[test]
+fn a_step_takes_six_dispatches_whatever_the_depth_and_the_horizon() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    for (depth, samples, horizon) in [(1, 1, 1), (12, 3, 40), (2, 150, 3)] {
+        let case = Case::of_layers(&gpu, 4, &vec![8; depth]);
+        let (batch, before) = (batch(samples, horizon, 4, 4), gpu.dispatches());
+        assert_eq!(case.steps(&[&batch; 3]).0.time, 3);
+        assert_eq!(gpu.dispatches() - before, 3 * 6);
+        // A layer is one row on the way forward and two on the way back.
+        assert!(case.gpu.rows() <= 3 * depth + 10, "{} rows", case.gpu.rows());
+    }
+}
+
+#[test]
+fn a_batch_that_is_too_large_for_a_buffer_is_split_by_samples_and_by_steps() {
+    let Some(gpu) = gpu(1 << 16) else { return };
+    let case = Case::of_layers(&gpu, 4, &[24]);
+    for (samples, horizon) in [(130, 1), (3, 97), (70, 5)] {
+        let before = gpu.dispatches();
+        assert!(case.difference(samples, horizon) < 1e-4, "{samples} samples of {horizon} steps");
+        assert!(gpu.dispatches() - before > 9);
+    }
+    let error = case.gpu.outputs(&case.weights, &batch(1, 100_000, 4, 4)).unwrap_err();
+    assert!(matches!(error, GpuError::TooLarge(_)), "{error}");
+}
+
+#[test]
+fn a_rollout_that_is_too_long_for_a_dispatch_is_split() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    let (case, before) = (Case::of_layers(&gpu, 2, &[3]), gpu.dispatches());
+    assert!(case.difference(1, 5000) < 1e-4);
+    assert!(gpu.dispatches() - before > 9);
+}
+
+#[test]
+fn nothing_changes_from_the_first_step_that_is_not_finite() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    let (case, good) = (Case::of_layers(&gpu, 4, &[8]), batch(6, 2, 4, 4));
+    let mut bad = good.clone();
+    bad.inputs[13] = f32::NAN;
+    let once = case.steps(&[&good]);
+    assert_ne!(once.0.weights, case.weights);
+    assert_eq!(case.steps(&[&good, &bad, &good]), once);
+}
