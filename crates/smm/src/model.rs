@@ -43,7 +43,7 @@ impl Setup {
     }
 
     /// Those of the mass matrix, the potential, the input map and the force.
-    fn signatures(&self, role: Role) -> [Signature; 4] {
+    fn signatures(&self) -> [Signature; 4] {
         let (n, ports) = (self.joints.count(), self.plant.system.port_width());
         let rigid = if n == 1 { 4 } else { 2 };
         let plain = |key, outputs, default_degree| Signature {
@@ -51,13 +51,12 @@ impl Setup {
             outputs,
             extras: 0,
             default_degree,
-            anchored: false,
+            relative: false,
         };
-        let anchored = role == Role::Main && self.config.has_free_scale(&self.joints);
         let extras = n + if self.force_sees_ports() { ports } else { 0 };
         [
-            Signature { anchored, ..plain("mass", n * (n + 1) / 2, rigid) },
-            Signature { anchored: true, ..plain("potential", 1, rigid) },
+            plain("mass", n * (n + 1) / 2, rigid),
+            Signature { relative: true, ..plain("potential", 1, rigid) },
             plain("input", n * ports, 1),
             Signature { extras, ..plain("force", n, 1) },
         ]
@@ -75,7 +74,7 @@ pub(crate) struct Functions {
 
 impl Functions {
     fn new(setup: &Setup, role: Role, init: &mut Init) -> Result<Self, ModelError> {
-        let (config, signatures) = (&setup.config, setup.signatures(role));
+        let (config, signatures) = (&setup.config, setup.signatures());
         let mut new = |index: usize| {
             let part = config.parts()[index].1;
             Learned::new(part, role, &signatures[index], config, &setup.coordinates, init)
@@ -125,7 +124,7 @@ impl Smm {
             outputs: n * (n + 1) / 2,
             extras: n,
             default_degree: 1,
-            anchored: false,
+            relative: false,
         };
         let Setup { config, coordinates, .. } = &setup;
         Ok(Self {
@@ -154,7 +153,7 @@ impl Smm {
     pub fn open_terms(&self) -> Vec<Option<(&'static str, Term)>> {
         let mut terms = vec![None; self.analytic.num_params()];
         let Functions { mass, potential, input, force } = &self.learned;
-        let parts = self.setup.config.parts().into_iter().zip(self.setup.signatures(Role::Main));
+        let parts = self.setup.config.parts().into_iter().zip(self.setup.signatures());
         for (((key, part), signature), function) in parts.zip([mass, potential, input, force]) {
             if part.kind == Kind::Fourier && part.terms.is_none() {
                 let all = signature.terms(None, part.degree, &self.setup.coordinates.periodic);

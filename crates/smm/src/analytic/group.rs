@@ -15,6 +15,12 @@ const KNEE: f64 = 0.01;
 /// Where a positive parameter starts, as a share of its size, if its given value is zero.
 const LEAST_START: f64 = 1e-3;
 
+/// The `w` that gives a share of the size, or the least start.
+fn unbent(share: f64) -> f64 {
+    let share = share.max(LEAST_START);
+    share - KNEE * KNEE / (4.0 * share)
+}
+
 #[derive(Debug)]
 pub struct Group {
     pub given: Vec<f64>,
@@ -66,18 +72,24 @@ impl Group {
         if self.trained { self.given.len() } else { 0 }
     }
 
+    /// The `w` of each positive parameter at its given value.
+    fn starts(&self) -> Vec<f64> {
+        self.given.iter().zip(&self.sizes).map(|(given, size)| unbent(given / size)).collect()
+    }
+
+    /// For each weight, the value under which it has next to no effect.
+    pub fn least_weights(&self) -> Vec<f64> {
+        let least = |start| if self.positive { unbent(0.0) - start } else { f64::NEG_INFINITY };
+        self.starts().into_iter().map(least).take(self.weight_count()).collect()
+    }
+
     /// # Shapes
     /// - `weights`, result: `[batch, weight_count]`
     pub fn values(&self, weights: Tensor<2>) -> Tensor<2> {
         if !self.positive {
             return row(&self.given, &weights) + scaled(weights, &self.sizes);
         }
-        let start = |(given, size): (&f64, &f64)| {
-            let share = (given / size).max(LEAST_START);
-            share - KNEE * KNEE / (4.0 * share)
-        };
-        let w = row(&self.given.iter().zip(&self.sizes).map(start).collect::<Vec<_>>(), &weights)
-            + weights;
+        let w = row(&self.starts(), &weights) + weights;
         scaled(((w.clone().square() + KNEE * KNEE).sqrt() + w) / 2.0, &self.sizes)
     }
 }

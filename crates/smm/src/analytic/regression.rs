@@ -121,6 +121,15 @@ impl Smm {
         listed
     }
 
+    /// For the first weights, the values under which they have next to no effect, as the friction
+    /// or rotor inertia that they stand for is then next to zero.
+    pub fn least_weights(&self) -> Vec<f64> {
+        let layout = &self.analytic.layout;
+        let links = layout.priors.as_ref().map_or(0, |_| layout.given_links.len());
+        let groups = layout.groups.iter().flatten().flat_map(|group| group.least_weights());
+        std::iter::repeat_n(f64::NEG_INFINITY, links).chain(groups).collect()
+    }
+
     /// Whether no known force or inertia gives the parameters their units.
     pub fn has_free_scale(&self) -> bool {
         self.setup.config.has_free_scale(&self.setup.joints)

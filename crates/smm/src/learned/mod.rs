@@ -25,8 +25,8 @@ pub struct Signature {
     /// Inputs beside the position. A series is linear in them.
     pub extras: usize,
     pub default_degree: u8,
-    /// Whether the first output's constant term is left out, because it would change nothing.
-    pub anchored: bool,
+    /// Whether only differences matter, so that a series needs no constant term.
+    pub relative: bool,
 }
 
 impl Signature {
@@ -65,7 +65,7 @@ impl Signature {
                 );
                 ModelError { key: self.key, cause }
             })?;
-        terms.retain(|term| !(self.anchored && term.output == 0 && term.is_constant()));
+        terms.retain(|term| !(self.relative && term.is_constant()));
         Ok(terms)
     }
 }

@@ -15,16 +15,27 @@ mod start;
 mod stepwise;
 mod substeps;
 
+use std::ops::Range;
+
 use burn::prelude::*;
 use cotangent::smm::{Kind, Smm, SmmConfig};
 use cotangent::{Architecture, Init, Model, ModelConfig, Normalisation, Plant, Transitions};
+use cotangent_dataset::Trajectory;
 use cotangent_fuse::{flatten, unflatten};
 
+use crate::split::steps_in;
 use crate::{Fitted, Refine, Session, Split, TrainConfig, TrainError, fit};
 
 /// Residuals and further substeps must bring the validation loss under this share. Less of a gain
 /// is within what chance gives, and both cost time; a residual also extrapolates worse.
 const WORTHWHILE: f64 = 0.9;
+
+/// Windows are lengthened while the validation loss is in this range: the model is then neither
+/// exact already, nor so far off that its rollouts part from the log. Holding still scores 0.5.
+const LENGTHENED_LOSSES: Range<f64> = 1e-4..0.015;
+/// In s.
+const LONGEST_DURATION: f64 = 2.0;
+const MOST_STEPS_IN_WINDOW: usize = 2000;
 
 /// What every stage works from.
 struct Job<'a> {
@@ -67,6 +78,13 @@ pub(super) fn fit_smm(
     Ok(fitted.map(|trained| unflatten(model, &flatten(&trained))))
 }
 
+/// The weights, with friction that an earlier stage drove to zero put where it can grow again.
+fn revived(model: &Smm) -> Vec<f32> {
+    let mut weights = flatten(model);
+    weights.iter_mut().zip(model.least_weights()).for_each(|(w, least)| *w = w.max(least as f32));
+    weights
+}
+
 fn beats(rival: &Fitted<Smm>, holder: &Fitted<Smm>) -> bool {
     rival.failure.is_none() && rival.validation_loss < WORTHWHILE * holder.validation_loss
 }
@@ -88,9 +106,9 @@ impl Job<'_> {
         session: &mut Session,
     ) -> Result<Fitted<Smm>, TrainError> {
         let mut model = self.build(config, &[])?;
-        let start = model.regression().and_then(|linear| start::least_squares(&linear, self));
-        if let Some(start) = &start {
-            model = self.build(config, &start.weights)?;
+        let start = start::least_squares(&model, self);
+        if let Some(weights) = &start {
+            model = self.build(config, weights)?;
         }
         if config.substeps.is_none() {
             let mut stable = config.clone();
@@ -105,17 +123,50 @@ impl Job<'_> {
         let started = start.is_some() || selected.is_some();
         let model = selected.unwrap_or(model);
 
-        let mut training = self.training.clone();
-        if started {
-            // Near the optimum Adam only jitters, so it runs only if nothing else will.
-            let refined =
-                matches!(training.refine, Refine::Auto | Refine::Lm) && session.backend.is_fused();
-            training.steps = training.steps.or(Some(if refined { 0 } else { 500 }));
-            training.learning_rate = training.learning_rate.or(Some(1e-3));
-        }
-        let mut fitted = fit(model, self.split, &training, session)?;
-        findings::describe(&mut fitted, start.map(|start| start.information), offered);
+        let mut fitted = if started {
+            self.refine(model, session)?
+        } else {
+            fit(model, self.split, self.training, session)?
+        };
+        let information = start::information(&fitted.model, self);
+        findings::describe(&mut fitted, information, offered);
         Ok(fitted)
+    }
+
+    /// Trains a model that starts near its optimum.
+    fn refine(&self, model: Smm, session: &mut Session) -> Result<Fitted<Smm>, TrainError> {
+        let mut training = self.training.clone();
+        // Near the optimum Adam only jitters, so it runs only if nothing else will.
+        let second_order = matches!(training.refine, Refine::Auto | Refine::Lm);
+        let steps = if second_order && session.backend.is_fused() { 0 } else { 500 };
+        training.steps = training.steps.or(Some(steps));
+        training.learning_rate = training.learning_rate.or(Some(1e-3));
+        let mut fitted = fit(model, self.split, &training, session)?;
+
+        // Slight friction shows only over long rollouts, which a good model can afford.
+        let longest = self.longest_horizon();
+        while self.training.horizon.is_none()
+            && self.training.multi_step_weight > 0.0
+            && session.backend.is_fused()
+            && LENGTHENED_LOSSES.contains(&fitted.validation_loss)
+            && 2 * fitted.horizon <= longest
+        {
+            training.horizon = Some(longest.min(6 * fitted.horizon));
+            let model = self.build(fitted.model.config(), &revived(&fitted.model))?;
+            fitted = fit(model, self.split, &training, session)?;
+        }
+        Ok(fitted)
+    }
+
+    /// The most steps in a window for which both halves of the data still have many windows.
+    fn longest_horizon(&self) -> usize {
+        let typical = |runs: &[Trajectory]| {
+            let weighted: usize = runs.iter().map(|run| (run.len() - 1).pow(2)).sum();
+            weighted / steps_in(runs).max(1)
+        };
+        let Split { train, validation } = self.split;
+        let timely = (LONGEST_DURATION / self.plant.period) as usize;
+        (typical(train).min(typical(validation)) * 3 / 4).min(timely).min(MOST_STEPS_IN_WINDOW)
     }
 
     fn try_residuals(
@@ -132,7 +183,8 @@ impl Job<'_> {
         config.friction.learned = settled.friction.learned;
         let mut training = self.training.clone();
         training.learning_rate = training.learning_rate.or(Some(1e-3));
-        let model = self.build(&config, &flatten(&plain.model))?;
+        training.horizon = Some(plain.horizon);
+        let model = self.build(&config, &revived(&plain.model))?;
         let rival = fit(model, self.split, &training, session)?;
         let kept = beats(&rival, &plain);
         findings::describe_gate(&mut plain, rival.validation_loss, kept);

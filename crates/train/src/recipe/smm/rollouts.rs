@@ -3,7 +3,7 @@
 //! Each entry of the state counts in units of its own present error, as maximum likelihood has it.
 
 use burn::prelude::*;
-use cotangent::smm::Smm;
+use cotangent::smm::{Smm, Term};
 use cotangent_fuse::{Batch, Eager, Fused, Scan};
 use faer::{Col, Mat};
 
@@ -30,6 +30,8 @@ const PULL: f64 = 10.0;
 /// One step may shrink a pivot of the mass matrix to this share of itself. Past zero lie local
 /// minima from which no step returns.
 const LEAST_PIVOT_SHARE: f32 = 0.3;
+/// What doubling a pivot costs in a regression, as a multiple of the squared error.
+const PIVOT_HOLD: f64 = 10.0;
 
 /// Weights, and which of them are in use; the others are zero.
 #[derive(Clone)]
@@ -44,6 +46,8 @@ pub(super) struct Rollouts {
     /// The mass matrix's pivots at the start states.
     pivots: Option<(Fused, Batch)>,
     pulls: Vec<f64>,
+    /// The weight that is held because the scale of the model is free.
+    anchor: Option<usize>,
     width: usize,
 }
 
@@ -67,10 +71,15 @@ impl Rollouts {
         let pivots = Eager::new(model, width, 0, &device, |model, state, _| {
             (state.clone(), model.pivots(&state).unwrap_or_else(|| state.ones_like()))
         });
+        let terms = model.open_terms();
+        let is_first =
+            |(part, term): &(_, Term)| *part == "mass" && term.output == 0 && term.is_constant();
+        let first_mass = terms.iter().position(|term| term.as_ref().is_some_and(is_first));
         Some(Self {
+            anchor: first_mass.filter(|_| model.has_free_scale()),
             errors: compile(&objective.residuals(model, &device), &batch)?,
             pivots: compile(&pivots, &starts).map(|fused| (fused, starts)),
-            pulls: model.open_terms().iter().map(|term| PULL * f64::from(term.is_none())).collect(),
+            pulls: terms.iter().map(|term| PULL * f64::from(term.is_none())).collect(),
             batch,
             width,
         })
@@ -150,7 +159,8 @@ impl Rollouts {
 
     /// Fits the active weights.
     pub fn descend(&self, candidate: &mut Candidate) {
-        let active: Vec<_> = (0..candidate.active.len()).filter(|&k| candidate.active[k]).collect();
+        let moves = |k: &usize| candidate.active[*k] && self.anchor != Some(*k);
+        let active: Vec<_> = (0..candidate.active.len()).filter(moves).collect();
         let (count, mut damping) = (active.len(), Damping::new());
         for _ in 0..MOST_ITERATIONS {
             let weights = &candidate.weights;
@@ -188,6 +198,23 @@ impl Rollouts {
         }
     }
 
+    /// For each joint, the derivatives of the mean logarithm of its pivot, and a spare column.
+    fn pivot_slopes(&self, weights: &[f32]) -> Mat<f64> {
+        let joints = self.width / 2;
+        let mut slopes = Mat::zeros(joints, weights.len() + 1);
+        let Some((fused, starts)) = &self.pivots else { return slopes };
+        for block in fused.jacobian(weights, starts, &[0]) {
+            let rows = block.outputs.len();
+            for (k, column) in block.derivatives.chunks(rows).enumerate() {
+                for (row, (slope, pivot)) in column.iter().zip(&block.outputs).enumerate() {
+                    slopes[(row * joints / rows, k)] +=
+                        f64::from(slope / pivot) / starts.samples as f64;
+                }
+            }
+        }
+        slopes
+    }
+
     /// The regression of the errors, linearised at `from`, on all weights.
     pub fn regression(&self, from: &Candidate) -> Stepwise {
         let count = from.weights.len();
@@ -197,6 +224,12 @@ impl Rollouts {
         let target = table.subcols(0, count) * &present - table.col(count);
         table.col_mut(count).copy_from(target);
         let mut products = inner(table.as_ref(), table.as_ref());
+        // Scaling all parts down changes nothing, and once linearised that makes it look free to
+        // drop any term. So the size of each pivot is held.
+        let mut held = self.pivot_slopes(&from.weights);
+        let target = held.subcols(0, count) * &present;
+        held.col_mut(count).copy_from(target);
+        products += inner(held.as_ref(), held.as_ref()) * (PIVOT_HOLD * self.rows() as f64);
         let floors = spreads.iter().map(|spread| (LEAST_ERROR / spread).powi(2));
         products[(count, count)] += floors.sum::<f64>() * self.batch.samples as f64;
         for k in 0..count {

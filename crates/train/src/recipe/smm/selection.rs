@@ -15,8 +15,10 @@ use crate::{Progress, Session, TrainError};
 /// Past this the normal equations take too long, and all terms are kept.
 const MOST_WEIGHTS: usize = 4000;
 /// The price of a constant while terms are gathered, and in the end.
-const PRICES: [f64; 2] = [0.005, 0.02];
+const PRICES: [f64; 2] = [0.01, 0.05];
 const MOST_ROUNDS: usize = 12;
+/// Where the linearisation proves wrong after many moves of the regression, fewer are tried.
+const MOVES: [usize; 3] = [200, 4, 1];
 /// A round that lowers the score by less than this is the last at its price.
 const LEAST_GAIN: f64 = 0.02;
 /// Where friction starts: off the point at which it has no slope.
@@ -51,10 +53,11 @@ pub(super) fn select(
     let mut step = 0;
     for base in PRICES.map(|price| price.max(by_chance)) {
         let price = |(part, term): &(&str, Term)| {
-            // The input map is nearly always constant.
-            base * (1.0 + order(term) * if *part == "input" { 2.0 } else { 0.5 })
+            // The input map is nearly always constant, and a mass matrix keeps its constant part.
+            let price = base * (1.0 + order(term) * if *part == "input" { 2.0 } else { 0.5 });
+            (*part != "mass" || !term.is_constant()).then_some(price)
         };
-        let prices: Vec<_> = terms.iter().map(|term| term.as_ref().map(price)).collect();
+        let prices: Vec<_> = terms.iter().map(|term| term.as_ref().and_then(price)).collect();
         let score = |candidate: &Candidate| {
             let paid = prices.iter().zip(&candidate.active).filter_map(|(p, &on)| p.filter(|_| on));
             rollouts.log_misfit(&candidate.weights) + paid.sum::<f64>()
@@ -62,7 +65,7 @@ pub(super) fn select(
         for _ in 0..MOST_ROUNDS {
             let before = score(&best);
             let grown = grow(&rollouts, &best, &prices);
-            let pruned = prune(&rollouts, &grown, &prices);
+            let pruned = prune(&rollouts, &grown, &prices, score);
             let rated = [best, grown].into_iter().chain(pruned).map(|rival| (score(&rival), rival));
             let after;
             (after, best) = rated.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are rivals");
@@ -84,26 +87,35 @@ pub(super) fn select(
 fn grow(rollouts: &Rollouts, from: &Candidate, prices: &[Option<f64>]) -> Candidate {
     let mut regression = rollouts.regression(from);
     let active = from.active.iter().filter(|&&active| active).count();
-    regression.search(prices, (active / 2).max(4));
+    regression.search(prices, (active / 2).max(4), MOVES[0]);
     let mut grown = from.clone();
     grown.active.iter_mut().zip(regression.chosen).for_each(|(active, chosen)| *active |= chosen);
     rollouts.descend(&mut grown);
     grown
 }
 
-/// Drops and swaps terms, if the regression finds any to, and fits the others.
-fn prune(rollouts: &Rollouts, from: &Candidate, prices: &[Option<f64>]) -> Option<Candidate> {
-    let mut regression = rollouts.regression(from);
-    regression.search(prices, 0);
-    if regression.chosen == from.active {
-        return None;
-    }
-    let with = |weight: &dyn Fn(usize) -> f32| -> Vec<f32> {
-        (0..prices.len()).map(|k| if regression.chosen[k] { weight(k) } else { 0.0 }).collect()
-    };
-    let (new, old) = (with(&|k| regression.weight(k) as f32), with(&|k| from.weights[k]));
-    let weights = if rollouts.log_misfit(&new) < rollouts.log_misfit(&old) { new } else { old };
-    let mut pruned = Candidate { weights, active: regression.chosen };
-    rollouts.descend(&mut pruned);
-    Some(pruned)
+/// Drops and swaps terms and fits the others, if that lowers the score.
+fn prune(
+    rollouts: &Rollouts,
+    from: &Candidate,
+    prices: &[Option<f64>],
+    score: impl Fn(&Candidate) -> f64,
+) -> Option<Candidate> {
+    let (whole, present) = (rollouts.regression(from), score(from));
+    let mut tried = from.active.clone();
+    MOVES.into_iter().find_map(|moves| {
+        let mut regression = whole.clone();
+        regression.search(prices, 0, moves);
+        if std::mem::replace(&mut tried, regression.chosen.clone()) == regression.chosen {
+            return None;
+        }
+        let with = |weight: &dyn Fn(usize) -> f32| -> Vec<f32> {
+            (0..prices.len()).map(|k| if regression.chosen[k] { weight(k) } else { 0.0 }).collect()
+        };
+        let (new, old) = (with(&|k| regression.weight(k) as f32), with(&|k| from.weights[k]));
+        let weights = if rollouts.log_misfit(&new) < rollouts.log_misfit(&old) { new } else { old };
+        let mut pruned = Candidate { weights, active: regression.chosen };
+        rollouts.descend(&mut pruned);
+        (score(&pruned) < present).then_some(pruned)
+    })
 }

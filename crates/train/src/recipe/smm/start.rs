@@ -3,7 +3,7 @@
 //! The equations are linear in the parameters `π`, so the data enters only through `G = YᵀY`. The
 //! start minimises `π(θ)ᵀ G π(θ) + |θ|²` over the weights `θ`, which are zero at the given values.
 
-use cotangent::smm::Regression;
+use cotangent::smm::{Regression, Smm};
 use faer::{Col, ColRef, Mat};
 
 use super::damped::{Damping, inner, outlier_factor, robust_spread};
@@ -20,27 +20,23 @@ const MOST_STEPS: usize = 60;
 /// Where the weights start: off the points at which a parameter that is zero has no slope.
 const FIRST_WEIGHT: f64 = 0.03;
 
-pub(super) struct Start {
-    /// The model's first weights.
-    pub weights: Vec<f32>,
-    /// `G`, with each equation divided by its misfit: the inverse covariance of `π`.
-    pub information: Mat<f64>,
-}
-
-/// `None` if there is nothing to fit, or the equations are not finite.
-pub(super) fn least_squares(regression: &Regression, job: &Job) -> Option<Start> {
-    if regression.weight_count() == 0 {
-        return None;
-    }
+/// The model's first weights, or `None` if there are none to fit.
+pub(super) fn least_squares(model: &Smm, job: &Job) -> Option<Vec<f32>> {
+    let regression = &model.regression().filter(|regression| regression.weight_count() > 0)?;
     let equations = equations::filtered(regression, job);
     let mut weights = Col::from_fn(regression.weight_count(), |_| FIRST_WEIGHT);
-    let mut information = Mat::new();
     for _ in 0..ROUNDS {
-        information = weigh(&equations, &parameters(regression, &weights));
-        minimise(regression, &information, &mut weights);
+        minimise(regression, &weigh(&equations, &parameters(regression, &weights)), &mut weights);
     }
-    let weights: Vec<_> = weights.iter().map(|&weight| weight as f32).collect();
-    information.is_all_finite().then_some(Start { weights, information })
+    Some(weights.iter().map(|&weight| weight as f32).collect())
+}
+
+/// `G` at the model's parameters, with each equation divided by its misfit: the inverse covariance
+/// of `π`.
+pub(super) fn information(model: &Smm, job: &Job) -> Option<Mat<f64>> {
+    let equations = equations::filtered(&model.regression()?, job);
+    let parameters = model.parameters();
+    Some(weigh(&equations, &Col::from_fn(parameters.len(), |k| parameters[k].value)))
 }
 
 fn parameters(regression: &Regression, weights: &Col<f64>) -> Col<f64> {

@@ -69,12 +69,12 @@ impl Stepwise {
         (possible && change.is_finite()).then_some(change)
     }
 
-    /// Adds, drops and swaps columns while that lowers `ln misfit + Σ prices`, up to `most` more
-    /// columns than there are now. A column without a price stays as it is.
-    pub fn search(&mut self, prices: &[Option<f64>], most: usize) {
+    /// Adds, drops and swaps columns while that lowers `ln misfit + Σ prices`, in up to `moves`
+    /// moves and up to `more` columns more than now. A column without a price stays as it is.
+    pub fn search(&mut self, prices: &[Option<f64>], more: usize, moves: usize) {
         let count = |chosen: &[bool]| chosen.iter().filter(|&&chosen| chosen).count();
-        let limit = count(&self.chosen) + most;
-        for _ in 0..4 * limit {
+        let limit = count(&self.chosen) + more;
+        for _ in 0..moves {
             let (within, outside): (Vec<_>, Vec<_>) =
                 (0..prices.len()).partition(|&k| self.chosen[k]);
             let drops = within.iter().map(|&k| (k, None));
@@ -100,7 +100,7 @@ mod tests {
         let rows = Mat::from_fn(40, 7, |i, k| if k < 6 { entry(i, k) } else { target(i) });
         let start = [false, false, false, false, true, false];
         let mut problem = Stepwise::new(rows.transpose() * &rows, &start);
-        problem.search(&[Some(0.2); 6], 6);
+        problem.search(&[Some(0.2); 6], 6, 20);
         assert_eq!(problem.chosen, [false, true, false, true, false, false]);
         assert!((problem.weight(1) - 2.0).abs() < 1e-3 && (problem.weight(3) + 1.0).abs() < 1e-3);
     }
