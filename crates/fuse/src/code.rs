@@ -20,8 +20,9 @@ pub(crate) enum Instruction {
     /// One operation for each `[result, a, b, c]`, in order. Operand `k` is a slot, or an index
     /// into the uniforms if bit `k` of `uniform` is set.
     Map { op: Op, uniform: u8, items: Vec<[u32; 4]> },
-    /// `outputs = inputs × matrix`, with the matrix among the uniforms.
-    Dense { matrix: Region, inputs: Vec<Slot>, outputs: Vec<Slot> },
+    /// `outputs = inputs × matrix`, with the matrix among the uniforms. It may be stored
+    /// transposed, so that the forward and backward products share one copy in cache.
+    Dense { matrix: Region, transposed: bool, inputs: Vec<Slot>, outputs: Vec<Slot> },
     /// `outputs = table[index]`, with the table among the uniforms.
     Lookup { table: Region, index: Slot, outputs: Vec<Slot> },
     /// `sums[i][j] += left[i] right[j]`.

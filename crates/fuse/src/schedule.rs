@@ -227,11 +227,14 @@ impl Scheduler<'_> {
         match block {
             Block::Dense { matrix, inputs } => {
                 let (matrix, outputs) = self.live_columns(id, matrix);
-                Instruction::Dense { matrix, outputs, inputs: self.read_all(inputs) }
+                let flipped = self.matrices.get(&matrix.transposed()).copied();
+                let transposed = flipped.is_some() && !self.matrices.contains_key(&matrix);
+                let matrix = flipped.filter(|_| transposed).unwrap_or_else(|| self.pack(matrix));
+                Instruction::Dense { matrix, transposed, outputs, inputs: self.read_all(inputs) }
             }
             Block::Lookup { matrix, index } => {
                 let (table, outputs) = self.live_columns(id, matrix);
-                Instruction::Lookup { table, outputs, index: self.read(*index) }
+                Instruction::Lookup { table: self.pack(table), outputs, index: self.read(*index) }
             }
             Block::Outer { matrix, left, right } => Instruction::Outer {
                 sums: self.sums(matrix, matrix.columns.next_multiple_of(LANES)),
@@ -256,20 +259,22 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Packs the columns whose results are read, and gives those results slots. This comes before
+    /// Keeps the columns whose results are read, and gives those results slots. This comes before
     /// the block's operands are read, so that no result overwrites one.
-    fn live_columns(&mut self, block: Id, matrix: &Matrix) -> (Region, Vec<Slot>) {
+    fn live_columns(&mut self, block: Id, matrix: &Matrix) -> (Matrix, Vec<Slot>) {
         let parts = self.graph.parts(block);
         let columns: Vec<_> = (0..parts.len()).filter(|&j| self.is_live(parts[j])).collect();
         let outputs = columns.iter().map(|&j| self.write(parts[j])).collect();
-        let matrix = matrix.minor(&(0..matrix.rows).collect::<Vec<_>>(), &columns);
+        (matrix.minor(&(0..matrix.rows).collect::<Vec<_>>(), &columns), outputs)
+    }
+
+    fn pack(&mut self, matrix: Matrix) -> Region {
         let packed = &mut self.code.prologue.packed;
-        let region = self.matrices.entry(matrix).or_insert_with_key(|matrix| {
+        *self.matrices.entry(matrix).or_insert_with_key(|matrix| {
             let start = packed.len();
             packed.extend(matrix.entries.iter());
             Region { start, rows: matrix.rows, stride: matrix.columns }
-        });
-        (*region, outputs)
+        })
     }
 
     fn sums(&mut self, matrix: &Matrix, stride: usize) -> Region {

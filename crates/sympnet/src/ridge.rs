@@ -58,11 +58,13 @@ impl RidgeLayer {
     /// `h Mᵀ K'(M x + c)`.
     fn velocity(&self, x: Tensor<2>, h: f64) -> Tensor<2> {
         let s = x.matmul(self.mix.val().transpose()) + self.bias.val();
-        let smooth = s.clone() * self.linear.val() + tanh(s.clone()) * self.saturating.val();
+        // `h` goes into the small weights, so that both products use the very same matrix.
+        let (linear, saturating) = (self.linear.val() * h, self.saturating.val() * h);
+        let smooth = s.clone() * linear + tanh(s.clone()) * saturating;
         let slope = match &self.spline {
-            Some(spline) => smooth + spline.forward(s),
+            Some(spline) => smooth + spline.forward(s) * h,
             None => smooth,
         };
-        slope.matmul(self.mix.val() * h)
+        slope.matmul(self.mix.val())
     }
 }

@@ -19,9 +19,11 @@ use crate::device::DeviceArgs;
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
-#[command(after_help = "States run block by block, each block's positions and then its velocities, \
+#[command(
+    after_help = "States run block by block, each block's positions and then its velocities, \
 in SI units.\n\nExample:\n  \
-cotangent plan runs/cartpole --from 0,0,3.14159,0 --to 0,0,0,0 -o swing_up --simulate cartpole")]
+cotangent plan runs/cartpole --from 0,0,3.14159,0 --to 0,0,0,0 -o swing_up --simulate cartpole"
+)]
 pub struct Args {
     /// The model directory
     model: PathBuf,
@@ -98,7 +100,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let plan = match plan(&mut model, &args.from, &args.to, &config) {
         Err(ref error @ ControlError::Unreachable { distance, ref closest, .. }) => {
             if args.json {
-                let result = json!({ "reached": false, "model_distance": distance, "final_state": closest });
+                let result =
+                    json!({ "reached": false, "model_distance": distance, "final_state": closest });
                 console::print_json(&result)?;
             }
             return Err(Failure::other(error).help(
@@ -113,7 +116,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
     let mut warnings = Vec::new();
     for found in ranges.map_or(Ok(Vec::new()), |ranges| ranges.excursions(&mut model, &plan))? {
-        let [value, time, low, high] = [found.value, found.time, found.range[0], found.range[1]].map(number);
+        let [value, time, low, high] =
+            [found.value, found.time, found.range[0], found.range[1]].map(number);
         warnings.push(format!(
             "the plan leaves the range of the training data: {} is {value} at {time} s, \
              outside {low} to {high}",
@@ -121,7 +125,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         ));
     }
     if !plan.holds_goal() {
-        warnings.push("the model passes through the goal, but feedback cannot hold it there".into());
+        warnings
+            .push("the model passes through the goal, but feedback cannot hold it there".into());
     }
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
@@ -143,7 +148,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let (name, distance) = (trial.name(), model.tangent().distance(&end, &args.to));
         result["final_distance"] = distance.into();
         result["simulated"] = json!({ "system": name, "seconds": seconds, "final_state": end });
-        text += &format!("\nfinal distance on the true {name} after {seconds} s: {}", number(distance));
+        text +=
+            &format!("\nfinal distance on the true {name} after {seconds} s: {}", number(distance));
     }
     if args.json { console::print_json(&result) } else { console::print(text) }
 }
@@ -154,15 +160,20 @@ impl Args {
         let bounds = match (&self.bounds[..], ranges) {
             ([], Some(ranges)) => ranges.ports[..actuators].to_vec(),
             ([], None) => {
-                return Err(Failure::input("the model does not record the range of its training inputs")
-                    .help("give --bounds"));
+                return Err(Failure::input(
+                    "the model does not record the range of its training inputs",
+                )
+                .help("give --bounds"));
             }
             (&[all], _) => vec![all; actuators],
             (each, _) => each.to_vec(),
         };
         let mut cost = match ranges {
             Some(ranges) => Cost::from_ranges(system, ranges)?,
-            None => Cost { state: vec![1.0; Tangent::new(system).width()], input: vec![1e-12; actuators] },
+            None => Cost {
+                state: vec![1.0; Tangent::new(system).width()],
+                input: vec![1e-12; actuators],
+            },
         };
         // An actuator that is given less room than the data had is used more sparingly.
         for (weight, [low, high]) in cost.input.iter_mut().zip(&bounds) {
@@ -185,14 +196,23 @@ impl Args {
 
 /// A model on the chosen device, ready for control.
 pub fn prepare(model: &Model, backend: &Backend) -> Result<ControlModel, ControlError> {
-    if backend.is_fused() { ControlModel::new(model) } else { ControlModel::eager(model, backend.device()) }
+    if backend.is_fused() {
+        ControlModel::new(model)
+    } else {
+        ControlModel::eager(model, backend.device())
+    }
 }
 
 /// The ranges of the training data. A model saved through the library may have none.
-fn stored_ranges(model: &Path, notes: &Notes, system: &System) -> Result<Option<Ranges>, StoreError> {
+fn stored_ranges(
+    model: &Path,
+    notes: &Notes,
+    system: &System,
+) -> Result<Option<Ranges>, StoreError> {
     let damaged = |cause: String| StoreError::Damaged { path: model.join(MANIFEST), cause };
     let read = |stored| {
-        let ranges = Ranges::deserialize(stored).map_err(|error| damaged(format!("ranges: {error}")))?;
+        let ranges =
+            Ranges::deserialize(stored).map_err(|error| damaged(format!("ranges: {error}")))?;
         Cost::from_ranges(system, &ranges).map_err(|error| damaged(error.to_string()))?;
         Ok(ranges)
     };

@@ -13,7 +13,8 @@ use tempfile::TempDir;
 fn run(folder: &Path, line: &str, code: i32) -> (String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cotangent"));
     let output = command.current_dir(folder).args(line.split(' ')).output().unwrap();
-    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [out, errors] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(code), "{line}\n{errors}");
     (out, errors)
 }
@@ -45,7 +46,11 @@ fn fitted(simulate: &str, layout: &str, kind: &str) -> TempDir {
 fn simulate_writes_seeded_logs_and_names_bad_options() {
     let folder = TempDir::new().unwrap();
     let log = |options: &str| {
-        run(folder.path(), &format!("simulate double_pendulum -o new/log.csv --runs 2 {options}"), 0);
+        run(
+            folder.path(),
+            &format!("simulate double_pendulum -o new/log.csv --runs 2 {options}"),
+            0,
+        );
         read_csv(&folder.path().join("new/log.csv"))
     };
     let (header, rows) = log("--seconds 1");
@@ -69,7 +74,9 @@ fn a_learned_pendulum_swings_up_either_way_from_plan_csv_alone() {
     let folder = fitted("pendulum --step 0.05", PENDULUM, "calisym");
     let pendulum = Simulator::named("pendulum").unwrap();
     for goal in [PI, -PI] {
-        let line = format!("plan model --from 0,0 --to {goal},0 -o out --bounds -6:6 --simulate pendulum --json");
+        let line = format!(
+            "plan model --from 0,0 --to {goal},0 -o out --bounds -6:6 --simulate pendulum --json"
+        );
         let (out, errors) = run(folder.path(), &line, 0);
         assert!(!errors.contains("warning"), "{errors}");
         let (header, rows) = read_csv(&folder.path().join("out/plan.csv"));
@@ -83,7 +90,8 @@ fn a_learned_pendulum_swings_up_either_way_from_plan_csv_alone() {
             pendulum.flow(&x, &[torque.clamp(-6.0, 6.0)], 0.05).unwrap()
         });
         let distance = (end[0] - goal).hypot(end[1]);
-        let reported = serde_json::from_str::<Value>(&out).unwrap()["final_distance"].as_f64().unwrap();
+        let reported =
+            serde_json::from_str::<Value>(&out).unwrap()["final_distance"].as_f64().unwrap();
         assert!(distance < 1e-2 && (distance - reported).abs() < 1e-3, "{distance}, {reported}");
     }
 
@@ -96,7 +104,8 @@ fn a_learned_pendulum_swings_up_either_way_from_plan_csv_alone() {
 #[test]
 fn a_baseline_plans_on_every_path_with_warnings_and_clear_errors() {
     let folder = fitted("pendulum --step 0.05 --runs 6", PENDULUM, "linear");
-    let plan = |options: &str, code| run(folder.path(), &format!("plan model -o out {options}"), code).1;
+    let plan =
+        |options: &str, code| run(folder.path(), &format!("plan model -o out {options}"), code).1;
     let [fused, eager] = ["", " --eager"].map(|flag| {
         plan(&format!("--from -0.2,0 --to 0.1,0 --duration 0.5 --guesses 1{flag}"), 0);
         read_csv(&folder.path().join("out/plan.csv")).1.concat()

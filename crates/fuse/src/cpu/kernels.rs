@@ -4,7 +4,7 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::lanes::{LANES, Lanes, Row};
-use super::transpose::transpose;
+use super::transpose::{gather_four, scatter_four, transpose};
 use crate::code::{Code, Instruction, Pass, Region, Slot};
 use crate::op::Op;
 
@@ -31,9 +31,13 @@ impl Sums {
         }
     }
 
-    /// One of the matrix sums that are added over the samples.
-    pub fn summed(matrices: &mut [Row], place: usize) -> &mut f32 {
-        &mut matrices[place / LANES].0[place % LANES]
+    /// The matrix sums that are added over the samples, one after another.
+    #[inline(always)]
+    pub fn flat(matrices: &mut [Row]) -> &mut [f32] {
+        // SAFETY: a `Row` is exactly `LANES` floats, with no padding.
+        unsafe {
+            std::slice::from_raw_parts_mut(matrices.as_mut_ptr().cast(), matrices.len() * LANES)
+        }
     }
 }
 
@@ -149,8 +153,13 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
         for instruction in instructions {
             match instruction {
                 Instruction::Map { op, uniform, items } => self.map(*op, *uniform, items),
-                Instruction::Dense { matrix, inputs, outputs } => {
-                    in_blocks!(outputs.len(), V == 1, self.dense(matrix, inputs, outputs));
+                Instruction::Dense { matrix, transposed: false, inputs, outputs } => {
+                    let place = (matrix.start, matrix.stride, 1);
+                    in_blocks!(outputs.len(), V == 1, self.dense(place, inputs, outputs));
+                }
+                Instruction::Dense { matrix, transposed: true, inputs, outputs } => {
+                    let place = (matrix.start, 1, matrix.stride);
+                    in_blocks!(outputs.len(), V == 1, self.dense(place, inputs, outputs));
                 }
                 Instruction::Lookup { table, index, outputs } => {
                     self.lookup(table, *index, outputs)
@@ -225,23 +234,24 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
         }
     }
 
-    /// Outputs `first..first + N` of a dense product, accumulated in registers.
+    /// Outputs `first..first + N` of a dense product, accumulated in registers. The matrix is
+    /// given by its start and the distances between its entries for successive inputs and outputs.
     #[inline(always)]
     fn dense<const N: usize>(
         &mut self,
         first: usize,
-        matrix: &Region,
+        (start, by_input, by_output): (usize, usize, usize),
         inputs: &[Slot],
         outputs: &[Slot],
     ) -> usize {
         let mut totals = [Lanes::splat(self.simd, 0.0); N];
-        let mut entry = matrix.start + first;
+        let mut entry = start + first * by_output;
         for &input in inputs {
             let x = self.load(input);
             for (column, total) in totals.iter_mut().enumerate() {
-                *total = x.mul_add(self.uniform(entry + column), *total);
+                *total = x.mul_add(self.uniform(entry + column * by_output), *total);
             }
-            entry += matrix.stride;
+            entry += by_input;
         }
         let outputs = &outputs[first..first + N];
         for column in 0..N {
@@ -323,7 +333,14 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
     #[inline(always)]
     fn lookup(&mut self, table: &Region, index: Slot, outputs: &[Slot]) {
         let starts = self.row_starts(table, index);
-        for (column, &output) in outputs.iter().enumerate() {
+        let (fours, _) = outputs.as_chunks::<4>();
+        for (four, slots) in fours.iter().enumerate() {
+            let columns = gather_four(self.simd, &self.uniforms[4 * four..], &starts);
+            for column in 0..4 {
+                self.frame[slots[column] as usize] = columns[column];
+            }
+        }
+        for (column, &output) in outputs.iter().enumerate().skip(4 * fours.len()) {
             for (value, start) in self.frame[output as usize].0.iter_mut().zip(starts) {
                 *value = self.uniforms[start as usize + column];
             }
@@ -332,12 +349,21 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
 
     #[inline(always)]
     fn scatter(&self, sums: &mut Sums, region: &Region, index: Slot, values: &[Slot]) {
-        for (lane, start) in self.row_starts(region, index).into_iter().enumerate() {
-            for (place, &value) in (start as usize..).zip(values) {
+        let (starts, mut done) = (self.row_starts(region, index), 0);
+        while !sums.per_sample
+            && let Some(&[a, b, c, d]) = values[done..].first_chunk()
+        {
+            let columns = [self.row(a), self.row(b), self.row(c), self.row(d)];
+            scatter_four(self.simd, &mut Sums::flat(&mut sums.matrices)[done..], &starts, columns);
+            done += 4;
+        }
+        for (column, &value) in values.iter().enumerate().skip(done) {
+            for (lane, start) in starts.into_iter().enumerate() {
+                let place = start as usize + column;
                 *if sums.per_sample {
                     &mut sums.matrices[place].0[lane]
                 } else {
-                    Sums::summed(&mut sums.matrices, place)
+                    &mut Sums::flat(&mut sums.matrices)[place]
                 } += self.row(value).0[lane];
             }
         }

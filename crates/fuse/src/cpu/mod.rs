@@ -1,5 +1,6 @@
 //! Runs scheduled code on the CPU: samples across SIMD lanes, tiles of samples across threads.
 
+mod denormals;
 mod functions;
 mod kernels;
 mod lanes;
@@ -8,6 +9,8 @@ mod tile;
 mod transpose;
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use pulp::Arch;
 
@@ -18,16 +21,28 @@ use self::tile::Job;
 use crate::code::Code;
 use crate::{Batch, JacobianBlock};
 
+/// How long a thread that has run out of work waits for the others before it sleeps.
+const SPIN: Duration = Duration::from_micros(100);
+
 /// Does `work` on every item, on this thread and as many of rayon's as are of use. This thread
 /// starts at once, which hides the time that the others take to wake.
 fn in_parallel<T: Send>(items: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(T) + Sync) {
     let threads = rayon::current_num_threads().min(items.len());
     let queue = Mutex::new(items);
     let next = || queue.lock().ok()?.next();
-    let drain = || std::iter::from_fn(next).for_each(&work);
+    let busy = AtomicUsize::new(threads);
+    let drain = || {
+        std::iter::from_fn(next).for_each(&work);
+        busy.fetch_sub(1, Ordering::Relaxed);
+    };
     rayon::in_place_scope(|scope| {
         (1..threads).for_each(|_| scope.spawn(|_| drain()));
         drain();
+        // The others are about to finish, and a sleep would take longer than that to end.
+        let began = Instant::now();
+        while busy.load(Ordering::Relaxed) > 0 && began.elapsed() < SPIN {
+            std::hint::spin_loop();
+        }
     });
 }
 
@@ -92,8 +107,9 @@ pub(crate) fn gradient(arch: Arch, code: &Code, weights: &[f32], batch: &Batch) 
     for (&id, sum) in code.epilogue.scalars.iter().zip(&total.scalars) {
         adjoints[id as usize] += sum.0.iter().sum::<f32>();
     }
+    let matrix_sums = Sums::flat(&mut total.matrices);
     for &(place, id) in &code.epilogue.entries {
-        adjoints[id as usize] += *Sums::summed(&mut total.matrices, place as usize);
+        adjoints[id as usize] += matrix_sums[place as usize];
     }
     for &[to, from, factor] in &code.epilogue.edges {
         adjoints[to as usize] += values[factor as usize] * adjoints[from as usize];

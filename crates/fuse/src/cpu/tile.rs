@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use pulp::Arch;
 
+use super::denormals::Flushing;
 use super::kernels::{Sums, run};
 use super::lanes::{LANES, Row};
 use crate::Batch;
@@ -46,6 +47,7 @@ impl Job<'_> {
             let needed = self.stride * (self.batch.horizon - 1) + self.code.frame();
             frames.resize(needed.max(frames.len()), Row::default());
             let samples = index * LANES..self.batch.samples.min((index + 1) * LANES);
+            let _flushing = Flushing::start();
             work(Tile { job: *self, frames, samples })
         })
     }

@@ -22,6 +22,10 @@ pub enum Workload {
     GrQuadrotor,
     /// 6 GR layers of 96 ridges on 60 degrees of freedom, 8 steps
     GrQuadruped,
+    /// A two-link chain with a 3 × 100 potential, 4 steps of RK4
+    HnnChain,
+    /// Four 3 × 32 nets for a cartpole, 1 step of RK4
+    SmmCartpole,
 }
 
 impl fmt::Display for Workload {
@@ -35,6 +39,8 @@ impl Workload {
         match self {
             Self::GrbPendulum | Self::GrQuadrotor => 16,
             Self::GrQuadruped => 8,
+            Self::HnnChain => 4,
+            Self::SmmCartpole => 1,
         }
     }
 
@@ -45,6 +51,14 @@ impl Workload {
             }
             Self::GrQuadrotor => json!({"calisym": {"symmetry": "translation", "width": 24}}),
             Self::GrQuadruped => json!({"calisym": {"width": 96}}),
+            Self::HnnChain => json!({"hnn": {
+                "layers": 3, "width": 100, "skip": false, "integrator": "rk4", "substeps": 1,
+            }}),
+            Self::SmmCartpole => json!({"smm": {
+                "mass": "net", "potential": "net", "input": "net", "force": "net",
+                "friction": {"viscous": "absent", "coulomb": "absent"},
+                "layers": 3, "width": 32, "periodic": false, "substeps": 1,
+            }}),
         };
         serde_json::from_value(settings).map_err(Failure::other)
     }
@@ -56,6 +70,8 @@ impl Workload {
             Self::GrbPendulum => simulated("double-pendulum", steps)?,
             Self::GrQuadrotor => simulated("quadrotor", steps)?,
             Self::GrQuadruped => waves(18, 24, steps)?,
+            Self::HnnChain => simulated("spherical-chain-2", steps)?,
+            Self::SmmCartpole => simulated("cartpole", steps)?,
         };
         // The time of a step does not depend on the values, so one run is repeated.
         let train = vec![run.clone(); batch / 256 + 2];

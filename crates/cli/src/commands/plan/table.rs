@@ -21,7 +21,9 @@ pub fn csv(plan: &Plan, plant: &Plant) -> io::Result<Vec<u8>> {
     writer.write_record(names.map(|name| csv_text(name).into_owned()).chain(gains))?;
     for knot in 0..=plan.steps() {
         let gains = plan.gain(knot).concat();
-        writer.serialize([&[time(knot, plant)], plan.state(knot), plan.ports(knot), &gains].concat())?;
+        writer.serialize(
+            [&[time(knot, plant)], plan.state(knot), plan.ports(knot), &gains].concat(),
+        )?;
     }
     writer.flush()?;
     drop(writer);

@@ -17,7 +17,10 @@ pub struct Trial {
 }
 
 /// Where each wanted name is among the given: by name if all are there, and otherwise in order.
-fn places<'a>(wanted: impl Iterator<Item = &'a str>, given: impl Iterator<Item = &'a str>) -> Option<Vec<usize>> {
+fn places<'a>(
+    wanted: impl Iterator<Item = &'a str>,
+    given: impl Iterator<Item = &'a str>,
+) -> Option<Vec<usize>> {
     let (wanted, given): (Vec<_>, Vec<_>) = (wanted.collect(), given.collect());
     let named = wanted.iter().map(|name| given.iter().position(|other| other == name));
     (wanted.len() == given.len())
@@ -47,7 +50,9 @@ impl Trial {
             .filter(|state| picked(&quantities(model), state) == quantities(&truth));
         let ports = places(truth.port_names(), model.port_names());
         match (state, ports) {
-            (Some(state), Some(ports)) if model.contact().is_empty() && frames(model) == frames(&truth) => {
+            (Some(state), Some(ports))
+                if model.contact().is_empty() && frames(model) == frames(&truth) =>
+            {
                 Ok(Self { simulator, period: plant.period, state, ports })
             }
             _ => {
@@ -55,8 +60,12 @@ impl Trial {
                     system.state_names().chain(system.port_names()).collect::<Vec<_>>().join(", ")
                 });
                 let name = simulator.name();
-                Err(Failure::input(format!("--simulate {name} does not have the model's state and ports"))
-                    .help(format!("it has {truth} and the model has {model}; kinds and frames must agree too")))
+                Err(Failure::input(format!(
+                    "--simulate {name} does not have the model's state and ports"
+                ))
+                .help(format!(
+                    "it has {truth} and the model has {model}; kinds and frames must agree too"
+                )))
             }
         }
     }

@@ -109,7 +109,8 @@ impl Log {
         if kind == Kind::True {
             let (simulator, step) = (self.simulator.clone(), self.plant.period / SUBSTEPS as f64);
             return Ok(ControlModel::from_fn(&self.plant, move |state, ports| {
-                (0..SUBSTEPS).fold(state.into(), |state, _| runge_kutta(&simulator, state, ports, step))
+                (0..SUBSTEPS)
+                    .fold(state.into(), |state, _| runge_kutta(&simulator, state, ports, step))
             })?);
         }
         let model = serde_json::from_value(json!({ kind.name(): {} })).map_err(Failure::other)?;
