@@ -1,6 +1,6 @@
 use burn::prelude::*;
 use cotangent_core::ScaledChart;
-use cotangent_core::ops::columns;
+use cotangent_core::ops::{columns, with_zeros};
 use cotangent_sympnet::PhasePoint;
 
 /// The symmetry-reduced section: `(Q, P) = (b, 0)` for standardised features `b`.
@@ -22,12 +22,8 @@ impl ReducedSection {
     }
 
     pub fn lift(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> PhasePoint {
-        let mut q = self.chart.features(state, ports);
-        let [batch, features] = q.dims();
-        if features < self.half_dim() {
-            let padding = [batch, self.half_dim() - features];
-            q = Tensor::cat(vec![q, Tensor::zeros(padding, (&state.device(), state.dtype()))], 1);
-        }
+        let padding = self.half_dim() - self.chart.feature_width();
+        let q = with_zeros(self.chart.features(state, ports), padding);
         PhasePoint { p: q.zeros_like(), q }
     }
 

@@ -1,6 +1,7 @@
 use burn::prelude::*;
 
 use crate::Plant;
+use crate::ops::{columns, with_zeros};
 
 /// A discrete-time model of a mechanical system, in the physical units and frames of its log.
 ///
@@ -21,6 +22,18 @@ pub trait Dynamics: Module {
     /// [`step`](Self::step) together with what training should penalise on the way.
     fn training_step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
         Step { next: self.step(state, ports), residuals: None }
+    }
+
+    /// The number of values that a recurrent model carries along a rollout besides the state.
+    /// They start at zero.
+    fn memory_width(&self) -> usize {
+        0
+    }
+
+    /// [`training_step`](Self::training_step) on the state followed by the memory, in the argument
+    /// and in the result. Only a model with a memory implements this.
+    fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
+        self.training_step(carried, ports)
     }
 
     /// A term of the training loss that depends on the weights alone, of shape `[1]`.
@@ -50,11 +63,12 @@ pub trait Dynamics: Module {
         start: Tensor<2>,
         ports: impl IntoIterator<Item = Option<Tensor<2>>>,
     ) -> Vec<Tensor<2>> {
-        let advance = |state: &mut Tensor<2>, ports| {
-            *state = self.step(state.clone(), ports);
-            Some(state.clone())
+        let width = start.dims()[1];
+        let advance = |carried: &mut Tensor<2>, ports| {
+            *carried = self.carry(carried.clone(), ports).next;
+            Some(columns(carried, 0..width))
         };
-        ports.into_iter().scan(start, advance).collect()
+        ports.into_iter().scan(with_zeros(start, self.memory_width()), advance).collect()
     }
 }
 

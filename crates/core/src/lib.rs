@@ -1,10 +1,11 @@
 //! What every dynamics model shares: the [`Dynamics`] trait, state arithmetic on tensors,
-//! normalisation, seeded initialisation, and the two baselines.
+//! normalisation, seeded initialisation, and the baselines.
 
 mod architecture;
 mod baseline;
 mod chart;
 mod dynamics;
+mod gru;
 mod init;
 pub mod integrate;
 pub mod linalg;
@@ -19,6 +20,7 @@ pub use baseline::{LinearConfig, LinearModel, MlpConfig, MlpModel};
 pub use chart::{Chart, ScaledChart, Symmetry};
 pub use cotangent_state as state;
 pub use dynamics::{Dynamics, Step, SymplecticMap};
+pub use gru::{GruConfig, GruModel};
 pub use init::Init;
 pub use mlp::*;
 pub use normalisation::{Normalisation, Scaling};

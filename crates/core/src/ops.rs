@@ -22,6 +22,15 @@ pub fn columns(rows: &Tensor<2>, range: Range<usize>) -> Tensor<2> {
     rows.clone().narrow(1, range.start, range.len())
 }
 
+/// The rows with `count` zeros appended to each.
+pub fn with_zeros(rows: Tensor<2>, count: usize) -> Tensor<2> {
+    if count == 0 {
+        return rows;
+    }
+    let zeros = Tensor::zeros([rows.dims()[0], count], (&rows.device(), rows.dtype()));
+    Tensor::cat(vec![rows, zeros], 1)
+}
+
 /// The dot product of each pair of rows, `[batch, 1]`.
 pub fn dot(a: &Tensor<2>, b: &Tensor<2>) -> Tensor<2> {
     (a.clone() * b.clone()).sum_dim(1)

@@ -12,16 +12,18 @@
 //! # Ok::<(), cotangent::StoreError>(())
 //! ```
 
+mod model;
 mod registry;
 mod store;
 
 pub use cotangent_calisym as calisym;
 pub use cotangent_core::{
-    Architecture, Chart, Dynamics, Init, LinearConfig, MlpConfig, ModelError, Normalisation, Plant,
+    Architecture, Chart, Dynamics, GruConfig, Init, LinearConfig, MlpConfig, ModelError, Normalisation, Plant,
     ScaledChart, Scaling, Step, Symmetry, SymplecticMap, Transitions, ops, state,
 };
 pub use cotangent_hnn as hnn;
 pub use cotangent_smm as smm;
 pub use cotangent_sympnet as sympnet;
-pub use registry::{Blueprint, Model, ModelConfig};
+pub use model::{Blueprint, Model};
+pub use registry::ModelConfig;
 pub use store::{MANIFEST, Notes, Persist, StoreError, load, load_as, save, write_atomically};

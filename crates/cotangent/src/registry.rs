@@ -1,11 +1,9 @@
 //! The built-in kinds of model.
 
-use std::sync::Arc;
-
 use burn::prelude::*;
 use cotangent_calisym::{CaLiSym, CaLiSymConfig};
 use cotangent_core::{
-    Architecture, Dynamics, Init, LinearConfig, LinearModel, MlpConfig, MlpModel, ModelError,
+    Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig, MlpModel, ModelError,
     Normalisation, Plant, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
@@ -13,7 +11,7 @@ use cotangent_smm::{Smm, SmmConfig};
 use cotangent_sympnet::{SympNetConfig, SympNetModel};
 use serde::{Deserialize, Serialize};
 
-use crate::Persist;
+use crate::{Blueprint, Model};
 
 /// Declares, from one line a kind, the enum of settings, the enum of modules and their dispatch.
 macro_rules! registry {
@@ -42,46 +40,58 @@ macro_rules! registry {
 
         #[derive(Module, Debug)]
         #[allow(clippy::large_enum_variant, reason = "a model holds one, and is seldom moved")]
-        enum Network {
+        pub(crate) enum Network {
             $($kind($module),)*
         }
 
         impl Network {
-            fn new(blueprint: &Blueprint, init: &mut Init) -> Result<Self, ModelError> {
-                let Blueprint { config, plant, normalisation } = blueprint;
+            pub fn new(
+                config: &ModelConfig,
+                plant: &Plant,
+                normalisation: &Normalisation,
+                init: &mut Init,
+            ) -> Result<Self, ModelError> {
                 Ok(match config {
                     $(ModelConfig::$kind(c) => Self::$kind(c.init(plant, normalisation, init)?),)*
                 })
             }
         }
 
-        impl Dynamics for Model {
+        impl Dynamics for Network {
             fn plant(&self) -> &Plant {
-                &self.blueprint.plant
+                match self { $(Self::$kind(net) => Dynamics::plant(net),)* }
             }
 
             fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
-                match &self.network { $(Network::$kind(net) => net.step(state, ports),)* }
+                match self { $(Self::$kind(net) => Dynamics::step(net, state, ports),)* }
             }
 
             fn training_step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
-                match &self.network { $(Network::$kind(net) => net.training_step(state, ports),)* }
+                match self { $(Self::$kind(net) => Dynamics::training_step(net, state, ports),)* }
+            }
+
+            fn memory_width(&self) -> usize {
+                match self { $(Self::$kind(net) => Dynamics::memory_width(net),)* }
+            }
+
+            fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
+                match self { $(Self::$kind(net) => Dynamics::carry(net, carried, ports),)* }
             }
 
             fn weight_penalty(&self) -> Option<Tensor<1>> {
-                match &self.network { $(Network::$kind(net) => net.weight_penalty(),)* }
+                match self { $(Self::$kind(net) => Dynamics::weight_penalty(net),)* }
             }
 
             fn origin(&self, state: &[f64]) -> Vec<f64> {
-                match &self.network { $(Network::$kind(net) => net.origin(state),)* }
+                match self { $(Self::$kind(net) => Dynamics::origin(net, state),)* }
             }
 
             fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {
-                match &self.network { $(Network::$kind(net) => Dynamics::energy(net, state),)* }
+                match self { $(Self::$kind(net) => Dynamics::energy(net, state),)* }
             }
 
             fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
-                match &self.network { $(Network::$kind(net) => net.symplectic_map(),)* }
+                match self { $(Self::$kind(net) => Dynamics::symplectic_map(net),)* }
             }
         }
     };
@@ -98,6 +108,8 @@ registry! {
     "smm" => Smm(SmmConfig, Smm),
     /// The neural baseline.
     "mlp" => Mlp(MlpConfig, MlpModel),
+    /// The recurrent baseline.
+    "gru" => Gru(GruConfig, GruModel),
     /// The least-squares baseline.
     "linear" => Linear(LinearConfig, LinearModel),
 }
@@ -111,7 +123,8 @@ impl ModelConfig {
         init: &mut Init,
     ) -> Result<Model, ModelError> {
         let normalisation = self.normalisation(plant, data);
-        Model::new(Blueprint { config: self.clone(), plant: plant.clone(), normalisation }, init)
+        let (config, plant, further_members) = (self.clone(), plant.clone(), Vec::new());
+        Model::new(Blueprint { config, plant, normalisation, further_members }, init)
     }
 
     /// The linear model that sees the same features as this one.
@@ -119,53 +132,9 @@ impl ModelConfig {
         match self {
             Self::CaLiSym(config) => LinearConfig::new(config.symmetry, config.position_correction),
             Self::Mlp(config) => LinearConfig::new(config.symmetry, config.position_correction),
+            Self::Gru(config) => LinearConfig::new(config.symmetry, config.position_correction),
             Self::Linear(config) => config.clone(),
             Self::SympNet(_) | Self::Hnn(_) | Self::Smm(_) => LinearConfig::default(),
         }
-    }
-}
-
-/// All of a built-in model but its weights.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Blueprint {
-    /// The kind and its settings.
-    pub config: ModelConfig,
-    /// The system and the period.
-    pub plant: Plant,
-    /// The scales taken from the training data.
-    pub normalisation: Normalisation,
-}
-
-/// A model of any built-in kind.
-#[derive(Module, Debug)]
-pub struct Model {
-    network: Network,
-    #[module(skip)]
-    blueprint: Arc<Blueprint>,
-}
-
-impl Model {
-    fn new(blueprint: Blueprint, init: &mut Init) -> Result<Self, ModelError> {
-        let period = blueprint.plant.period;
-        let cause = format!("needs a positive period, not {period}");
-        ModelError::check(period > 0.0 && period.is_finite(), "kind", cause)?;
-        Ok(Self { network: Network::new(&blueprint, init)?, blueprint: Arc::new(blueprint) })
-    }
-
-    /// The kind and its settings.
-    pub fn config(&self) -> &ModelConfig {
-        &self.blueprint.config
-    }
-}
-
-impl Persist for Model {
-    type Blueprint = Blueprint;
-
-    fn blueprint(&self) -> Blueprint {
-        Blueprint::clone(&self.blueprint)
-    }
-
-    fn build(blueprint: Blueprint, device: &Device) -> Result<Self, ModelError> {
-        Self::new(blueprint, &mut Init::new(0, device))
     }
 }

@@ -74,12 +74,9 @@ fn score(
     let mut sums = vec![vec![[0.0; 2]; horizon]; groups.len()];
     let mut diverged = 0;
     for windows in windows.chunks((VALUES_AT_ONCE / (horizon * width)).max(16)) {
-        for (window, rollout) in windows.iter().zip(predict(windows).chunks_mut(horizon * width)) {
-            let turns = turns(system, window);
-            let mut lost = false;
-            for (step, state) in rollout.chunks_mut(width).enumerate() {
-                state.iter_mut().zip(&turns).for_each(|(x, turns)| *x -= turns);
-                let truth = window.run.state(window.start + step + 1);
+        for (window, rollout) in windows.iter().zip(predict(windows).chunks(horizon * width)) {
+            let (truth, mut lost) = (window.logged_truth(system, horizon), false);
+            for (step, (state, truth)) in rollout.chunks(width).zip(truth.chunks(width)).enumerate() {
                 for ((group, sums), limit) in groups.iter().zip(&mut sums).zip(&limits) {
                     // `min` turns a NaN into infinity.
                     let error = group.distance(state, truth).min(f64::INFINITY);
@@ -98,18 +95,6 @@ fn score(
         Curve { group: name, unit: group.unit(), rmse: rmse.collect(), mean, cumulative }
     };
     Score { diverged, groups: groups.iter().zip(sums).map(curve).collect() }
-}
-
-/// What the log's wrapping added to each angle at a window's start.
-fn turns(system: &System, window: &Window) -> Vec<f64> {
-    let (logged, state) = (window.run.logged_state(window.start), window.run.state(window.start));
-    let mut turns = vec![0.0; state.len()];
-    for placed in system.blocks() {
-        if placed.block.kind == cotangent::state::BlockKind::Revolute {
-            placed.position.for_each(|angle| turns[angle] = logged[angle] - state[angle]);
-        }
-    }
-    turns
 }
 
 /// The error past which a rollout counts as diverged, from the extent of the logged values.

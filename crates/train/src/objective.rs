@@ -75,8 +75,8 @@ impl Objective {
         let end = self.ports + self.gains.len();
         let ports = (self.ports > 0).then(|| columns(&inputs, 0..self.ports));
         let weight = columns(&inputs, end..end + 1);
-        let mut step = model.training_step(state.clone(), ports);
-        let errors = step.next.clone() - columns(&inputs, self.ports..end);
+        let mut step = model.carry(state.clone(), ports);
+        let errors = columns(&step.next, 0..self.gains.len()) - columns(&inputs, self.ports..end);
         if self.masked {
             let ended = weight.clone().equal_scalar(0.0).expand(state.dims());
             step.next = step.next.mask_where(ended, state);
@@ -126,7 +126,8 @@ impl Objective {
         device: &Device,
         step: impl Fn(&M, Tensor<2>, Option<Tensor<2>>) -> (Tensor<2>, Tensor<2>) + 'static,
     ) -> Eager {
-        Eager::new(model, self.gains.len(), self.ports + self.gains.len() + 1, device, step)
+        let states = self.gains.len();
+        Eager::new(model, states + model.memory_width(), self.ports + states + 1, device, step)
     }
 
     /// For one step's outputs of [`Self::residuals`], the factors `c` for which `Σ c r² / 2` has

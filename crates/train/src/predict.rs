@@ -21,13 +21,13 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
     /// If the probe's trajectory does not have the model's states and ports.
     pub fn new(model: &'a M, probe: Window, backend: &Backend) -> Self {
         let system = &model.plant().system;
-        let (states, ports) = (system.state_width(), system.port_width());
-        let eager = Eager::new(model, states, ports, backend.device(), |model, state, ports| {
-            let next = model.step(state, ports);
+        let (carried, ports) = (system.state_width() + model.memory_width(), system.port_width());
+        let eager = Eager::new(model, carried, ports, backend.device(), |model, carried, ports| {
+            let next = model.carry(carried, ports).next;
             (next.clone(), next)
         });
-        let start = probe.run.state(probe.start);
-        let probe = batch(&[probe], start, &model.origin(start), 0..1);
+        let start = with_memory(model, probe.run.logged_state(probe.start));
+        let probe = batch(&[probe], &start, &origin(model, &start), 0..1);
         Self { model, weights: flatten(model), engine: backend.prepare(eager, &probe) }
     }
 
@@ -43,24 +43,35 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
     /// If a trajectory does not have the model's states and ports.
     pub fn rollouts(&self, windows: &[Window], horizon: usize) -> Vec<f64> {
         let width = self.model.plant().system.state_width();
+        let carried = width + self.model.memory_width();
         let mut all = vec![0.0; windows.len() * horizon * width];
-        let mut states: Vec<_> = windows.iter().flat_map(|w| w.run.logged_state(w.start)).collect();
+        let start = |window: &Window| with_memory(self.model, window.run.logged_state(window.start));
+        let mut states: Vec<_> = windows.iter().flat_map(start).collect();
         for first in (0..horizon).step_by(STEPS_PER_ORIGIN).filter(|_| !windows.is_empty()) {
-            let origins: Vec<_> = states.chunks(width).flat_map(|x| self.model.origin(x)).collect();
+            let origins: Vec<_> = states.chunks(carried).flat_map(|x| origin(self.model, x)).collect();
             let batch =
                 batch(windows, &states, &origins, first..horizon.min(first + STEPS_PER_ORIGIN));
             let outputs = self.engine.scan().outputs(&self.weights, &batch);
-            for (index, outputs) in outputs.chunks(batch.horizon * width).enumerate() {
-                let origin = origins[index * width..][..width].iter().cycle();
-                let rollout = &mut all[(index * horizon + first) * width..][..outputs.len()];
-                for ((place, &output), origin) in rollout.iter_mut().zip(outputs).zip(origin) {
-                    *place = f64::from(output) + origin;
+            for (row, outputs) in outputs.chunks(carried).enumerate() {
+                let (index, step) = (row / batch.horizon, first + row % batch.horizon);
+                let state = &mut states[index * carried..][..carried];
+                for ((x, &output), origin) in state.iter_mut().zip(outputs).zip(&origins[index * carried..]) {
+                    *x = f64::from(output) + origin;
                 }
-                states[index * width..][..width].copy_from_slice(&rollout[outputs.len() - width..]);
+                all[(index * horizon + step) * width..][..width].copy_from_slice(&state[..width]);
             }
         }
         all
     }
+}
+
+fn with_memory(model: &impl Dynamics, mut state: Vec<f64>) -> Vec<f64> {
+    state.resize(state.len() + model.memory_width(), 0.0);
+    state
+}
+
+fn origin(model: &impl Dynamics, carried: &[f64]) -> Vec<f64> {
+    with_memory(model, model.origin(&carried[..carried.len() - model.memory_width()]))
 }
 
 fn batch(

@@ -27,10 +27,7 @@ impl Split {
     /// blocks spread over each run. No step lies in both halves.
     pub fn hold_out(mut runs: Vec<Trajectory>) -> Self {
         runs.retain(|run| run.len() > 1);
-        let total = steps_in(&runs);
-        let many = runs.len() >= ENOUGH_RUNS && runs.iter().all(|run| run.len() * 3 < total);
-        let block = (total / (5 * PARTS)).clamp(BLOCK_STEPS.0, BLOCK_STEPS.1);
-        let block = block.min(total / PARTS).max(1);
+        let (many, block) = (are_many(&runs), block_steps(steps_in(&runs)));
         let mut split = Self { train: Vec::new(), validation: Vec::new() };
         // Blocks are counted through all runs, so that short runs are held out at the same rate.
         let mut passed = 0;
@@ -50,6 +47,36 @@ impl Split {
             passed += steps;
         }
         split
+    }
+
+    /// Takes the fastest sixth out of the training half, to see how a model extrapolates: whole
+    /// runs where there are many, and otherwise blocks. Speed is the mean square of the
+    /// velocities, each relative to its mean square over all runs.
+    pub fn take_fastest(&mut self, system: &System) -> Vec<Trajectory> {
+        let total = steps_in(&self.train);
+        let block = if are_many(&self.train) { usize::MAX / 2 } else { block_steps(total) };
+        let pieces = self.train.iter().flat_map(|run| {
+            let starts = (0..run.len() - 1).step_by(block);
+            starts.map(move |first| run.slice(first..run.len().min(first + block + 1)))
+        });
+        let pieces: Vec<_> = pieces.collect();
+        let mut speeds = vec![0.0; pieces.len()];
+        for entry in system.blocks().flat_map(|placed| placed.velocity) {
+            let square = |run: &Trajectory| {
+                (0..run.len()).map(|k| run.state(k)[entry].powi(2)).sum::<f64>() / run.len() as f64
+            };
+            let squares: Vec<_> = pieces.iter().map(square).collect();
+            let all = squares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            speeds.iter_mut().zip(squares).for_each(|(speed, square)| *speed += square / all);
+        }
+        let mut ranked: Vec<_> = speeds.into_iter().zip(pieces).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.train = ranked.into_iter().map(|(_, piece)| piece).collect();
+        let mut fastest = Vec::new();
+        while steps_in(&fastest) * PARTS < total && self.train.len() > 1 {
+            fastest.extend(self.train.pop());
+        }
+        fastest
     }
 
     fn half(&mut self, validation: bool) -> &mut Vec<Trajectory> {
@@ -88,6 +115,16 @@ impl Split {
         }
         Ok(())
     }
+}
+
+/// Whether there are enough runs of like length to hold out whole ones.
+fn are_many(runs: &[Trajectory]) -> bool {
+    let total = steps_in(runs);
+    runs.len() >= ENOUGH_RUNS && runs.iter().all(|run| run.len() * 3 < total)
+}
+
+fn block_steps(total: usize) -> usize {
+    (total / (5 * PARTS)).clamp(BLOCK_STEPS.0, BLOCK_STEPS.1).min(total / PARTS).max(1)
 }
 
 /// The number of steps from one sample to the next.

@@ -1,6 +1,7 @@
 //! The stretches of a log from which batches are made.
 
 use cotangent::Dynamics;
+use cotangent::state::{Group, Quantity, System};
 use cotangent_dataset::Trajectory;
 use cotangent_fuse::Batch;
 use rand::RngExt;
@@ -34,6 +35,30 @@ impl<'a> Window<'a> {
     pub fn steps_left(&self) -> usize {
         self.run.len() - 1 - self.start
     }
+
+    /// The logged states after each of `horizon` steps, row-major, as a rollout would continue the
+    /// logged start: with its whole turns, and its quaternions' signs.
+    ///
+    /// # Panics
+    /// If fewer steps are left.
+    pub fn logged_truth(&self, system: &System, horizon: usize) -> Vec<f64> {
+        let (logged, start) = (self.run.logged_state(self.start), self.run.state(self.start));
+        let mut truth: Vec<_> =
+            (1..=horizon).flat_map(|step| self.run.state(self.start + step)).copied().collect();
+        for Group { quantity, entries, .. } in system.groups() {
+            let dot: f64 = entries.clone().map(|entry| logged[entry] * start[entry]).sum();
+            for state in truth.chunks_mut(start.len()) {
+                for entry in entries.clone() {
+                    match quantity {
+                        Quantity::Angle => state[entry] += logged[entry] - start[entry],
+                        Quantity::Attitude => state[entry] *= dot.signum(),
+                        _ => break,
+                    }
+                }
+            }
+        }
+        truth
+    }
 }
 
 /// The horizon that the config asks for, or one that suits the runs.
@@ -59,6 +84,8 @@ pub(crate) struct Windows<'a> {
     places: Vec<(Window<'a>, usize)>,
     origins: Vec<Vec<f64>>,
     pub horizon: usize,
+    /// The zeros that follow each start state, for a model's memory.
+    pub memory: usize,
     one_step_weight: f64,
     multi_step_weight: f64,
 }
@@ -80,7 +107,8 @@ impl<'a> Windows<'a> {
             }
         }
         let TrainConfig { one_step_weight, multi_step_weight, .. } = *config;
-        Self { places, origins, horizon, one_step_weight, multi_step_weight }
+        let memory = model.memory_width();
+        Self { places, origins, horizon, memory, one_step_weight, multi_step_weight }
     }
 
     pub fn count(&self) -> usize {
@@ -122,7 +150,7 @@ impl<'a> Windows<'a> {
                 let pairs = window.run.state(sample).iter().zip(&self.origins[origin]);
                 pairs.map(|(x, origin)| (x - origin) as f32)
             };
-            start.extend(rebased(window.start));
+            start.extend(rebased(window.start).chain(std::iter::repeat_n(0.0, self.memory)));
             let steps = window.steps_left().min(horizon);
             let each = self.multi_step_weight / horizon as f64;
             for step in 0..horizon {

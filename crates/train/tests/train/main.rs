@@ -56,6 +56,12 @@ fn every_model() -> Vec<(&'static str, Value)> {
         ("free-body", json!({"mlp": {"width": 7, "symmetry": "none"}})),
         ("spherical-chain-2", json!({"mlp": {"width": 7}})),
         ("pendulum", json!({"linear": {}})),
+        ("rigid-body", json!({"gru": {"width": 5}})),
+        ("spherical-chain-2", json!({"hnn": {"layers": 1, "width": 5, "substeps": 1}})),
+        ("double-pendulum", json!({"hnn": {"layers": 1, "width": 5, "substeps": 1}})),
+        ("quartic", json!({"sympnet": {"layers": 2}})),
+        ("cartpole", json!({"smm": {"mass": "net", "potential": "net", "layers": 1, "width": 5}})),
+        ("acrobot", json!({"smm": {"chain": {"lengths": [1.0, 2.0]}, "actuated": ["theta2"]}})),
     ]
 }
 
