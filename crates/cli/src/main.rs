@@ -1,10 +1,12 @@
 //! The `cotangent` command.
 
+mod builtin;
 mod commands;
 mod config;
 mod console;
 mod device;
 mod failure;
+mod job;
 mod record;
 mod scores;
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use burn::prelude::*;
 use cotangent::{Dynamics, MANIFEST, Model, Notes, StoreError};
 use cotangent_dataset::{Dataset, Log, Reader, Source, Trajectory, find_logs};
-use cotangent_train::{StoredLinear, TrainConfig};
+use cotangent_train::{Backend, Calibration, Envelope, StoredLinear, TrainConfig};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Overrides;
 use crate::failure::Failure;
+use crate::scores::{Measure, Scores};
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
@@ -20,9 +21,13 @@ pub struct Record {
     /// The training and validation logs, with their hashes.
     pub sources: Vec<Source>,
     pub ranges: Ranges,
+    /// The same in the model's features, by which `predict` flags steps.
+    pub envelope: Envelope,
     pub training: Training,
     /// The least-squares model of the same data, which `eval` scores beside this one.
     pub linear_baseline: StoredLinear,
+    /// An ensemble's intervals.
+    pub interval: Option<Calibration>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,6 +77,10 @@ pub struct Stored {
 }
 
 impl Stored {
+    pub fn new(model: Model, record: Record, directory: &Path) -> Self {
+        Self { model, record, manifest: directory.join(MANIFEST) }
+    }
+
     pub fn open(directory: &Path, overrides: &Overrides) -> Result<Self, Failure> {
         let manifest = directory.join(MANIFEST);
         if !manifest.exists() && directory.join(cotangent_train::Session::CHECKPOINT).exists() {
@@ -91,6 +100,20 @@ impl Stored {
             Ok(_) => Err(damaged(&self.manifest, "its linear baseline models another system")),
             Err(error) => Err(damaged(&self.manifest, error)),
         }
+    }
+
+    /// Scores the model and the baselines on named sets of runs.
+    pub fn score(
+        &self,
+        sets: &[(String, Vec<Trajectory>)],
+        measure: Measure,
+        backend: &Backend,
+    ) -> Result<Vec<Scores>, Failure> {
+        let (linear, interval) = (self.linear_baseline()?, self.record.interval.as_ref());
+        let score = |(name, runs): &(String, Vec<Trajectory>)| {
+            Scores::new(name, runs, [&self.model, &linear], interval, measure, backend)
+        };
+        sets.iter().map(score).collect()
     }
 
     /// Reads logs as the training logs were read.

@@ -4,7 +4,9 @@ use std::fmt;
 
 use cotangent::{Dynamics, Model};
 use cotangent_dataset::Trajectory;
-use cotangent_train::{Backend, Curve, Predictor, Score, Window, evaluate, symplectic_residual};
+use cotangent_train::{
+    Backend, Calibration, Curve, Ensemble, Predictor, Score, Window, evaluate, symplectic_residual,
+};
 use serde::Serialize;
 
 use crate::console::{number, table};
@@ -16,6 +18,12 @@ const DEFAULT_HORIZON: (f64, usize) = (0.5, 500);
 const DEFAULT_STEPS: usize = 2_000_000;
 /// The states at which the symplectic residual is measured.
 const RESIDUAL_POINTS: usize = 4;
+/// The most windows of [`spread_windows`].
+const SPREAD_WINDOWS: usize = 2048;
+
+/// What [`relative_error`] is, for the user.
+pub const RELATIVE_ERROR: &str = "Errors are over half-second rollouts and relative to holding the \
+    start state, as a geometric mean over the state groups.";
 
 /// Which windows are scored. What is `None` is chosen from the logs.
 #[derive(Clone, Copy, Default)]
@@ -27,15 +35,17 @@ pub struct Measure {
 #[derive(Serialize)]
 pub struct Scores {
     /// The name of the set of logs.
-    name: String,
-    windows: usize,
-    horizon: usize,
+    pub name: String,
+    pub windows: usize,
+    pub horizon: usize,
     stride: usize,
     period_s: f64,
-    model: Score,
-    linear: Score,
-    hold: Score,
-    symplectic_residual: Option<f64>,
+    pub model: Score,
+    pub linear: Score,
+    pub hold: Score,
+    pub symplectic_residual: Option<f64>,
+    /// The share of the logged values that lie within an ensemble's 90 % intervals.
+    coverage: Option<f64>,
     #[serde(skip)]
     kind: &'static str,
 }
@@ -45,13 +55,12 @@ impl Scores {
         name: &str,
         runs: &[Trajectory],
         [model, linear]: [&Model; 2],
+        interval: Option<&Calibration>,
         measure: Measure,
         backend: &Backend,
     ) -> Result<Self, Failure> {
         let plant = model.plant();
-        let longest = runs.iter().map(|run| run.len() - 1).max().unwrap_or(0);
-        let usual = ((DEFAULT_HORIZON.0 / plant.period).round() as usize).min(DEFAULT_HORIZON.1);
-        let horizon = measure.horizon.unwrap_or(usual.min(longest).max(1));
+        let horizon = measure.horizon.unwrap_or(usual_horizon(plant.period, runs));
         let starts: usize = runs.iter().map(|run| run.len().saturating_sub(horizon)).sum();
         let stride = measure.stride.unwrap_or((starts * horizon).div_ceil(DEFAULT_STEPS).max(1));
         let windows: Vec<_> =
@@ -73,6 +82,14 @@ impl Scores {
             linear: score(linear, &Backend::default()),
             hold: Score::of_holding(&plant.system, &windows, horizon),
             symplectic_residual: symplectic_residual(model, &points),
+            coverage: interval.map(|calibration| {
+                let (members, windows) = (model.members(), spread_windows(runs, horizon));
+                Ensemble::new(model, &members, probe, backend).coverage(
+                    calibration,
+                    &windows,
+                    horizon,
+                )
+            }),
             kind: model.config().kind(),
         })
     }
@@ -86,9 +103,37 @@ impl Scores {
     }
 }
 
+/// The steps in the longest run.
+pub fn longest(runs: &[Trajectory]) -> usize {
+    runs.iter().map(|run| run.len() - 1).max().unwrap_or(0)
+}
+
+/// The default horizon, or the longest run if that is shorter.
+pub fn usual_horizon(period: f64, runs: &[Trajectory]) -> usize {
+    ((DEFAULT_HORIZON.0 / period).round() as usize).min(DEFAULT_HORIZON.1).min(longest(runs)).max(1)
+}
+
+/// A limited number of windows at even distances.
+pub fn spread_windows(runs: &[Trajectory], horizon: usize) -> Vec<Window<'_>> {
+    let all = || runs.iter().flat_map(move |run| Window::along(run, horizon, 1));
+    all().step_by(all().count().div_ceil(SPREAD_WINDOWS).max(1)).collect()
+}
+
+/// One figure for a model on runs that hold at least one step; see [`RELATIVE_ERROR`].
+pub fn relative_error(model: &Model, runs: &[Trajectory], backend: &Backend) -> f64 {
+    let horizon = usual_horizon(model.plant().period, runs);
+    let windows = spread_windows(runs, horizon);
+    let found = evaluate(&Predictor::new(model, windows[0], backend), &windows, horizon);
+    let held = Score::of_holding(&model.plant().system, &windows, horizon);
+    let moving = found.groups.iter().zip(&held.groups).filter(|pair| pair.1.cumulative > 0.0);
+    let logs: Vec<_> =
+        moving.map(|(found, held)| (found.cumulative / held.cumulative).ln()).collect();
+    (logs.iter().sum::<f64>() / logs.len().max(1) as f64).exp()
+}
+
 /// The error for logs in which no window of `horizon` steps fits.
 pub fn no_window(name: &str, horizon: usize, runs: &[Trajectory]) -> Failure {
-    let longest = runs.iter().map(|run| run.len() - 1).max().unwrap_or(0);
+    let longest = longest(runs);
     Failure::input(format!("no window of {horizon} steps fits into {name}"))
         .help(format!("its longest unbroken run has {longest} steps"))
 }
@@ -119,6 +164,9 @@ impl fmt::Display for Scores {
         let counts = scores.iter().take(scores.len() - 1);
         let counts = counts.map(|(predictor, score)| format!("{predictor} {}", score.diverged));
         write!(f, "diverged rollouts: {}", counts.collect::<Vec<_>>().join(", "))?;
+        if let Some(share) = self.coverage {
+            write!(f, "\nthe 90 % intervals hold {:.1} % of the logged values", 100.0 * share)?;
+        }
         match self.symplectic_residual {
             Some(residual) => write!(f, "\nsymplectic residual: {residual:.1e}"),
             None => Ok(()),

@@ -85,7 +85,8 @@ impl Dynamics for GruModel {
 
     fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
         let (states, width) = (self.plant().system.state_width(), self.memory_width());
-        let (state, memory) = (columns(&carried, 0..states), columns(&carried, states..states + width));
+        let (state, memory) =
+            (columns(&carried, 0..states), columns(&carried, states..states + width));
         let features = self.chart.features(&state, ports);
         let new = self.from_features.forward(features.clone());
         let old = memory.clone().matmul(self.from_memory.val());

@@ -3,8 +3,8 @@
 use burn::prelude::*;
 use cotangent_calisym::{CaLiSym, CaLiSymConfig};
 use cotangent_core::{
-    Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig, MlpModel, ModelError,
-    Normalisation, Plant, Step, SymplecticMap, Transitions,
+    Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig,
+    MlpModel, ModelError, Normalisation, Plant, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
 use cotangent_smm::{Smm, SmmConfig};

@@ -22,7 +22,10 @@ impl Envelope {
             let margin = MARGIN * (high - low) + 1e-6 * low.abs().max(high.abs()) + 1e-9;
             [low - margin, high + margin]
         };
-        Self { features: features.clone(), ranges: lows.into_iter().zip(highs).map(widened).collect() }
+        Self {
+            features: features.clone(),
+            ranges: lows.into_iter().zip(highs).map(widened).collect(),
+        }
     }
 
     /// For row-major states and ports, at least one row, whether each row lies outside.

@@ -76,7 +76,8 @@ fn score(
     for windows in windows.chunks((VALUES_AT_ONCE / (horizon * width)).max(16)) {
         for (window, rollout) in windows.iter().zip(predict(windows).chunks(horizon * width)) {
             let (truth, mut lost) = (window.logged_truth(system, horizon), false);
-            for (step, (state, truth)) in rollout.chunks(width).zip(truth.chunks(width)).enumerate() {
+            for (step, (state, truth)) in rollout.chunks(width).zip(truth.chunks(width)).enumerate()
+            {
                 for ((group, sums), limit) in groups.iter().zip(&mut sums).zip(&limits) {
                     // `min` turns a NaN into infinity.
                     let error = group.distance(state, truth).min(f64::INFINITY);

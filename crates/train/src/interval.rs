@@ -8,6 +8,9 @@ use crate::{Backend, Predictor, Window};
 
 /// The share of the validation points that an interval holds.
 const LEVEL: f64 = 0.9;
+/// The least floor, as a share of the median error. Members that start from the same least-squares
+/// fit hardly differ, and then give intervals of one width.
+const LEAST_FLOOR: f64 = 0.1;
 /// The most predicted values that are held at once.
 const VALUES_AT_ONCE: usize = 1 << 20;
 
@@ -80,7 +83,8 @@ impl<'a> Ensemble<'a> {
     fn errors(&self, windows: &[Window], horizon: usize) -> (Vec<f64>, Vec<f64>) {
         let mean = self.whole.rollouts(windows, horizon);
         let truth = windows.iter().flat_map(|window| window.logged_truth(self.system(), horizon));
-        let errors = mean.iter().zip(truth).map(|(a, b)| (a - b).abs().min(f64::INFINITY)).collect();
+        let errors =
+            mean.iter().zip(truth).map(|(a, b)| (a - b).abs().min(f64::INFINITY)).collect();
         (mean, errors)
     }
 
@@ -93,7 +97,8 @@ impl<'a> Ensemble<'a> {
         let (spread, width) = (self.spread(windows, horizon, &mean), self.system().state_width());
         let factors = |place: usize| {
             let places = || (place..mean.len()).step_by(horizon * width);
-            let floor = quantile(places().map(|at| spread[at]), 0.5).clamp(1e-30, 1e30);
+            let median = |of: &[f64]| quantile(places().map(|at| of[at]), 0.5);
+            let floor = median(&spread).max(LEAST_FLOOR * median(&errors)).clamp(1e-30, 1e30);
             let ratios = places().map(|at| (errors[at] / (spread[at] + floor)).min(1e30));
             [quantile(ratios, LEVEL), floor]
         };

@@ -45,17 +45,21 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
         let width = self.model.plant().system.state_width();
         let carried = width + self.model.memory_width();
         let mut all = vec![0.0; windows.len() * horizon * width];
-        let start = |window: &Window| with_memory(self.model, window.run.logged_state(window.start));
+        let start =
+            |window: &Window| with_memory(self.model, window.run.logged_state(window.start));
         let mut states: Vec<_> = windows.iter().flat_map(start).collect();
         for first in (0..horizon).step_by(STEPS_PER_ORIGIN).filter(|_| !windows.is_empty()) {
-            let origins: Vec<_> = states.chunks(carried).flat_map(|x| origin(self.model, x)).collect();
+            let origins: Vec<_> =
+                states.chunks(carried).flat_map(|x| origin(self.model, x)).collect();
             let batch =
                 batch(windows, &states, &origins, first..horizon.min(first + STEPS_PER_ORIGIN));
             let outputs = self.engine.scan().outputs(&self.weights, &batch);
             for (row, outputs) in outputs.chunks(carried).enumerate() {
                 let (index, step) = (row / batch.horizon, first + row % batch.horizon);
                 let state = &mut states[index * carried..][..carried];
-                for ((x, &output), origin) in state.iter_mut().zip(outputs).zip(&origins[index * carried..]) {
+                for ((x, &output), origin) in
+                    state.iter_mut().zip(outputs).zip(&origins[index * carried..])
+                {
                     *x = f64::from(output) + origin;
                 }
                 all[(index * horizon + step) * width..][..width].copy_from_slice(&state[..width]);

@@ -51,18 +51,14 @@ pub fn run(args: Args) -> Result<(), Failure> {
         [log] => vec![(log.clone(), stored.read_named(&args.logs)?.runs)],
         logs => vec![(format!("{} logs", logs.len()), stored.read_named(logs)?.runs)],
     };
-    let (model, linear) = (&stored.model, stored.linear_baseline()?);
     let measure =
         Measure { horizon: args.horizon.map(Into::into), stride: args.stride.map(Into::into) };
-    let sets = sets
-        .iter()
-        .map(|(name, runs)| Scores::new(name, runs, [model, &linear], measure, &backend));
-    let sets = sets.collect::<Result<Vec<_>, _>>()?;
+    let (model, scores) = (&stored.model, stored.score(&sets, measure, &backend)?);
     if args.json {
         let (kind, parameters) = (model.config().kind(), model.num_params());
-        return print_json(&Evaluation { kind, parameters, sets });
+        return print_json(&Evaluation { kind, parameters, sets: scores });
     }
-    print(sets.iter().map(Scores::to_string).collect::<Vec<_>>().join("\n\n"))
+    print(scores.iter().map(Scores::to_string).collect::<Vec<_>>().join("\n\n"))
 }
 
 fn configured_sets(stored: &mut Stored) -> Result<Vec<(String, Vec<Trajectory>)>, Failure> {

@@ -1,7 +1,9 @@
 //! One module for each command.
 
 mod bench;
+mod compare;
 mod eval;
+mod examples;
 mod fit;
 mod plan;
 mod predict;
@@ -12,6 +14,8 @@ use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write the example configs and their small logs into a folder
+    Examples(examples::Args),
     /// Write a log of a built-in system
     Simulate(simulate::Args),
     /// Train a model on the logs that a config names
@@ -20,6 +24,8 @@ pub enum Command {
     Eval(eval::Args),
     /// Roll a model out over a log, and write the states as CSV
     Predict(predict::Args),
+    /// Train every model that suits a config's state, and recommend one
+    Compare(compare::Args),
     /// Plan a motion on a model, with the feedback that tracks it
     Plan(plan::Args),
     /// Run one of the papers' experiments, and print our figures beside theirs
@@ -31,10 +37,12 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Examples(args) => examples::run(args),
             Self::Simulate(args) => simulate::run(args),
             Self::Fit(args) => fit::run(args),
             Self::Eval(args) => eval::run(args),
             Self::Predict(args) => predict::run(args),
+            Self::Compare(args) => compare::run(args),
             Self::Plan(args) => plan::run(args),
             Self::Reproduce(args) => reproduce::run(args),
             Self::Bench(args) => bench::run(args),

@@ -5,11 +5,11 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-use cotangent::ModelConfig;
+use cotangent::{Model, ModelConfig};
 use cotangent_dataset::{DataConfig, PortsConfig, StateConfig};
 use cotangent_train::TrainConfig;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 pub use self::overrides::Overrides;
@@ -31,23 +31,31 @@ struct Sections {
     train: TrainConfig,
 }
 
-#[derive(Serialize)]
 pub struct Config {
     pub data: DataConfig,
     pub state: Vec<StateConfig>,
     pub ports: PortsConfig,
     pub model: ModelConfig,
+    /// The size of the ensemble: `model.members`, which every kind takes.
+    pub members: usize,
     pub train: TrainConfig,
     /// The folder that relative paths start from.
-    #[serde(skip)]
     pub base: PathBuf,
-    #[serde(skip)]
     source: Source,
 }
 
 impl Config {
     pub fn read(path: &Path, overrides: &Overrides) -> Result<Self, Failure> {
-        let source = Source::read(path, overrides)?;
+        let base = path.parent().unwrap_or(Path::new(""));
+        Self::parse(Source::read(path, overrides)?, base, overrides)
+    }
+
+    /// A config that is built into the program.
+    pub fn builtin(name: &str, text: &str) -> Result<Self, Failure> {
+        Self::parse(Source::builtin(name, text), Path::new(""), &Overrides::default())
+    }
+
+    fn parse(source: Source, base: &Path, overrides: &Overrides) -> Result<Self, Failure> {
         let mut table = source.table()?;
         let kind = |table: &Table| table.get("model").and_then(|model| model.get("kind")).cloned();
         let written_kind = kind(&table).unwrap_or(DEFAULT_KIND.into());
@@ -55,18 +63,28 @@ impl Config {
         let kind_changed = kind(&table).is_some_and(|kind| kind != written_kind);
 
         let sections: Sections = decode(table, "").map_err(|failure| source.locate(failure))?;
-        let Sections { data, state, ports, model, train } = sections;
+        let Sections { data, state, ports, mut model, train } = sections;
+        let members = take_members(&mut model).map_err(|failure| source.locate(failure))?;
         let leftover = |key: &str| kind_changed && overrides.that_sets(key).is_none();
         let model = decode_model(model, leftover).map_err(|failure| source.locate(failure))?;
         train.check().map_err(|error| source.locate(error.into()))?;
-        let base = path.parent().unwrap_or(Path::new("")).to_owned();
-        Ok(Self { data, state, ports, model, train, base, source })
+        Ok(Self { data, state, ports, model, members, train, base: base.into(), source })
     }
 
     /// Adds to an error the place in this config that it is about.
     pub fn locate(&self, error: impl Into<Failure>) -> Failure {
         self.source.locate(error.into())
     }
+}
+
+fn take_members(model: &mut Table) -> Result<usize, Failure> {
+    let count = model.remove("members").unwrap_or(1.into()).try_into().map_err(
+        |error: toml::de::Error| {
+            Failure::input(format!("model.members: {}", error.message())).about("model.members")
+        },
+    )?;
+    Model::check_members(count)?;
+    Ok(count)
 }
 
 /// Reads `[model]` by its kind. A refused key for which `leftover` holds was written for another

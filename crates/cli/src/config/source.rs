@@ -41,6 +41,11 @@ impl Source {
         Ok(Self { path: path.into(), text, overrides: overrides.clone() })
     }
 
+    pub fn builtin(name: &str, text: &str) -> Self {
+        let path = format!("configs/{name}.toml").into();
+        Self { path, text: text.into(), overrides: Overrides::default() }
+    }
+
     pub fn table(&self) -> Result<Table, Failure> {
         self.text.parse().map_err(|error: toml::de::Error| {
             let offset = error.span().map(|span| span.start);

@@ -1,5 +1,6 @@
 //! The papers' experiments.
 
+mod calisym;
 mod control;
 mod hnn;
 
@@ -22,6 +23,8 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Experiment {
     #[command(flatten)]
+    Calisym(calisym::Experiment),
+    #[command(flatten)]
     Hnn(hnn::Experiment),
     #[command(flatten)]
     Control(control::Experiment),
@@ -30,6 +33,7 @@ enum Experiment {
 pub fn run(args: Args) -> Result<(), Failure> {
     let backend = args.device.open()?;
     match args.experiment {
+        Experiment::Calisym(experiment) => calisym::run(experiment, args.json, &backend),
         Experiment::Hnn(experiment) => hnn::run(experiment, args.json, &backend),
         Experiment::Control(experiment) => control::run(experiment, args.json, &backend),
     }

@@ -1,21 +1,18 @@
+mod table;
+
 use std::fs;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use burn::prelude::*;
-use cotangent::{Dynamics, Model};
-use cotangent_dataset::{Dataset, csv_text};
-use cotangent_train::{Predictor, Window};
+use cotangent_train::{Ensemble, Window};
 
+use self::table::{Counts, Rollout, Table, energies};
 use crate::config::Overrides;
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
 use crate::record::Stored;
 use crate::scores::no_window;
-
-/// The most predicted values that are held at once, unless one rollout has more.
-const VALUES_AT_ONCE: usize = 1 << 22;
 
 #[derive(clap::Args)]
 #[command(
@@ -38,17 +35,14 @@ pub struct Args {
     /// Add the column `energy`: the model's learned energy of each predicted state
     #[arg(long)]
     energy: bool,
+    /// Add the column `outside`: 1 where the state or the ports lie outside the training data.
+    /// An ensemble always has it
+    #[arg(long)]
+    outside: bool,
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
     device: DeviceArgs,
-}
-
-struct Rollout<'a> {
-    /// The trajectory's index in the data set.
-    run: usize,
-    window: Window<'a>,
-    steps: usize,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -75,10 +69,21 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let kind = stored.model.config().kind();
         return Err(Failure::input(format!("--energy: a model of kind {kind} has no energy")));
     }
-    let predictor = Predictor::new(&stored.model, first.window, &backend);
-    let diverged =
-        replace(&args.output, |file| write(file, &dataset, &predictor, &rollouts, args.energy))
+    let members = stored.record.interval.as_ref().map_or(Vec::new(), |_| stored.model.members());
+    let table = Table {
+        dataset: &dataset,
+        record: &stored.record,
+        ensemble: Ensemble::new(&stored.model, &members, first.window, &backend),
+        energy: args.energy,
+        outside: args.outside || !members.is_empty(),
+    };
+    let Counts { steps, outside, diverged } =
+        replace(&args.output, |file| table.write(file, &rollouts))
             .map_err(|cause| Failure::writing(&args.output, &cause))?;
+    if outside > 0 {
+        let marked = if table.outside { "the column `outside` marks" } else { "--outside marks" };
+        tracing::warn!("{outside} of {steps} steps lie outside the training data; {marked} them");
+    }
     if diverged > 0 {
         tracing::warn!("{diverged} of {} rollouts diverged, and end in NaN or inf", rollouts.len());
     }
@@ -96,66 +101,4 @@ fn replace<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) 
     let written = write(&mut fs::File::create(&draft)?);
     let written = written.and_then(|result| fs::rename(&draft, path).map(|()| result));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
-}
-
-/// The learned energy of row-major states, if the model has one.
-fn energies(model: &Model, states: &[f64]) -> Option<Vec<f64>> {
-    let width = model.plant().system.state_width() as i64;
-    let states = Tensor::<1>::from_data(states, &Device::flex()).reshape([-1, width]);
-    model.energy(states).map(cotangent::ops::values)
-}
-
-/// The first rollouts, as many as may be held at once, and the others.
-fn next_group<'a, 'b>(
-    all: &'a [Rollout<'b>],
-    width: usize,
-) -> (&'a [Rollout<'b>], &'a [Rollout<'b>]) {
-    let mut horizon = 0;
-    let fitting = all.iter().enumerate().take_while(|(index, rollout)| {
-        horizon = horizon.max(rollout.steps);
-        (index + 1) * horizon * width <= VALUES_AT_ONCE
-    });
-    all.split_at(fitting.count().max(1))
-}
-
-/// Returns the number of rollouts that did not stay finite.
-fn write(
-    file: &mut dyn Write,
-    dataset: &Dataset,
-    predictor: &Predictor<Model>,
-    mut rollouts: &[Rollout],
-    energy: bool,
-) -> io::Result<usize> {
-    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(file);
-    let names = ["run", "start", "step", "t"].into_iter().chain(dataset.system.state_names());
-    let names = names.chain(dataset.euler_names());
-    csv.write_record(
-        names.chain(energy.then_some("energy")).map(|name| csv_text(name).into_owned()),
-    )?;
-    let (width, mut diverged) = (dataset.system.state_width(), 0);
-    while !rollouts.is_empty() {
-        let group;
-        (group, rollouts) = next_group(rollouts, width);
-        let horizon = group.iter().map(|rollout| rollout.steps).max().unwrap_or(1);
-        let windows: Vec<_> = group.iter().map(|rollout| rollout.window).collect();
-        let mut states = predictor.rollouts(&windows, horizon);
-        let energies = energy.then(|| energies(predictor.model(), &states)).flatten();
-        for (index, (rollout, states)) in
-            group.iter().zip(states.chunks_mut(horizon * width)).enumerate()
-        {
-            let (Window { run, start }, states) =
-                (rollout.window, &mut states[..rollout.steps * width]);
-            diverged += usize::from(states.iter().any(|value| !value.is_finite()));
-            let mut euler = Vec::new();
-            for (step, state) in (1..).zip(states.chunks_mut(width)) {
-                let energy = energies.as_ref().map(|all| all[index * horizon + step - 1]);
-                euler = dataset.euler_angles(rollout.run, state, &euler);
-                dataset.to_log_units(rollout.run, state);
-                let place = (run.first_sample() + start, step, run.time(start + step));
-                csv.serialize((csv_text(run.label()), place, &*state, &euler, energy.as_slice()))?;
-            }
-        }
-    }
-    csv.flush()?;
-    Ok(diverged)
 }

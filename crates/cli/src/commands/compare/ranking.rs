@@ -1,0 +1,117 @@
+//! The order of the candidates, as data and as a table.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::console::{number, table};
+use crate::scores::RELATIVE_ERROR;
+
+/// The share of its validation error that a model must reach to be preferred to one with a tenth
+/// of its parameters. Validation data is like the training data, and so flatters large models.
+const PER_TENFOLD: f64 = 0.7;
+
+/// The mean and the standard deviation over seeds.
+#[derive(Clone, Copy, Serialize)]
+pub struct Spread {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
+impl Spread {
+    pub fn of(values: impl Iterator<Item = f64>) -> Self {
+        let values: Vec<_> = values.collect();
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Self { mean, deviation: (squares / (values.len() - 1).max(1) as f64).sqrt() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub name: String,
+    pub seeds: usize,
+    pub validation: Spread,
+    #[serde(serialize_with = "as_map")]
+    pub tests: Vec<(String, Spread)>,
+    pub parameters: usize,
+    pub training_s: f64,
+    pub step_us: f64,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(String, Spread)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(pairs.iter().cloned())
+}
+
+#[derive(Serialize)]
+pub struct Ranking {
+    pub recommended: String,
+    /// The data that the `validation` errors are from.
+    chosen_on: &'static str,
+    /// The best first.
+    pub candidates: Vec<Entry>,
+}
+
+impl Ranking {
+    /// Orders at least one candidate.
+    pub fn new(chosen_on: &'static str, mut candidates: Vec<Entry>) -> Self {
+        let merit = |entry: &Entry| {
+            entry.validation.mean / PER_TENFOLD.powf((entry.parameters.max(1) as f64).log10())
+        };
+        candidates.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
+        Self { recommended: candidates[0].name.clone(), chosen_on, candidates }
+    }
+}
+
+impl fmt::Display for Ranking {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let tests = self.candidates[0].tests.iter().map(|(name, _)| name.as_str());
+        let header = ["model", self.chosen_on].into_iter().chain(tests);
+        let header = header.chain(["parameters", "training (s)", "step (µs)"]);
+        let mut rows = vec![header.map(String::from).collect()];
+        for entry in &self.candidates {
+            let errors =
+                [entry.validation].into_iter().chain(entry.tests.iter().map(|test| test.1));
+            let mut row = vec![entry.name.clone()];
+            row.extend(errors.map(|Spread { mean, deviation }| match entry.seeds {
+                seeds if seeds > 1 && mean.is_normal() => {
+                    format!("{} ± {:.0} %", number(mean), 100.0 * deviation / mean)
+                }
+                _ => number(mean),
+            }));
+            row.push(entry.parameters.to_string());
+            row.extend([entry.training_s, entry.step_us].map(|time| format!("{time:.1}")));
+            rows.push(row);
+        }
+        writeln!(f, "{}\n\n{RELATIVE_ERROR}", table(&rows, 1))?;
+        let (name, gain) = (&self.recommended, 100.0 * (1.0 - PER_TENFOLD));
+        write!(f, "Recommended: {name}. A model ranks above one with a tenth of its parameters ")?;
+        write!(f, "if its {} error is {gain:.0} % lower.", self.chosen_on)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_larger_model_wins_only_by_a_clear_margin() {
+        let entry = |name: &str, error: f64, parameters| Entry {
+            name: name.into(),
+            seeds: 1,
+            validation: Spread::of([error].into_iter()),
+            tests: Vec::new(),
+            parameters,
+            training_s: 0.0,
+            step_us: 0.0,
+        };
+        for (error, winner) in [(0.71, "small"), (0.69, "large")] {
+            let all = vec![
+                entry("lost", f64::INFINITY, 1),
+                entry("large", error, 500),
+                entry("small", 1.0, 50),
+            ];
+            assert_eq!(Ranking::new("validation", all).recommended, winner);
+        }
+    }
+}
