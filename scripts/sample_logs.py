@@ -13,7 +13,7 @@ DECIMALS = 5
 # The number of runs and the seconds in each.
 SIZES = {
     "pendulum": (18, 5),
-    "double_pendulum": (24, 4),
+    "double_pendulum": (96, 2),
     "quadrotor": (8, 2.5),
     "cartpole": (24, 10),
 }

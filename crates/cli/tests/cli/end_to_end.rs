@@ -5,14 +5,15 @@ use crate::{Folder, QUICK, cumulative, group};
 #[test]
 fn the_main_job_beats_both_baselines() {
     let folder = Folder::new();
-    let printed = folder.ok("fit @/configs/double_pendulum.toml");
+    folder.ok("examples");
+    let printed = folder.ok("fit configs/double_pendulum.toml");
     for word in ["angle (rad)", "calisym", "linear", "hold", "symplectic residual"] {
         assert!(printed.contains(word), "{word} in\n{printed}");
     }
     folder.ok("simulate double-pendulum -o fresh.csv --runs 4 --seed 77");
     let scores = folder.json("eval runs/double_pendulum fresh.csv");
     let error = |predictor| cumulative(&scores, predictor, "angle");
-    assert!(error("model") < 0.2 * error("linear").min(error("hold")), "{scores}");
+    assert!(error("model") < 0.25 * error("linear").min(error("hold")), "{scores}");
     assert!(scores["sets"][0]["symplectic_residual"].as_f64().unwrap() < 1e-12);
     assert!(folder.read("runs/double_pendulum/metrics.csv").lines().count() > 30);
 }

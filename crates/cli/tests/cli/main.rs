@@ -1,6 +1,7 @@
 //! The `cotangent` binary, run as a user would run it.
 
 mod bad_input;
+mod choosing;
 mod end_to_end;
 mod interruption;
 mod plan;
