@@ -28,6 +28,8 @@ const MAX_PARAMETERS: usize = 8000;
 const ROWS_PER_PARAMETER: (usize, usize) = (2, 8);
 /// A small model may have this many rows whatever its size.
 const AMPLE_ROWS: usize = 12_000;
+/// But only as far as its windows × steps × outputs stay under this.
+const MAX_SWEPT_STEPS: usize = 100_000;
 /// A long window is represented by this many of its steps.
 const STEPS_PER_WINDOW: usize = 4;
 /// Windows whose Jacobians are held at once.
@@ -87,7 +89,9 @@ impl Curvature {
             });
             backend.prepare(eager, &single())
         });
-        let windows = rows.div_ceil(outputs * count).min(indices.len());
+        let ample = (ROWS_PER_PARAMETER.1 * parameters).div_ceil(outputs * count);
+        let swept = (MAX_SWEPT_STEPS / (outputs * horizon)).max(ample);
+        let windows = rows.div_ceil(outputs * count).min(swept).min(indices.len());
         Ok(Self { residuals, weight_penalty, indices, windows, steps, bands, outputs, parameters })
     }
 

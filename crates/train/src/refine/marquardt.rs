@@ -7,6 +7,8 @@ use crate::problem::Problem;
 
 /// Bounds on the damping, relative to the mean curvature.
 const DAMPING: (f64, f64) = (1e-12, 1e3);
+/// A step that lowers the loss by less than this share is the last.
+const LEAST_GAIN: f64 = 3e-4;
 
 /// Weights with their training loss and its gradient.
 pub(super) struct Trial {
@@ -61,9 +63,10 @@ pub(super) fn step(
                 let gain = (start.loss - found.loss) / expected;
                 // Nielsen's update: lower the damping as far as the model proved right.
                 *damping = (*damping * (1.0 - (2.0 * gain - 1.0).powi(3)).max(0.2)).max(DAMPING.0);
+                let converged = (1.0 - LEAST_GAIN) * start.loss;
                 let end = secant::follow(problem, batch, &factor, [start, found], gradients);
                 *weights = end.weights;
-                return Some(end.loss);
+                return (end.loss < converged).then_some(end.loss);
             }
         }
         *damping *= raise;
