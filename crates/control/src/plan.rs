@@ -24,8 +24,8 @@ pub struct PlanConfig {
     pub contact: Vec<f64>,
     /// The largest final error `√Σ cost.stateᵢ eᵢ²` that counts as reaching the goal. Default: 1e-3.
     pub tolerance: f64,
-    /// The first guesses to try before the bounds are widened or the goal is given up. More
-    /// find harder motions, and take longer to fail. Default: 6.
+    /// The first guesses to try within the full bounds before the goal is given up. More find
+    /// harder motions, and take longer to fail. Default: 15.
     pub guesses: usize,
     /// Fixes the guesses. Default: 0.
     pub seed: u64,
@@ -44,7 +44,7 @@ impl PlanConfig {
             duration: 3.0,
             contact,
             tolerance: 1e-3,
-            guesses: 6,
+            guesses: 15,
             seed: 0,
         }
     }

@@ -18,6 +18,12 @@ const ENOUGH: usize = 3;
 const ROUNDS: usize = 12;
 const ITERATIONS: usize = 40;
 
+/// Where one search starts: the inputs, and the first weight of the last state's error.
+struct Guess {
+    path: Path,
+    terminal: f64,
+}
+
 /// Where one search ended.
 struct Outcome {
     path: Path,
@@ -46,12 +52,13 @@ pub(crate) fn search(
             states: goal.repeat(steps + 1),
             ports: at_goal.ports.repeat(steps),
         };
-        for bounds in [&narrow, &config.bounds] {
+        for (bounds, guesses) in [(&narrow, config.guesses / 3), (&config.bounds, config.guesses)] {
             let mut reached = Vec::new();
-            for attempt in 0..config.guesses {
-                let mut guess = reference.clone();
+            for attempt in 0..guesses {
+                // At first the last state weighs as much as all the others together.
+                let mut guess = Guess { path: reference.clone(), terminal: steps as f64 };
                 if attempt > 0 {
-                    shake(&mut guess, &config.cost.spans(bounds), &mut random);
+                    guess.shake(&config.cost.spans(bounds), &mut random);
                 }
                 let Some(outcome) = solve(model, start, &reference, guess, bounds, config) else {
                     continue;
@@ -95,15 +102,20 @@ fn windings(model: &ControlModel, start: &[f64], goal: &[f64]) -> Vec<Vec<f64>> 
     goals
 }
 
-/// Adds a random slow wave to each input.
-fn shake(guess: &mut Path, spans: &[f64], random: &mut ChaCha8Rng) {
-    let steps = guess.steps() as f64;
-    for (input, span) in spans.iter().enumerate() {
-        let amplitude = random.random_range(0.0..0.5_f64).powi(2) * span;
-        let (cycles, phase) = (random.random_range(0.5..4.0), random.random_range(0.0..TAU));
-        for (knot, ports) in guess.ports.chunks_mut(guess.port_width).enumerate() {
-            ports[input] += amplitude * (TAU * cycles * knot as f64 / steps + phase).sin();
+impl Guess {
+    /// Adds a random slow wave to each input, and varies the weight: a light one leads to motions
+    /// that hurry to the goal, a heavy one to those that take their time.
+    fn shake(&mut self, spans: &[f64], random: &mut ChaCha8Rng) {
+        let (steps, width) = (self.path.steps() as f64, self.path.port_width);
+        let strength = random.random_range(0.1..0.8_f64).powi(2);
+        for (input, span) in spans.iter().enumerate() {
+            let (cycles, phase) = (random.random_range(0.5..5.0), random.random_range(0.0..TAU));
+            for (knot, ports) in self.path.ports.chunks_mut(width).enumerate() {
+                ports[input] +=
+                    strength * span * (TAU * cycles * knot as f64 / steps + phase).sin();
+            }
         }
+        self.terminal *= 10.0_f64.powf(random.random_range(-1.0..2.0));
     }
 }
 
@@ -112,7 +124,7 @@ fn solve(
     model: &mut ControlModel,
     start: &[f64],
     reference: &Path,
-    guess: Path,
+    guess: Guess,
     bounds: &[[f64; 2]],
     config: &PlanConfig,
 ) -> Option<Outcome> {
@@ -121,12 +133,11 @@ fn solve(
         reference: reference.clone(),
         cost,
         bounds,
-        // The last state starts out weighing as much as all the others together.
-        terminal: reference.steps() as f64,
+        terminal: guess.terminal,
         multiplier: error.clone(),
         wrap: false,
     };
-    let mut iterate = Iterate::guess(guess);
+    let mut iterate = Iterate::guess(guess.path);
     let (mut best, mut stalls) = (None::<Outcome>, 0);
     for _ in 0..ROUNDS {
         if !problem.restart(model, start, &mut iterate) {

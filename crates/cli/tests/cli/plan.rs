@@ -1,72 +1,39 @@
 //! `simulate`, `plan` and the control experiments.
 
 use std::f64::consts::PI;
-use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use cotangent_dataset::simulate::Simulator;
 use serde_json::Value;
-use tempfile::TempDir;
 
-/// Runs a command line in a folder, checks its exit code, and returns its output and its errors.
-fn run(folder: &Path, line: &str, code: i32) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_cotangent"));
-    let output = command.current_dir(folder).args(line.split(' ')).output().unwrap();
-    let [out, errors] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(code), "{line}\n{errors}");
-    (out, errors)
-}
+use crate::{Folder, PENDULUM};
 
-fn read_csv(path: &Path) -> (String, Vec<Vec<f64>>) {
-    let text = fs::read_to_string(path).unwrap();
-    let (header, rows) = text.split_once('\n').unwrap();
-    let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
-    (header.into(), rows.lines().map(row).collect())
-}
-
-const PENDULUM: &str = r#"state = [{ kind = "revolute", position = ["theta"], velocity = ["omega"] }]
-ports.actuation = ["tau"]"#;
-
-/// A folder with a simulated `log.csv` and the `model` that is fitted to it.
-fn fitted(simulate: &str, layout: &str, kind: &str) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    run(folder.path(), &format!("simulate {simulate} -o log.csv"), 0);
-    let config = format!(
-        "{layout}\ndata.train = [\"log.csv\"]\nmodel.kind = \"{kind}\"\n\
-         train = {{ steps = 800, horizon = 4, refine = \"none\" }}"
-    );
-    fs::write(folder.path().join("config.toml"), config).unwrap();
-    run(folder.path(), "fit config.toml -o model", 0);
+/// A folder with a `model` that is fitted to a simulated log.
+fn fitted(simulate: &str, config: &str, kind: &str) -> Folder {
+    let folder = Folder::new();
+    folder.ok(&format!("simulate {simulate} -o log.csv"));
+    folder.write("config.toml", config);
+    let quick = "--set train.steps=800 --set train.horizon=4 --set train.refine=none";
+    folder.ok(&format!("fit config.toml -o model --set model.kind={kind} {quick}"));
     folder
 }
 
 #[test]
 fn simulate_writes_seeded_logs_and_names_bad_options() {
-    let folder = TempDir::new().unwrap();
+    let folder = Folder::new();
     let log = |options: &str| {
-        run(
-            folder.path(),
-            &format!("simulate double_pendulum -o new/log.csv --runs 2 {options}"),
-            0,
-        );
-        read_csv(&folder.path().join("new/log.csv"))
+        folder
+            .ok(&format!("simulate double_pendulum -o new/log.csv --runs 2 --seconds 1 {options}"));
+        folder.table("new/log.csv")
     };
-    let (header, rows) = log("--seconds 1");
+    let (header, rows) = log("");
     assert_eq!(header, "run,t,theta1,theta2,omega1,omega2,tau1,tau2");
     assert_eq!((rows.len(), &rows[101][..2]), (102, &[1.0, 1.0][..]));
-    assert_eq!(rows, log("--seconds 1 --seed 0").1);
-    assert_ne!(rows, log("--seconds 1 --seed 1").1);
-    for (line, cause) in [
-        ("simulate pendulm -o x.csv", "there are pendulum"),
-        ("simulate pendulum -o x.csv --noise -1e-3", "--noise is -0.001"),
-        ("simulate pendulum -o x.csv --seconds 0", "--seconds is 0"),
-        ("simulate pendulum -o new/log.csv/x.csv --runs 1", "cannot write"),
-    ] {
-        let errors = run(folder.path(), line, 2).1;
-        assert!(errors.contains(cause), "{errors}");
-    }
+    assert_eq!(rows, log("--seed 0").1);
+    assert_ne!(rows, log("--seed 1").1);
+    folder.refuses("simulate pendulm -o x.csv", &["there are pendulum"]);
+    folder.refuses("simulate pendulum -o x.csv --noise -1e-3", &["--noise is -0.001"]);
+    folder.refuses("simulate pendulum -o x.csv --seconds 0", &["--seconds is 0"]);
+    folder.refuses("simulate pendulum -o new/log.csv/x.csv --runs 1", &["cannot write"]);
 }
 
 #[test]
@@ -74,12 +41,10 @@ fn a_learned_pendulum_swings_up_either_way_from_plan_csv_alone() {
     let folder = fitted("pendulum --step 0.05", PENDULUM, "calisym");
     let pendulum = Simulator::named("pendulum").unwrap();
     for goal in [PI, -PI] {
-        let line = format!(
-            "plan model --from 0,0 --to {goal},0 -o out --bounds -6:6 --simulate pendulum --json"
-        );
-        let (out, errors) = run(folder.path(), &line, 0);
-        assert!(!errors.contains("warning"), "{errors}");
-        let (header, rows) = read_csv(&folder.path().join("out/plan.csv"));
+        let options = "-o out --bounds -6:6 --simulate pendulum";
+        let result = folder.json(&format!("plan model --from 0,0 --to {goal},0 {options}"));
+        assert_eq!(result["warnings"], Value::Array(Vec::new()));
+        let (header, rows) = folder.table("out/plan.csv");
         assert_eq!(header, "t,theta,omega,tau,gain:tau:theta,gain:tau:omega");
         assert_eq!((rows.len(), rows[60][0]), (61, 3.0));
         assert!(rows.iter().all(|row| row[3].abs() <= 6.0));
@@ -90,31 +55,35 @@ fn a_learned_pendulum_swings_up_either_way_from_plan_csv_alone() {
             pendulum.flow(&x, &[torque.clamp(-6.0, 6.0)], 0.05).unwrap()
         });
         let distance = (end[0] - goal).hypot(end[1]);
-        let reported =
-            serde_json::from_str::<Value>(&out).unwrap()["final_distance"].as_f64().unwrap();
+        let reported = result["final_distance"].as_f64().unwrap();
         assert!(distance < 1e-2 && (distance - reported).abs() < 1e-3, "{distance}, {reported}");
     }
 
-    let line = "plan model --from 0,0 --to pi,0 -o weak --bounds -0.5:0.5 --guesses 1 --json";
-    let (out, errors) = run(folder.path(), line, 1);
-    assert!(errors.contains("unreachable in 3 s") && out.contains("\"reached\":false"), "{errors}");
-    assert!(!folder.path().join("weak").exists());
+    let weak = "plan model --from 0,0 --to pi,0 -o weak --bounds -0.5:0.5 --guesses 1 --json";
+    let (code, stdout, stderr) = folder.run(weak);
+    assert!(code == Some(1) && stderr.contains("unreachable in 3 s"), "{stderr}");
+    assert!(stdout.contains("\"reached\":false") && !folder.path("weak").exists());
 }
 
 #[test]
 fn a_baseline_plans_on_every_path_with_warnings_and_clear_errors() {
     let folder = fitted("pendulum --step 0.05 --runs 6", PENDULUM, "linear");
-    let plan =
-        |options: &str, code| run(folder.path(), &format!("plan model -o out {options}"), code).1;
-    let [fused, eager] = ["", " --eager"].map(|flag| {
-        plan(&format!("--from -0.2,0 --to 0.1,0 --duration 0.5 --guesses 1{flag}"), 0);
-        read_csv(&folder.path().join("out/plan.csv")).1.concat()
+    let [fused, eager, ndarray] = ["", "--eager", "--device ndarray"].map(|flag| {
+        let short = "--from -0.2,0 --to 0.1,0 --duration 0.5 --guesses 1";
+        let flag = if cfg!(feature = "ndarray") || flag.is_empty() { flag } else { "--eager" };
+        folder.ok(&format!("plan model -o out {short} {flag}"));
+        folder.table("out/plan.csv").1.concat()
     });
-    assert!(fused.iter().zip(&eager).all(|(a, b)| (a - b).abs() < 1e-2));
+    for other in [eager, ndarray] {
+        assert!(fused.iter().zip(&other).all(|(a, b)| (a - b).abs() < 1e-2));
+    }
 
-    let errors = plan("--from 0,0 --to 0,20 --bounds -200:200", 0);
-    assert!(errors.contains("leaves the range of the training data: omega"), "{errors}");
-    assert!(errors.contains("cannot hold it there"), "{errors}");
+    let (code, _, stderr) = folder.run("plan model -o out --from 0,0 --to 0,20 --bounds -200:200");
+    assert!(
+        stderr.contains("warning: the plan leaves the range of the training data: omega"),
+        "{stderr}"
+    );
+    assert!(code == Some(0) && stderr.contains("cannot hold it there"), "{stderr}");
 
     for (options, cause) in [
         ("--from 0 --to 0,0", "--from needs a value for each of (theta, omega), and has 1"),
@@ -126,21 +95,38 @@ fn a_baseline_plans_on_every_path_with_warnings_and_clear_errors() {
         ("--from 0,0 --to 1,0 --contact 1", "--contact"),
         ("--from 0,0 --to 1,0 --simulate acrobot", "does not have the model's state"),
     ] {
-        let errors = plan(options, 2);
-        assert!(errors.contains(cause), "{errors}");
+        folder.refuses(&format!("plan model -o out {options}"), &[cause]);
     }
 }
 
 #[test]
 fn a_model_without_actuation_cannot_plan() {
-    let folder = fitted("pendulum --runs 2", PENDULUM.lines().next().unwrap(), "linear");
-    let errors = run(folder.path(), "plan model --from 0,0 --to 1,0 -o out", 2).1;
-    assert!(errors.contains("no actuation"), "{errors}");
+    let folder = fitted("pendulum --runs 2", &PENDULUM.replace("\"tau\"", ""), "linear");
+    folder.refuses("plan model --from 0,0 --to 1,0 -o out", &["no actuation"]);
 }
 
 #[test]
-fn the_control_table_has_a_row_for_the_true_model() {
-    let line = "reproduce control --domains furuta --models true --seeds 1 --json";
-    let row: Value = serde_json::from_str(&run(Path::new("."), line, 0).0).unwrap();
+fn the_simulator_is_matched_by_column_name() {
+    let config = r#"data.train = ["log.csv"]
+        ports.actuation = ["tau"]
+        state = [
+            { kind = "revolute", position = ["theta2"], velocity = ["omega2"] },
+            { kind = "revolute", position = ["theta1"], velocity = ["omega1"] },
+        ]"#;
+    let folder = fitted("furuta --runs 12", config, "smm");
+    let result = folder.json("plan model --from 0,0,0,0 --to pi,0,1,0 -o out --simulate furuta");
+    assert!(result["final_distance"].as_f64().unwrap() < 1e-2, "{result}");
+}
+
+#[test]
+fn an_acrobot_learned_with_the_defaults_swings_up() {
+    let row = Folder::new().json("reproduce control --domains acrobot --models smm --seeds 1");
     assert_eq!((&row["transitions"], &row["successes"]), (&8000.into(), &1.into()), "{row}");
+}
+
+#[test]
+fn the_mpc_benchmark_reports_a_rate() {
+    let result = Folder::new().json("reproduce mpc --model mlp --runs 2");
+    let [ms, hz] = ["ms_per_update", "hz"].map(|field| result[field].as_f64().unwrap());
+    assert!(result["knots"] == 50 && (ms * hz - 1e3).abs() < 1e-6, "{result}");
 }

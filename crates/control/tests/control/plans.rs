@@ -1,6 +1,9 @@
 use std::f64::consts::{PI, TAU};
 
+use cotangent::Plant;
+use cotangent::state::{Block, BlockKind, System};
 use cotangent_control::{ControlError, ControlModel, Cost, Plan, PlanConfig, plan};
+use nalgebra::Vector3;
 
 use crate::systems::{Cartpole, Truth, hover, slider};
 
@@ -79,6 +82,26 @@ fn a_quadrotor_flies_to_a_pose_and_its_gains_apply_to_the_plain_state() {
         let exact = plan.actuation(30, &near)[rotor] - plan.ports(30)[rotor];
         assert!((linear - exact).abs() < 1e-3 * exact.abs(), "{linear} against {exact}");
     }
+}
+
+#[test]
+fn a_link_on_a_sphere_is_pushed_upright() {
+    let link = Block::new(BlockKind::Sphere, &["x", "y", "z"], &["vx", "vy", "vz"]);
+    let system = System::new(vec![link], &["fx", "fy"], &[]).unwrap();
+    let step = |state: &[f64], force: &[f64]| {
+        let [q, v] = [&state[..3], &state[3..]].map(Vector3::from_row_slice);
+        let v = v + Vector3::new(force[0], force[1], -1.0) * 0.1;
+        let next = (q + (v - q * q.dot(&v)) * 0.1).normalize();
+        next.iter().chain(&(v - next * next.dot(&v))).copied().collect::<Vec<_>>()
+    };
+    let mut model = ControlModel::from_fn(&Plant { system, period: 0.1 }, step).unwrap();
+    let config =
+        PlanConfig::new(Cost { state: vec![1.0; 6], input: vec![1.0; 2] }, vec![[-5.0, 5.0]; 2]);
+    let goal = [0.0, 0.0, 1.0, 0.0, 0.0, 0.0];
+    let plan = plan(&mut model, &[0.6, 0.0, -0.8, 0.0, 0.3, 0.0], &goal, &config).unwrap();
+    let off = vec![0.6, 0.0, -0.8, 0.0, 0.35, 0.0];
+    let end = (0..100).fold(off, |state, knot| step(&state, &plan.actuation(knot, &state)));
+    assert!(plan.holds_goal() && model.tangent().distance(&end, &goal) < 1e-3, "{end:?}");
 }
 
 fn slider_config(limit: f64) -> PlanConfig {
