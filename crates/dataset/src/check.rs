@@ -18,13 +18,31 @@ const SPANS: [usize; 3] = [2, 8, 32];
 
 pub(crate) fn require_motion(dataset: &Dataset, layout: &Layout) -> Result<()> {
     let positions = || layout.system.blocks().flat_map(|placed| placed.position);
-    if positions().any(|entry| moves(dataset, entry)) {
+    if positions().any(|entry| moves(dataset, entry) && !is_noise(dataset, entry)) {
         return Ok(());
     }
     let names = listed(positions().filter(|&e| layout.is_logged(e)).map(|e| layout.name(e)));
-    let cause = format!("there is no motion to learn from: the positions {names} are constant");
+    let how = if positions().any(|entry| moves(dataset, entry)) {
+        "show only noise"
+    } else {
+        "are constant"
+    };
+    let cause = format!("there is no motion to learn from: the positions {names} {how}");
     Err(DataError::new(ErrorKind::TooLittle, cause)
         .with_help("check the position columns, or record a log in which the system moves"))
+}
+
+/// Whether an entry's samples say nothing about the next few, as those of a sensor at rest do not.
+fn is_noise(dataset: &Dataset, entry: usize) -> bool {
+    let values =
+        || dataset.runs.iter().flat_map(|run| (0..run.len()).map(move |k| run.state(k)[entry]));
+    let count = values().count();
+    let mean = values().sum::<f64>() / count as f64;
+    let unrelated = |lag: usize| {
+        let pairs = values().zip(values().skip(lag)).map(|(a, b)| (a - mean, b - mean));
+        pairs.collect::<Agreement>().explained() < 0.15
+    };
+    count >= 50 && dataset.runs.len() * 10 <= count && (1..=3).all(unrelated)
 }
 
 fn moves(dataset: &Dataset, entry: usize) -> bool {

@@ -205,9 +205,24 @@ impl Clock {
             None => {
                 let counted =
                     |&index: &usize| period.is_none() || counts_rows(&header.columns[index]);
-                let found = recognise_stamps(header).filter(counted).or(frames);
+                let stamps = recognise_stamps(header);
+                let found = stamps.filter(counted).or(frames);
                 let name = found.map_or("none".into(), |index| header.columns[index].name.clone());
-                header.guess("time", name);
+                match stamps
+                    .filter(|_| found != stamps)
+                    .map(|index| quoted(&header.columns[index].name))
+                {
+                    Some(stamps) => {
+                        header.guess(
+                            "time",
+                            format!(
+                                "{name}, since the stated rate overrides the stamps in {stamps}"
+                            ),
+                        );
+                        header.flag_guess();
+                    }
+                    None => header.guess("time", name),
+                }
                 found
             }
         };

@@ -162,10 +162,7 @@ fn suggested_model(proposal: &Proposal) -> (&'static str, &'static str) {
         matches!(block.kind, StateKind::Revolute | StateKind::Prismatic)
             && block.momentum.is_empty()
     });
-    if joints
-        && blocks().map(|block| block.position.len()).sum::<usize>() <= 4
-        && cotangent::ModelConfig::KINDS.contains(&"smm")
-    {
+    if joints && blocks().map(|block| block.position.len()).sum::<usize>() <= 4 {
         ("smm", "A few joints suit a learned mass matrix, potential and friction.")
     } else {
         ("calisym", "A symplectic map on a lifted state suits any state and inputs.")

@@ -1,6 +1,8 @@
 //! Bad input is refused with its place and its cause.
 
 use cotangent_dataset::{ErrorKind, Reader, find_logs};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use crate::support::*;
 
@@ -58,8 +60,13 @@ fn a_missing_or_ambiguous_column_points_into_the_config() {
 fn too_little_says_what_is_missing() {
     let still = lines("t,theta,omega,tau\n", 50, |k| format!("{},0.5,0,0", k as f64 / 50.0));
     let blank = lines("t,theta,omega,tau\n", 50, |k| format!("{},{k},,0", k as f64 / 50.0));
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let noisy = lines("t,theta,omega,tau\n", 200, |k| {
+        format!("{},{},0,0", k as f64 / 50.0, random.random_range(0.499..0.501))
+    });
     let cases = [
         ("", "empty"),
+        (&noisy, "only noise"),
         (&swing_csv(0), "no rows"),
         (&swing_csv(1), "one row"),
         (&still, "no motion"),
