@@ -1,0 +1,123 @@
+//! In plain words, for how long the model beats the baselines.
+
+use std::ops::Range;
+
+use cotangent::{Dynamics, Model};
+use cotangent_report::Page;
+use cotangent_train::Score;
+
+use super::rollouts::Errors;
+use super::{seconds, words};
+
+/// The model against one baseline in one state group.
+struct Contest {
+    group: String,
+    baseline: &'static str,
+    /// Whether the model has the smaller mean error, after each step.
+    won: Vec<bool>,
+}
+
+/// Adds the verdict on one set. The scored errors count as far as they go, and then the long ones.
+pub fn add(page: &mut Page, set: &str, model: &Model, [scored, long]: [&Errors; 2]) {
+    let mut baselines: Vec<(_, fn(&Errors) -> &Score)> = vec![("hold", |errors| &errors.hold)];
+    if model.config().kind() != "linear" {
+        baselines.push(("linear", |errors| &errors.linear));
+    }
+    let mut contests = Vec::new();
+    for (index, group) in model.plant().system.groups().iter().enumerate() {
+        // Nothing beats holding a value that never changes.
+        if scored.hold.groups[index].cumulative == 0.0 {
+            continue;
+        }
+        for &(baseline, score) in &baselines {
+            let won = (0..long.steps).map(|step| {
+                let errors = if step < scored.steps { scored } else { long };
+                errors.model.groups[index].mean[step] < score(errors).groups[index].mean[step]
+            });
+            contests.push(Contest { group: words(group), baseline, won: won.collect() });
+        }
+    }
+    let (text, wins) = sentence(&contests, model.plant().period);
+    let mut text = format!("On {set}, {text}");
+    if scored.model.diverged > 0 {
+        text += &format!(" {} of {} rollouts diverged.", scored.model.diverged, scored.windows);
+    }
+    if wins.start == 0 && wins.end >= scored.steps && scored.model.diverged == 0 {
+        page.finding(&text);
+    } else {
+        page.warning(&text);
+    }
+}
+
+/// The verdict, and the longest stretch of steps in which every contest is won.
+fn sentence(contests: &[Contest], period: f64) -> (String, Range<usize>) {
+    let Some(steps) = contests.first().map(|contest| contest.won.len()) else {
+        return ("the state never changes, so no model can beat holding it.".into(), 0..0);
+    };
+    let (mut wins, mut start) = (0..0, 0);
+    for step in 0..steps {
+        if !contests.iter().all(|contest| contest.won[step]) {
+            start = step + 1;
+        } else if step + 1 - start > wins.len() {
+            wins = start..step + 1;
+        }
+    }
+    let losses = |step: usize| {
+        let against = |baseline: &str| {
+            let lost = contests.iter().filter(|c| c.baseline == baseline && !c.won[step]);
+            let groups: Vec<_> = lost.map(|contest| contest.group.as_str()).collect();
+            (!groups.is_empty())
+                .then(|| format!("“{baseline}” is at least as good in {}", groups.join(", ")))
+        };
+        ["hold", "linear"].into_iter().filter_map(against).collect::<Vec<_>>().join(", and ")
+    };
+    let time = |steps: usize| {
+        let plural = if steps == 1 { "" } else { "s" };
+        format!("{} ({steps} step{plural})", seconds(steps as f64 * period))
+    };
+    let both = contests.iter().any(|contest| contest.baseline == "linear");
+    let rivals = if both { "both baselines" } else { "the baseline “hold”" };
+    if wins.is_empty() {
+        let text = format!(
+            "there is no horizon up to {} at which the model beats {rivals} in every part of the \
+             state. After one step, {}.",
+            time(steps),
+            losses(0),
+        );
+        return (text, wins);
+    }
+    let from = if wins.start == 0 { "up".into() } else { format!("from {}", time(wins.start + 1)) };
+    let mut text =
+        format!("the model beats {rivals} in every part of the state {from} to {}", time(wins.end));
+    text += if wins.end == steps { ", the longest horizon that was tried." } else { "." };
+    if wins.start > 0 {
+        text += &format!(" Just before that, {}.", losses(wins.start - 1));
+    }
+    if wins.end < steps {
+        text += &format!(" Just after that, {}.", losses(wins.end));
+    }
+    (text, wins)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(hold: &str, linear: &str) -> String {
+        let contest = |(baseline, won): (_, &str)| {
+            let won = won.chars().map(|mark| mark == '+').collect();
+            Contest { group: "angle".into(), baseline, won }
+        };
+        sentence(&[("hold", hold), ("linear", linear)].map(contest), 0.1).0
+    }
+
+    #[test]
+    fn the_verdict_names_the_longest_stretch_and_who_ends_it() {
+        assert!(verdict("+++", "+++").contains("up to 0.3 s (3 steps), the longest horizon"));
+        assert!(verdict("+-+", "-+-").contains("no horizon up to 0.3 s"));
+        assert!(verdict("++++-+", "+-++++").ends_with(
+            "from 0.3 s (3 steps) to 0.4 s (4 steps). Just before that, “linear” is at least as \
+             good in angle. Just after that, “hold” is at least as good in angle."
+        ));
+    }
+}
