@@ -8,6 +8,7 @@ mod device;
 mod failure;
 mod job;
 mod record;
+mod report;
 mod scores;
 
 use std::process::ExitCode;

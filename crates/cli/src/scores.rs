@@ -45,7 +45,7 @@ pub struct Scores {
     pub hold: Score,
     pub symplectic_residual: Option<f64>,
     /// The share of the logged values that lie within an ensemble's 90 % intervals.
-    coverage: Option<f64>,
+    pub coverage: Option<f64>,
     #[serde(skip)]
     kind: &'static str,
 }

@@ -94,7 +94,8 @@ fn shortened(name: &str) -> String {
         return letters.iter().collect();
     }
     // Columns of one log often differ only at their ends.
-    let (start, end) = (&letters[..NAME_LENGTH / 2 - 1], &letters[letters.len() - NAME_LENGTH / 2..]);
+    let (start, end) =
+        (&letters[..NAME_LENGTH / 2 - 1], &letters[letters.len() - NAME_LENGTH / 2..]);
     start.iter().chain(&['…']).chain(end).collect()
 }
 
@@ -129,7 +130,8 @@ fn log_ticks(range: &Range<f64>, most: usize) -> Vec<(f64, String)> {
     }
     let factors: &[u8] = if 3.0 * span < most as f64 { &[1, 2, 5] } else { &[1] };
     let stride = (span / most as f64).ceil() as i32;
-    let powers = (range.start.floor() as i32..=range.end as i32).filter(|power| power % stride == 0);
+    let powers =
+        (range.start.floor() as i32..=range.end as i32).filter(|power| power % stride == 0);
     let tick = |power: i32, factor: f64| {
         let label = match power {
             -3..4 => format!("{:.*}", (-power).max(0) as usize, factor * 10_f64.powi(power)),

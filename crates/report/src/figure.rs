@@ -74,7 +74,12 @@ impl Figure {
 
     /// Adds a line over the earlier ones. It breaks at a point that is not finite, and a point on
     /// its own is a dot. The legend lists each label once, and leaves out an empty one.
-    pub fn line(mut self, label: &str, pen: Pen, points: impl IntoIterator<Item = [f64; 2]>) -> Self {
+    pub fn line(
+        mut self,
+        label: &str,
+        pen: Pen,
+        points: impl IntoIterator<Item = [f64; 2]>,
+    ) -> Self {
         let placed = |point: [f64; 2]| [0, 1].map(|k| self.axes[k].place(point[k]));
         let points = points.into_iter().map(placed).collect();
         self.lines.push(Line { label: label.into(), pen, points });
@@ -89,7 +94,8 @@ impl Figure {
             .expect("drawing into a string cannot fail");
         let elements = drawn.split_once('>').map_or("", |(_, rest)| rest);
         // Attributes that every element repeats are half of the bytes.
-        let elements = elements.replace(" opacity=\"1\"", "").replace(" font-family=\"sans-serif\"", "");
+        let elements =
+            elements.replace(" opacity=\"1\"", "").replace(" font-family=\"sans-serif\"", "");
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
              viewBox=\"0 0 {} {}\" font-family=\"sans-serif\" role=\"img\" aria-label=\"{}\">{STYLE}{}",
@@ -134,7 +140,9 @@ impl Figure {
             for piece in trace::pieces(&shares) {
                 let piece: Vec<_> = piece.iter().map(|p| (x.place(p[0]), y.place(p[1]))).collect();
                 match piece[..] {
-                    [dot] => chart.plotting_area().draw(&Circle::new(dot, 15, pen.style().filled()))?,
+                    [dot] => {
+                        chart.plotting_area().draw(&Circle::new(dot, 15, pen.style().filled()))?
+                    }
                     _ => chart.plotting_area().draw(&PathElement::new(piece, pen.style()))?,
                 }
             }

@@ -88,7 +88,8 @@ impl Page {
 
     /// Names, each with its value.
     pub fn facts(&mut self, facts: &[(&str, String)]) -> &mut Self {
-        let pair = |(name, value): &(&str, String)| element("dt", "", name) + &element("dd", "", value);
+        let pair =
+            |(name, value): &(&str, String)| element("dt", "", name) + &element("dd", "", value);
         self.add(format!("<dl>{}</dl>", facts.iter().map(pair).collect::<String>()))
     }
 
@@ -108,7 +109,11 @@ impl Page {
     /// Figures side by side, up to three in a row.
     pub fn figures(&mut self, figures: impl IntoIterator<Item = Figure>) -> &mut Self {
         let drawn = |figure: Figure| {
-            format!("\n<figure>{}{}</figure>", element("figcaption", "", &figure.caption), figure.svg())
+            format!(
+                "\n<figure>{}{}</figure>",
+                element("figcaption", "", &figure.caption),
+                figure.svg()
+            )
         };
         let figures: Vec<_> = figures.into_iter().map(drawn).collect();
         self.add(format!("<div class=\"figures\">{}</div>", figures.concat()))

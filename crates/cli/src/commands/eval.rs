@@ -11,6 +11,7 @@ use crate::console::{print, print_json};
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
 use crate::record::Stored;
+use crate::report;
 use crate::scores::{Measure, Scores};
 
 #[derive(clap::Args)]
@@ -30,6 +31,9 @@ pub struct Args {
     /// Print the error after every step as JSON
     #[arg(long)]
     json: bool,
+    /// The HTML report to write [default: eval.html in the model directory]
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
@@ -54,6 +58,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let measure =
         Measure { horizon: args.horizon.map(Into::into), stride: args.stride.map(Into::into) };
     let (model, scores) = (&stored.model, stored.score(&sets, measure, &backend)?);
+    report::eval(&args.model, args.report.as_deref(), &stored, &sets, &scores)?;
     if args.json {
         let (kind, parameters) = (model.config().kind(), model.num_params());
         return print_json(&Evaluation { kind, parameters, sets: scores });

@@ -8,6 +8,7 @@ use crate::console::{number, print};
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
 use crate::job::{Content, Job, Logs};
+use crate::report;
 use crate::scores::Measure;
 
 #[derive(clap::Args)]
@@ -66,5 +67,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let mut sets = logs.tests;
     sets.insert(0, ("validation".into(), logs.split.validation));
     let scores = stored.score(&sets, Measure::default(), &backend)?;
-    scores.iter().try_for_each(|scores| print(format_args!("\n{scores}")))
+    scores.iter().try_for_each(|scores| print(format_args!("\n{scores}")))?;
+    report::fit(&output, &stored, &fitted.findings, &sets, &scores)
 }

@@ -1,7 +1,7 @@
 //! One module for each command.
 
 mod bench;
-mod compare;
+pub mod compare;
 mod eval;
 mod examples;
 mod fit;
@@ -9,6 +9,7 @@ mod plan;
 mod predict;
 mod reproduce;
 mod simulate;
+mod sweep;
 
 use crate::failure::Failure;
 
@@ -26,6 +27,8 @@ pub enum Command {
     Predict(predict::Args),
     /// Train every model that suits a config's state, and recommend one
     Compare(compare::Args),
+    /// Fit a config with many settings, and merge the results into one table
+    Sweep(sweep::Args),
     /// Plan a motion on a model, with the feedback that tracks it
     Plan(plan::Args),
     /// Run one of the papers' experiments, and print our figures beside theirs
@@ -43,6 +46,7 @@ impl Command {
             Self::Eval(args) => eval::run(args),
             Self::Predict(args) => predict::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::Sweep(args) => sweep::run(args),
             Self::Plan(args) => plan::run(args),
             Self::Reproduce(args) => reproduce::run(args),
             Self::Bench(args) => bench::run(args),

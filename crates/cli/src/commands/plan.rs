@@ -17,6 +17,7 @@ use self::trial::Trial;
 use crate::console::{self, number};
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
+use crate::report::{self, Planned};
 
 #[derive(clap::Args)]
 #[command(
@@ -33,7 +34,7 @@ pub struct Args {
     /// The goal state
     #[arg(long, value_name = "X", allow_hyphen_values = true, value_parser = values)]
     to: Values,
-    /// The folder for plan.csv
+    /// The folder for plan.csv and report.html
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// The time allowed
@@ -142,15 +143,21 @@ pub fn run(args: Args) -> Result<(), Failure> {
         path.display(),
         number(miss),
     );
+    let mut simulated = None;
     if let Some(trial) = trial {
         let total = steps + (args.hold / plant.period).round() as usize;
-        let (end, seconds) = (trial.follow(&plan, total)?, table::time(total, plant));
-        let (name, distance) = (trial.name(), model.tangent().distance(&end, &args.to));
+        let (states, seconds) = (trial.follow(&plan, total)?, table::time(total, plant));
+        let end = &states[total];
+        let (name, distance) = (trial.name(), model.tangent().distance(end, &args.to));
         result["final_distance"] = distance.into();
         result["simulated"] = json!({ "system": name, "seconds": seconds, "final_state": end });
         text +=
             &format!("\nfinal distance on the true {name} after {seconds} s: {}", number(distance));
+        simulated = Some((name.into(), states, distance));
     }
+    let (goal, bounds, warnings) = (&args.to, &config.bounds, &warnings);
+    let planned = Planned { plan: &plan, plant, goal, bounds, miss, warnings, simulated };
+    report::plan(&args.output, &planned)?;
     if args.json { console::print_json(&result) } else { console::print(text) }
 }
 

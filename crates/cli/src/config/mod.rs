@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 pub use self::overrides::Overrides;
-use self::source::Source;
+pub use self::source::Source;
 use crate::failure::{Culprit, Failure};
 
 const DEFAULT_KIND: &str = "calisym";

@@ -8,7 +8,7 @@ use crate::failure::Failure;
 pub struct Overrides {
     /// Override a config key, as in train.seed=3 or state.0.kind=prismatic
     #[arg(long = "set", value_name = "KEY=VALUE")]
-    settings: Vec<String>,
+    pub settings: Vec<String>,
 }
 
 /// The parts of a dotted key, in which `state[0]` is the same as `state.0`.

@@ -14,7 +14,7 @@ use crate::failure::{Culprit, Failure};
 /// The most bytes in a config.
 const MAX_SIZE: u64 = 1 << 20;
 
-pub(super) struct Source {
+pub struct Source {
     path: PathBuf,
     text: String,
     overrides: Overrides,

@@ -48,8 +48,11 @@ pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts, residual: Option
                 all.map(|violation| violation.min(f64::INFINITY)).fold(0.0, f64::max)
             };
             let values = (0..rollouts.ranked[0].predicted.len()).map(largest).collect();
-            Figure::new(*caption, Axis::linear("time", "s"), Axis::log("violation", unit))
-                .line(kind, Pen::Model, timed(values).skip(1))
+            Figure::new(*caption, Axis::linear("time", "s"), Axis::log("violation", unit)).line(
+                kind,
+                Pen::Model,
+                timed(values).skip(1),
+            )
         }));
     }
     if let Some(residual) = residual {

@@ -18,8 +18,7 @@ use cotangent_dataset::Trajectory;
 use cotangent_report::{Axis, Page};
 
 pub use self::plan::{Planned, plan};
-pub use self::ranking::{Ranked, Spread, compare};
-use crate::config::Overrides;
+pub use self::ranking::compare;
 use crate::failure::Failure;
 use crate::record::Stored;
 use crate::scores::Scores;
@@ -33,13 +32,13 @@ type Set = (String, Vec<Trajectory>);
 /// Describes the model that has just been stored in `directory`.
 pub fn fit(
     directory: &Path,
+    stored: &Stored,
     findings: &[String],
     sets: &[Set],
     scores: &[Scores],
 ) -> Result<(), Failure> {
-    let stored = Stored::open(directory, &Overrides::default())?;
     let mut page = Page::new(format!("Fit of the {} model", stored.model.config().kind()));
-    model::describe(&mut page, directory, &stored, sets, scores)?;
+    model::describe(&mut page, directory, stored, sets, scores)?;
     if !findings.is_empty() {
         page.section("What the fit found").listing(&findings.join("\n\n"));
     }
@@ -64,7 +63,8 @@ pub fn eval(
         }
         return Ok(());
     };
-    let is_page = |end: &std::ffi::OsStr| ["html", "htm"].iter().any(|e| end.eq_ignore_ascii_case(e));
+    let is_page =
+        |end: &std::ffi::OsStr| ["html", "htm"].iter().any(|e| end.eq_ignore_ascii_case(e));
     let is_taken = fs::metadata(file).is_ok_and(|entry| entry.is_file() && entry.len() > 0);
     if is_taken && !file.extension().is_some_and(is_page) {
         return Err(Failure::input(format!("--report would replace {}", file.display()))

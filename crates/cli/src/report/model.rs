@@ -53,6 +53,12 @@ pub fn describe(
                 error_curves(page, errors, kind, &plant.system, plant.period);
             }
         }
+        if let Some(share) = scores.coverage {
+            let share = 100.0 * share;
+            page.text(&format!(
+                "The ensemble's 90 % intervals hold {share:.1} % of the logged values."
+            ));
+        }
         motion::add(page, model, rollouts);
         drift::add(page, model, rollouts, scores.symplectic_residual);
     }
@@ -68,14 +74,16 @@ fn error_curves(page: &mut Page, errors: &Errors, kind: &str, system: &System, p
         "{windows} rollouts of {length} ({steps} steps), of which {} diverged.",
         model.diverged
     ));
-    let all = [("hold", Pen::Guide, hold), ("linear", Pen::Baseline, linear), (kind, Pen::Model, model)];
+    let all =
+        [("hold", Pen::Guide, hold), ("linear", Pen::Baseline, linear), (kind, Pen::Model, model)];
     let mut all = all.to_vec();
     all.dedup_by_key(|line| line.0);
     page.figures(groups.iter().enumerate().map(|(index, group)| {
         // An error a hundred times that of holding has nothing more to show.
         let most = hold.groups[index].mean.iter().copied().fold(0.0, f64::max);
         let y = Axis::log("mean error", unit(group)).within(0.0, 100.0 * most);
-        let figure = Figure::new(format!("Error in {}", words(group)), Axis::linear("horizon", "s"), y);
+        let figure =
+            Figure::new(format!("Error in {}", words(group)), Axis::linear("horizon", "s"), y);
         all.iter().fold(figure, |figure, (label, pen, score)| {
             let means = score.groups[index].mean.iter().zip(1..);
             figure.line(label, *pen, means.map(|(&mean, step)| [f64::from(step) * period, mean]))
@@ -101,6 +109,7 @@ fn facts(Stored { model, record, .. }: &Stored) -> Vec<(&'static str, String)> {
     let logs = logs.chain((others > 0).then(|| format!("and {others} more")));
     vec![
         ("Kind", model.config().kind().into()),
+        ("Members", model.members().len().to_string()),
         ("Parameters", model.num_params().to_string()),
         ("Step", seconds(plant.period)),
         ("State", plant.system.state_names().collect::<Vec<_>>().join(", ")),

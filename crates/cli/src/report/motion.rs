@@ -29,7 +29,10 @@ pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts) {
         ((0..names.len()).collect::<Vec<_>>(), "")
     } else {
         let entries = system.groups().iter().map(|group| worst_entry(group, worst)).collect();
-        (entries, " Each part of the state is shown by the column where the worst rollout errs most.")
+        (
+            entries,
+            " Each part of the state is shown by the column where the worst rollout errs most.",
+        )
     };
     page.heading("Best, median and worst rollouts").text(&format!(
         "Of {} rollouts of {}, {}.{choice}",
@@ -57,7 +60,8 @@ pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts) {
     page.heading("Phase portraits").text(&text);
     page.figures(pairs.into_iter().take(PORTRAITS).map(|(q, v)| {
         let curve = |states: &[Vec<f64>]| states.iter().map(|x| [x[q], x[v]]).collect::<Vec<_>>();
-        let mut figure = Figure::new(format!("{} against {}", names[v], names[q]), axis(q), axis(v));
+        let mut figure =
+            Figure::new(format!("{} against {}", names[v], names[q]), axis(q), axis(v));
         for (_, rollout) in picks {
             figure = figure.line("log", Pen::Truth, curve(&rollout.logged));
         }

@@ -56,7 +56,11 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
     let true_label = if truth.is_empty() { "" } else { "true system" };
     page.section("State").figures(axes.iter().enumerate().map(|(entry, axis)| {
         figure(names[entry], axis.clone())
-            .line(true_label, Pen::Truth, truth.iter().enumerate().map(|(k, x)| [time(k), x[entry]]))
+            .line(
+                true_label,
+                Pen::Truth,
+                truth.iter().enumerate().map(|(k, x)| [time(k), x[entry]]),
+            )
             .line("plan", Pen::Model, (0..=plan.steps()).map(|k| [time(k), plan.state(k)[entry]]))
             .line("goal", Pen::Guide, level(goal[entry]))
     }));

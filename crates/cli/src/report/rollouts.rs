@@ -5,7 +5,7 @@ use cotangent::{Dynamics, Model};
 use cotangent_dataset::Trajectory;
 use cotangent_train::{Predictor, Score, Window, evaluate};
 
-use crate::scores::Scores;
+use crate::scores::{Scores, longest};
 
 /// The most rollouts in a set.
 const COUNT: usize = 100;
@@ -79,12 +79,15 @@ pub struct Rollouts {
 
 impl Rollouts {
     /// At least one window of the `scored` steps must fit into the runs.
-    pub fn new([model, linear]: &[Predictor<Model>; 2], runs: &[Trajectory], scored: usize) -> Self {
+    pub fn new(
+        [model, linear]: &[Predictor<Model>; 2],
+        runs: &[Trajectory],
+        scored: usize,
+    ) -> Self {
         let plant = model.model().plant();
         let steps_in = |time: f64| (time / plant.period).round() as usize;
-        let longest = runs.iter().map(|run| run.len() - 1).max().unwrap_or(0);
         // A quarter of the longest run is left for the starts to differ.
-        let steps = steps_in(FOLLOWED.0).min(FOLLOWED.1).min(longest * 3 / 4).max(scored);
+        let steps = steps_in(FOLLOWED.0).min(FOLLOWED.1).min(longest(runs) * 3 / 4).max(scored);
         let starts: usize = runs.iter().map(|run| run.len().saturating_sub(steps)).sum();
         let windows = runs.iter().flat_map(|run| Window::along(run, steps, 1));
         let windows: Vec<_> = windows.step_by(starts.div_ceil(COUNT)).collect();
@@ -99,7 +102,8 @@ impl Rollouts {
         let (shown, groups) = (steps_in(SHOWN).clamp(scored, steps), plant.system.groups());
         let predicted = model.rollouts(&windows, shown);
         let pairs = windows.iter().zip(predicted.chunks(shown * plant.system.state_width()));
-        let all: Vec<_> = pairs.map(|(&window, states)| Rollout::new(window, states, &groups)).collect();
+        let all: Vec<_> =
+            pairs.map(|(&window, states)| Rollout::new(window, states, &groups)).collect();
         let scale = |group| (group, all.iter().map(|r| r.error_of_holding(group)).sum::<f64>());
         let scales: Vec<_> = groups.iter().map(scale).filter(|(_, scale)| *scale > 0.0).collect();
         let error = |r: &Rollout| scales.iter().map(|(group, scale)| r.error(group) / scale).sum();
@@ -111,6 +115,7 @@ impl Rollouts {
     /// The best, the median and the worst, under those names.
     pub fn picks(&self) -> [(&'static str, &Rollout); 3] {
         let last = self.ranked.len() - 1;
-        [("best", 0), ("median", last / 2), ("worst", last)].map(|(name, k)| (name, &self.ranked[k]))
+        [("best", 0), ("median", last / 2), ("worst", last)]
+            .map(|(name, k)| (name, &self.ranked[k]))
     }
 }

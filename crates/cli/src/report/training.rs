@@ -39,7 +39,8 @@ pub fn add(page: &mut Page, directory: &Path) {
             "lbfgs" => "L-BFGS",
             other => other,
         };
-        let stage = if last.stage > 1 { format!(", stage {}", rows[0].stage) } else { String::new() };
+        let stage =
+            if last.stage > 1 { format!(", stage {}", rows[0].stage) } else { String::new() };
         let (x, y) = (Axis::linear("progress", "steps"), Axis::log("loss", "no unit"));
         Figure::new(format!("{name}{stage}"), x, y)
             .line("training", Pen::Baseline, rows.iter().map(|row| [row.step, row.train_loss]))

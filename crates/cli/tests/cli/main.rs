@@ -6,6 +6,8 @@ mod end_to_end;
 mod interruption;
 mod plan;
 mod real_data;
+mod report;
+mod sweep;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -12,8 +12,10 @@ fn figures<'a>(page: &'a str, caption: &str) -> Vec<&'a str> {
 fn line(figure: &str, colour: &str) -> Vec<[f64; 2]> {
     let lines = figure.split("<polyline").filter(|rest| rest.contains("points="));
     let lines = lines.filter(|rest| rest.split("points=").next().unwrap().contains(colour));
-    let points = lines.map(|rest| rest.split("points=\"").nth(1).unwrap().split('"').next().unwrap());
-    let point = |text: &str| <[_; 2]>::from(text.split_once(',').unwrap()).map(|x| x.parse().unwrap());
+    let points =
+        lines.map(|rest| rest.split("points=\"").nth(1).unwrap().split('"').next().unwrap());
+    let point =
+        |text: &str| <[_; 2]>::from(text.split_once(',').unwrap()).map(|x| x.parse().unwrap());
     points.max_by_key(|points| points.len()).unwrap().split_whitespace().map(point).collect()
 }
 
@@ -96,7 +98,8 @@ fn a_plan_is_drawn_with_its_bounds_and_its_run_on_the_true_system() {
     folder.ok("plan model --from 0.2,0 --to 0,0 --duration 1 -o out --simulate pendulum --hold 1");
     let page = folder.read("out/report.html");
     assert!(page.contains("The plan takes 1 s") && page.contains("from the goal after 2 s"));
-    let [plan, truth] = ["#0066B3", "#B4B9C0"].map(|colour| line(figures(&page, "theta")[0], colour));
+    let [plan, truth] =
+        ["#0066B3", "#B4B9C0"].map(|colour| line(figures(&page, "theta")[0], colour));
     assert_eq!(plan[0], truth[0]);
     assert!(plan.last().unwrap()[0] < truth.last().unwrap()[0]);
     assert!(figures(&page, "tau")[0].contains("bounds"));

@@ -13,12 +13,13 @@ use cotangent_dataset::Trajectory;
 use cotangent_train::{Backend, Predictor, Window};
 
 use self::candidates::{Candidate, candidates};
-use self::ranking::{Entry, Ranking, Spread};
+pub use self::ranking::{Entry, Ranking, Spread};
 use crate::config::{Config, Overrides};
 use crate::console::{print, print_json};
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
 use crate::job::{Job, Logs};
+use crate::report;
 use crate::scores::relative_error;
 
 /// The file in a candidate's directory that keeps its training time, for a later run that skips it.
@@ -112,9 +113,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let json = serde_json::to_vec_pretty(&ranking).map_err(Failure::other)?;
     write_atomically(&args.output.join("ranking.json"), &json)?;
     if args.json {
-        return print_json(&ranking);
+        print_json(&ranking)?;
+    } else {
+        print(format_args!("{ranking}\nIts best seed is in {}.", recommended.display()))?;
     }
-    print(format_args!("{ranking}\nIts best seed is in {}.", recommended.display()))
+    logs.tests.insert(0, (chosen_on.into(), runs));
+    report::compare(&args.output, &ranking, &recommended, &logs.tests, &backend)
 }
 
 /// Trains a candidate with one seed, unless its directory already holds the result.

@@ -47,7 +47,7 @@ fn as_map<S: serde::Serializer>(pairs: &[(String, Spread)], to: S) -> Result<S::
 pub struct Ranking {
     pub recommended: String,
     /// The data that the `validation` errors are from.
-    chosen_on: &'static str,
+    pub chosen_on: &'static str,
     /// The best first.
     pub candidates: Vec<Entry>,
 }
@@ -61,10 +61,9 @@ impl Ranking {
         candidates.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
         Self { recommended: candidates[0].name.clone(), chosen_on, candidates }
     }
-}
 
-impl fmt::Display for Ranking {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+    /// The table's header, and then a row for each candidate.
+    pub fn rows(&self) -> Vec<Vec<String>> {
         let tests = self.candidates[0].tests.iter().map(|(name, _)| name.as_str());
         let header = ["model", self.chosen_on].into_iter().chain(tests);
         let header = header.chain(["parameters", "training (s)", "step (µs)"]);
@@ -83,10 +82,23 @@ impl fmt::Display for Ranking {
             row.extend([entry.training_s, entry.step_us].map(|time| format!("{time:.1}")));
             rows.push(row);
         }
-        writeln!(f, "{}\n\n{RELATIVE_ERROR}", table(&rows, 1))?;
-        let (name, gain) = (&self.recommended, 100.0 * (1.0 - PER_TENFOLD));
-        write!(f, "Recommended: {name}. A model ranks above one with a tenth of its parameters ")?;
-        write!(f, "if its {} error is {gain:.0} % lower.", self.chosen_on)
+        rows
+    }
+
+    /// How the order came about, for the user.
+    pub fn rule(&self) -> String {
+        format!(
+            "A model ranks above one with a tenth of its parameters if its {} error is {:.0} % lower.",
+            self.chosen_on,
+            100.0 * (1.0 - PER_TENFOLD)
+        )
+    }
+}
+
+impl fmt::Display for Ranking {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}\n\n{RELATIVE_ERROR}", table(&self.rows(), 1))?;
+        write!(f, "Recommended: {}. {}", self.recommended, self.rule())
     }
 }
 

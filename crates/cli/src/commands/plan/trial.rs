@@ -74,14 +74,16 @@ impl Trial {
         self.simulator.name()
     }
 
-    /// The true state after a number of model steps from the plan's start, in the model's order.
-    pub fn follow(&self, plan: &Plan, steps: usize) -> Result<Vec<f64>, Failure> {
+    /// The true state at the plan's start and after each model step, in the model's order.
+    pub fn follow(&self, plan: &Plan, steps: usize) -> Result<Vec<Vec<f64>>, Failure> {
         let mut state = plan.state(0).to_vec();
+        let mut states = vec![state.clone()];
         for knot in 0..steps {
             let ports = picked(&plan.actuation(knot, &state), &self.ports);
             let next = self.simulator.flow(&picked(&state, &self.state), &ports, self.period)?;
             self.state.iter().zip(next).for_each(|(&place, value)| state[place] = value);
+            states.push(state.clone());
         }
-        Ok(state)
+        Ok(states)
     }
 }

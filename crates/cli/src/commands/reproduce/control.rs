@@ -106,7 +106,8 @@ fn swing_up(domain: Domain, log: &Log, mut model: ControlModel) -> Result<Option
         plan => plan?,
     };
     let steps = (RUN / log.plant.period).round() as usize;
-    let end = Trial::new(log.simulator.clone(), &log.plant)?.follow(&plan, steps)?;
+    let end =
+        Trial::new(log.simulator.clone(), &log.plant)?.follow(&plan, steps)?.swap_remove(steps);
     Ok(Some(model.tangent().distance(&end, &goal)))
 }
 

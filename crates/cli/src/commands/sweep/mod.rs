@@ -67,7 +67,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
         tracing::info!("trial {} of {}: {}", trial.number, trials.len(), trial.label());
         if let Outcome::Failed { error } = trial.run(&device)? {
-            tracing::warn!("trial {} failed: {error} (see {})", trial.number, trial.log().display());
+            tracing::warn!(
+                "trial {} failed: {error} (see {})",
+                trial.number,
+                trial.log().display()
+            );
         }
     }
     if skipped > 0 {

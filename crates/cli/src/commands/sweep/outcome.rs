@@ -111,7 +111,8 @@ impl Outcome {
     /// A file that is missing or damaged is no outcome, and the trial's model is scored again.
     pub fn read(path: &Path, horizon: Option<NonZeroUsize>) -> Option<Self> {
         let stored: Stored<Self> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-        (stored.format_version == FORMAT_VERSION && stored.horizon == horizon).then_some(stored.outcome)
+        (stored.format_version == FORMAT_VERSION && stored.horizon == horizon)
+            .then_some(stored.outcome)
     }
 
     pub fn write(&self, path: &Path, horizon: Option<NonZeroUsize>) -> Result<(), Failure> {

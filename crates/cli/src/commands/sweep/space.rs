@@ -83,7 +83,8 @@ impl Sweep {
         }
         for (key, values) in &grid {
             let list = values.as_array().filter(|list| !list.is_empty());
-            let list = list.ok_or_else(|| refuse(&format!("grid.{key}"), "give a list of values"))?;
+            let list =
+                list.ok_or_else(|| refuse(&format!("grid.{key}"), "give a list of values"))?;
             count = count.saturating_mul(list.len());
             lists.push(list);
         }

@@ -75,7 +75,8 @@ impl Table {
         let errors = self.columns().into_iter().filter(|name| name.ends_with(":relative_error"));
         let keys = self.keys.iter().map(String::as_str);
         let labels: Vec<_> = ["rank", "trial", "status"].into_iter().chain(keys).collect();
-        let figures: Vec<_> = ["parameters"].into_iter().chain(errors.map(String::as_str)).collect();
+        let figures: Vec<_> =
+            ["parameters"].into_iter().chain(errors.map(String::as_str)).collect();
         let mut rows: Vec<_> = self.rows.iter().collect();
         rows.sort_by_key(|row| row["rank"].as_u64().unwrap_or(u64::MAX));
 
@@ -99,7 +100,8 @@ impl Table {
     pub fn summary(&self) -> String {
         let counts = ["done", "failed", "pending"].map(|status| (self.count(status), status));
         let counts = counts.iter().filter(|(count, _)| *count > 0);
-        let mut text = counts.map(|(n, status)| format!("{n} {status}")).collect::<Vec<_>>().join(", ");
+        let mut text =
+            counts.map(|(n, status)| format!("{n} {status}")).collect::<Vec<_>>().join(", ");
         if let Some(best) = self.rows.iter().find(|row| row["rank"] == 1) {
             text += &format!("; the best on validation is {}", cell(best.get("directory")));
         }

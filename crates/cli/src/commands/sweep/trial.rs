@@ -9,7 +9,6 @@ use std::process::{Command, Stdio};
 
 use cotangent::MANIFEST;
 use cotangent_dataset::find_logs;
-use cotangent_train::Session;
 use sha2::{Digest, Sha256};
 use toml::Value;
 use tracing::subscriber::{NoSubscriber, with_default};
@@ -18,6 +17,7 @@ use super::outcome::Outcome;
 use super::space::Sweep;
 use crate::config::{Config, Overrides};
 use crate::failure::Failure;
+use crate::job::Content;
 
 pub struct Trial<'a> {
     /// From 1.
@@ -39,9 +39,11 @@ impl<'a> Trial<'a> {
         let (mut trials, mut refusals, mut files) = (Vec::new(), Vec::new(), HashMap::new());
         for (values, number) in sweep.points.iter().zip(1..) {
             let varied = sweep.keys.iter().zip(values).map(|(key, value)| format!("{key}={value}"));
-            let overrides = Overrides { settings: sweep.fixed.iter().cloned().chain(varied).collect() };
+            let overrides =
+                Overrides { settings: sweep.fixed.iter().cloned().chain(varied).collect() };
             // What reading has to say goes into each trial's log when the trial runs.
-            let config = with_default(NoSubscriber::new(), || Config::read(&sweep.config, &overrides));
+            let config =
+                with_default(NoSubscriber::new(), || Config::read(&sweep.config, &overrides));
             let has_tests = config.as_ref().is_ok_and(|config| !config.data.test.is_empty());
             let identity = config.and_then(|config| identity(&config, &mut files));
             let identity = identity.unwrap_or_else(|failure| {
@@ -100,8 +102,8 @@ impl<'a> Trial<'a> {
                 child.arg(command).args(device).args(flags);
                 if command == "fit" {
                     let mut output = OsString::from("--output=");
- output.push(directory);
- child.arg(output);
+                    output.push(directory);
+                    child.arg(output);
                 }
                 // As its input the child holds the lock too. If the sweep alone is killed, the next
                 // one waits for the child that it left.
@@ -113,10 +115,9 @@ impl<'a> Trial<'a> {
 
         // The report is the last thing that `fit` writes. A stored model without it may be one
         // whose training failed, which `--resume` would call finished.
-        let [stored, unfinished, reported] =
-            [MANIFEST, Session::CHECKPOINT, crate::report::FILE].map(|file| self.path(file).exists());
-        if unfinished || !(stored && reported) {
-            let start = if unfinished { "--resume" } else { "--force" };
+        let content = Content::of(directory);
+        if content != Content::Finished || !self.path(crate::report::FILE).exists() {
+            let start = if content == Content::Finished { "--force" } else { "--resume" };
             let settings = self.settings.iter().map(|setting| format!("--set={setting}"));
             run("fit", &self.sweep.config, settings.chain([start.into()]).collect())?;
         }
@@ -148,19 +149,21 @@ impl<'a> Trial<'a> {
 
 /// A config with the hashes of its files. `files` remembers those that other trials share.
 fn identity(config: &Config, files: &mut HashMap<PathBuf, String>) -> Result<String, Failure> {
-    let Config { data, base, .. } = config;
+    let Config { data, state, ports, model, members, train, base, .. } = config;
     let mut paths = Vec::new();
     for patterns in [&data.train, &data.validation].into_iter().chain(data.test.values()) {
         let logs = find_logs(patterns, base).map_err(|error| config.locate(error))?;
         paths.extend(logs.into_iter().map(|log| log.path));
     }
-    if let cotangent::ModelConfig::Smm(smm) = &config.model {
+    if let cotangent::ModelConfig::Smm(smm) = model {
         paths.extend(smm.urdf.iter().map(|urdf| base.join(urdf)));
     }
-    let mut identity = serde_json::to_string(config).map_err(Failure::other)?;
+    let settings = (data, state, ports, model, members, train);
+    let mut identity = serde_json::to_string(&settings).map_err(Failure::other)?;
     for path in paths {
         // `fit` says best why a file cannot be read.
-        identity.push_str(files.entry(path).or_insert_with_key(|path| hash(path).unwrap_or_default()));
+        identity
+            .push_str(files.entry(path).or_insert_with_key(|path| hash(path).unwrap_or_default()));
     }
     Ok(identity)
 }
