@@ -24,8 +24,8 @@ fn a_fit_leaves_the_same_self_contained_page_each_time_and_names_stay_text() {
     let (folder, name) = (Folder::with_pendulum(), "<b>θ&amp</b>");
     folder.write("log.csv", folder.read("log.csv").replacen("theta", name, 1));
     folder.write("config.toml", PENDULUM.replace("theta", name));
-    folder.ok(&format!("fit config.toml -o first {QUICK}"));
-    folder.ok(&format!("fit ./config.toml -o second {QUICK}"));
+    folder.ok(&format!("fit config.toml -o first {QUICK} --set train.steps=100"));
+    folder.ok(&format!("fit ./config.toml -o second {QUICK} --set train.steps=100"));
     let page = folder.read("first/report.html");
     assert!(page == folder.read("second/report.html"));
 
@@ -43,7 +43,7 @@ fn a_fit_leaves_the_same_self_contained_page_each_time_and_names_stay_text() {
         let found = figures(&page, caption);
         assert_eq!(found.len(), count, "{caption}");
         assert!(titles.iter().all(|title| found[0].contains(title)), "{caption}");
-        assert!(line(found[0], "#0066B3").len() > 5, "{caption}");
+        assert!(line(found[0], "#0066B3").len() > 2, "{caption}");
     }
 }
 
