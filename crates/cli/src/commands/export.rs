@@ -1,0 +1,114 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use burn::prelude::*;
+use cotangent::{Dynamics, MANIFEST, Model, Notes};
+use cotangent_export::{CCode, ExportError, Exporter};
+use serde::Deserialize;
+
+use crate::failure::Failure;
+use crate::record::Ranges;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// The weights and the model's description, which cotangent can load again
+    Safetensors,
+    /// One step, for ONNX Runtime and the like
+    Onnx,
+    /// One step and its Jacobian, as NAME.c and NAME.h
+    C,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cotangent export runs/pendulum --format c -o pendulum.c")]
+pub struct Args {
+    /// The model directory, or a safetensors export
+    model: PathBuf,
+    /// What to write [default: what the extension of PATH says]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// The file to write
+    #[arg(short, long, value_name = "PATH")]
+    output: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let Args { model: source, format, output } = args;
+    let extension = output.extension().unwrap_or_default().to_string_lossy();
+    let Some(format) = format.or(clap::ValueEnum::from_str(&extension, true).ok()) else {
+        return Err(Failure::input(format!("-o {} names no format", output.display()))
+            .help("add --format safetensors, --format onnx or --format c"));
+    };
+    check_output(&source, &output)?;
+    let (model, notes) = cotangent::load_as::<Model>(&source, &Device::flex())?;
+    match format {
+        Format::Safetensors => write(&output, &cotangent::to_bytes(&model, &notes)?),
+        Format::Onnx => write(&output, &exporter(&model, &notes)?.onnx()?),
+        Format::C => write_c(&exporter(&model, &notes)?, &output),
+    }
+}
+
+/// Refuses a path that is no file's, or is one of the model's own.
+fn check_output(model: &Path, output: &Path) -> Result<(), Failure> {
+    let refuse = |cause: &str| Err(Failure::input(format!("-o {} {cause}", output.display())));
+    if output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator) {
+        return refuse("is a folder, and must be a file");
+    }
+    let (Ok(model), Ok(target)) = (fs::canonicalize(model), fs::canonicalize(output)) else {
+        return Ok(());
+    };
+    let is_stored = target.ends_with(MANIFEST) || target.extension().is_some_and(|e| e == "bpk");
+    if is_stored || target == model { refuse("would replace the model") } else { Ok(()) }
+}
+
+fn exporter(model: &Model, notes: &Notes) -> Result<Exporter, ExportError> {
+    if model.memory_width() > 0 {
+        tracing::warn!(
+            "the exported step starts from an empty memory at every call, \
+             so only its first step is that of `predict`"
+        );
+    }
+    // A model that another program saved may have no training ranges.
+    let ranges = notes.get("ranges").and_then(|value| Ranges::deserialize(value).ok());
+    let ranges = ranges.map(|Ranges { state, ports }| [state, ports].concat());
+    Exporter::new(model, &ranges.unwrap_or_default())
+}
+
+fn write_c(exporter: &Exporter, output: &Path) -> Result<(), Failure> {
+    let source = match output.extension() {
+        Some(extension) if extension == "c" || extension == "h" => output.with_extension("c"),
+        _ => output.with_added_extension("c"),
+    };
+    let header = source.with_extension("h");
+    for path in [&source, &header].into_iter().filter(|path| *path != output && path.is_file()) {
+        // The user did not name this file, and may have written it.
+        if !fs::read(path).is_ok_and(|old| old.starts_with(CCode::MARK.as_bytes())) {
+            let message = format!("{} exists, and is not an earlier export", path.display());
+            return Err(Failure::input(message).help("move it, or choose another name with -o"));
+        }
+    }
+    let code = exporter.c(&source.file_stem().unwrap_or_default().to_string_lossy())?;
+    write(&header, code.header.as_bytes())?;
+    write(&source, code.source.as_bytes())?;
+    tracing::info!("the functions are {0}_step and {0}_jacobian", code.name);
+    Ok(())
+}
+
+/// Writes a file so that a failure leaves the old one. A pipe or a device is written in place.
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    let failed = |cause| Failure::writing(path, &cause);
+    if fs::symlink_metadata(path).is_ok_and(|entry| !entry.is_file()) {
+        fs::write(path, bytes).map_err(failed)?;
+    } else {
+        fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).map_err(failed)?;
+        cotangent::write_atomically(path, bytes)?;
+    }
+    tracing::info!("wrote {}", path.display());
+    Ok(())
+}
+
+impl From<ExportError> for Failure {
+    fn from(error: ExportError) -> Self {
+        Self::other(error).help("--format safetensors works for every model")
+    }
+}
