@@ -19,7 +19,7 @@ fn the_tutorial_ends_with_the_pole_upright() {
     commands.iter().for_each(|command| drop(folder.ok(command)));
     let plan = commands.iter().find(|command| command.starts_with("plan")).unwrap();
     let result = folder.json(&plan.replace("-o swing", "-o again"));
-    assert!(result["simulation"]["final_distance"].as_f64().unwrap() < 0.01, "{result}");
+    assert!(result["final_distance"].as_f64().unwrap() < 0.01, "{result}");
 }
 
 #[test]
