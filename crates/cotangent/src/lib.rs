@@ -27,4 +27,7 @@ pub use cotangent_smm as smm;
 pub use cotangent_sympnet as sympnet;
 pub use model::{Blueprint, Model};
 pub use registry::ModelConfig;
-pub use store::{MANIFEST, Notes, Persist, StoreError, load, load_as, save, write_atomically};
+pub use store::{
+    MANIFEST, Notes, Persist, StoreError, load, load_as, load_bytes, load_bytes_as, save, to_bytes,
+    write_atomically,
+};

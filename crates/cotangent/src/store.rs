@@ -1,4 +1,7 @@
-//! The model directory: `model.json` and the burn record that it names.
+//! A stored model: a directory with `model.json` and the burn record that it names, or one
+//! safetensors file that holds both.
+
+mod tensors;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,12 +16,16 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use self::tensors::Tensors;
 use crate::Model;
 
 /// The file whose presence makes a directory a finished model.
 pub const MANIFEST: &str = "model.json";
 
 const FORMAT_VERSION: u32 = 1;
+
+/// What errors give as the path of a model that is in memory.
+const IN_MEMORY: &str = "the model in memory";
 
 /// Further top-level entries of `model.json`, such as how logs are read and what data was used.
 pub type Notes = serde_json::Map<String, serde_json::Value>;
@@ -35,7 +42,7 @@ pub trait Persist: Module {
     fn build(blueprint: Self::Blueprint, device: &Device) -> Result<Self, ModelError>;
 }
 
-/// A model directory that cannot be read or written.
+/// A model that cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
@@ -51,7 +58,7 @@ pub enum StoreError {
     #[error("{} is damaged: {cause}", .path.display())]
     #[allow(missing_docs)]
     Damaged { path: PathBuf, cause: String },
-    /// A later release wrote the directory.
+    /// A later release wrote the model.
     #[error(
         "{} has format version {found}, and this release reads up to {FORMAT_VERSION}: upgrade cotangent",
         .path.display()
@@ -70,6 +77,29 @@ struct Manifest<B> {
     notes: Notes,
 }
 
+impl<B> Manifest<B> {
+    fn new(model: B, weights: &[u8], notes: &Notes) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            cotangent_version: env!("CARGO_PKG_VERSION").into(),
+            weights_sha256: sha256(weights),
+            model,
+            notes: notes.clone(),
+        }
+    }
+
+    fn parse(text: &[u8], path: &Path) -> Result<Self, StoreError>
+    where
+        B: DeserializeOwned,
+    {
+        let header: Header = serde_json::from_slice(text).map_err(|e| damaged(path, e))?;
+        if header.format_version > FORMAT_VERSION {
+            return Err(StoreError::Newer { path: path.into(), found: header.format_version });
+        }
+        serde_json::from_slice(text).map_err(|e| damaged(path, e))
+    }
+}
+
 #[derive(Deserialize)]
 struct Header {
     format_version: u32,
@@ -82,6 +112,14 @@ struct Header {
 fn weights_path(directory: &Path, sha256: &str) -> PathBuf {
     let short: String = sha256.chars().filter(char::is_ascii_hexdigit).take(12).collect();
     directory.join(format!("weights-{short}.bpk"))
+}
+
+fn damaged(path: &Path, cause: impl ToString) -> StoreError {
+    StoreError::Damaged { path: path.into(), cause: cause.to_string() }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, StoreError> {
+    fs::read(path).map_err(|cause| StoreError::Read { path: path.into(), cause })
 }
 
 fn sha256(bytes: &[u8]) -> String {
@@ -127,13 +165,7 @@ pub fn save<M: Persist>(
         ParamId::from(count)
     }));
     let record = numbered.into_record().into_bytes().map_err(io::Error::other).map_err(failed)?;
-    let manifest = Manifest {
-        format_version: FORMAT_VERSION,
-        cotangent_version: env!("CARGO_PKG_VERSION").into(),
-        weights_sha256: sha256(&record),
-        model: model.blueprint(),
-        notes: notes.clone(),
-    };
+    let manifest = Manifest::new(model.blueprint(), &record, notes);
     let text = serde_json::to_vec_pretty(&manifest).map_err(io::Error::other).map_err(failed)?;
     let weights = weights_path(directory, &manifest.weights_sha256);
     let replaced = fs::read(&path).ok().and_then(|old| serde_json::from_slice::<Header>(&old).ok());
@@ -148,42 +180,78 @@ pub fn save<M: Persist>(
     }
 }
 
-/// Loads a model of whichever built-in kind was saved.
-pub fn load(directory: impl AsRef<Path>, device: &Device) -> Result<Model, StoreError> {
-    Ok(load_as(directory, device)?.0)
+/// The model as a safetensors file: each parameter under its dotted path, and the content of
+/// `model.json` under the metadata's key `cotangent`. The same model always gives the same bytes.
+pub fn to_bytes<M: Persist>(model: &M, notes: &Notes) -> Result<Vec<u8>, StoreError> {
+    let failed = |cause| StoreError::Write { path: IN_MEMORY.into(), cause };
+    let tensors = Tensors::of(model);
+    let manifest = Manifest::new(model.blueprint(), &tensors.content(), notes);
+    let text = serde_json::to_string(&manifest).map_err(io::Error::other).map_err(failed)?;
+    tensors.file(text).map_err(io::Error::other).map_err(failed)
+}
+
+/// Loads a model of whichever built-in kind was saved, from its directory or a safetensors export.
+pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Model, StoreError> {
+    Ok(load_as(path, device)?.0)
 }
 
 /// Loads a module of a known type, and the notes saved with it.
 pub fn load_as<M: Persist>(
-    directory: impl AsRef<Path>,
+    path: impl AsRef<Path>,
     device: &Device,
 ) -> Result<(M, Notes), StoreError> {
-    let read =
-        |path: &Path| fs::read(path).map_err(|cause| StoreError::Read { path: path.into(), cause });
-    let damaged = |path: &Path, cause: &dyn ToString| StoreError::Damaged {
-        path: path.into(),
-        cause: cause.to_string(),
-    };
-    let path = directory.as_ref().join(MANIFEST);
-    let text = read(&path)?;
-    let header: Header = serde_json::from_slice(&text).map_err(|e| damaged(&path, &e))?;
-    if header.format_version > FORMAT_VERSION {
-        return Err(StoreError::Newer { path, found: header.format_version });
+    let path = path.as_ref();
+    match path.parent() {
+        Some(directory) if path.ends_with(MANIFEST) && path.is_file() => {
+            from_directory(directory, device)
+        }
+        _ if path.is_file() || !path.exists() => from_file(&read(path)?, path, device),
+        _ => from_directory(path, device),
     }
-    let manifest: Manifest<M::Blueprint> =
-        serde_json::from_slice(&text).map_err(|e| damaged(&path, &e))?;
-    let weights = weights_path(directory.as_ref(), &manifest.weights_sha256);
+}
+
+/// Loads a model of any built-in kind from the bytes of a safetensors export, such as those that
+/// `include_bytes!` gives.
+pub fn load_bytes(bytes: &[u8], device: &Device) -> Result<Model, StoreError> {
+    Ok(load_bytes_as(bytes, device)?.0)
+}
+
+/// Loads a module of a known type, and its notes, from what [`to_bytes`] wrote.
+pub fn load_bytes_as<M: Persist>(bytes: &[u8], device: &Device) -> Result<(M, Notes), StoreError> {
+    from_file(bytes, Path::new(IN_MEMORY), device)
+}
+
+fn from_directory<M: Persist>(directory: &Path, device: &Device) -> Result<(M, Notes), StoreError> {
+    let path = directory.join(MANIFEST);
+    let manifest = Manifest::parse(&read(&path)?, &path)?;
+    let weights = weights_path(directory, &manifest.weights_sha256);
     let bytes = read(&weights)?;
     if sha256(&bytes) != manifest.weights_sha256 {
         let cause = format!("its {} bytes do not have the hash in {MANIFEST}", bytes.len());
-        return Err(damaged(&weights, &cause));
+        return Err(damaged(&weights, cause));
     }
-    let module = M::build(manifest.model, device).map_err(|e| damaged(&path, &e))?;
+    let module = M::build(manifest.model, device).map_err(|e| damaged(&path, e))?;
     let module = ModuleRecord::from_bytes(Bytes::from_bytes_vec(bytes))
         .and_then(|record| module.try_load_record(record.cast_to_module_dtype()))
-        .map_err(|e| {
-            damaged(&path, &format!("it does not describe the weights beside it ({e})"))
-        })?;
+        .map_err(|e| damaged(&path, format!("it does not describe the weights beside it ({e})")))?;
     // Optimisers tell parameters apart by id, so two loaded models must not share any.
+    Ok((module.map(&mut Renumber(ParamId::new)), manifest.notes))
+}
+
+fn from_file<M: Persist>(
+    bytes: &[u8],
+    path: &Path,
+    device: &Device,
+) -> Result<(M, Notes), StoreError> {
+    let (tensors, text) = Tensors::parse(bytes).map_err(|e| damaged(path, e))?;
+    let manifest = Manifest::parse(text.as_bytes(), path)?;
+    let hash = sha256(&tensors.content());
+    let module = M::build(manifest.model, device).map_err(|e| damaged(path, e))?;
+    let module = tensors.fill(module).map_err(|e| damaged(path, format!("the tensor {e}")))?;
+    if !manifest.weights_sha256.is_empty() && manifest.weights_sha256 != hash {
+        let cause = "its tensors do not have the hash in its metadata \
+                     (after changing them on purpose, set weights_sha256 to \"\")";
+        return Err(damaged(path, cause));
+    }
     Ok((module.map(&mut Renumber(ParamId::new)), manifest.notes))
 }

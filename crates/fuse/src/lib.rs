@@ -32,6 +32,7 @@ mod fused;
 mod graph;
 mod lower;
 mod op;
+pub mod program;
 mod scan;
 mod schedule;
 mod stepper;

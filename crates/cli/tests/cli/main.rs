@@ -3,7 +3,9 @@
 mod bad_input;
 mod choosing;
 mod end_to_end;
+mod export;
 mod interruption;
+mod logs;
 mod plan;
 mod real_data;
 mod report;
