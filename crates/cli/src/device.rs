@@ -11,7 +11,7 @@ enum Choice {
     Auto,
     /// The fused path on the processor; with --eager, burn's flex backend
     Cpu,
-    /// burn's wgpu backend
+    /// The fused path on a GPU; with --eager, burn's wgpu backend
     Gpu,
     /// burn's ndarray backend
     Ndarray,
@@ -28,48 +28,46 @@ pub struct DeviceArgs {
 }
 
 impl DeviceArgs {
-    /// `cpu`, `gpu` or `ndarray`.
-    pub fn name(&self) -> &'static str {
+    /// `cpu`, `gpu` or `ndarray`, for a job that did or did not run on the fused GPU path.
+    pub fn name(&self, fused_on_gpu: bool) -> &'static str {
         match self.device {
-            Choice::Auto | Choice::Cpu => "cpu",
-            Choice::Gpu => "gpu",
             Choice::Ndarray => "ndarray",
+            Choice::Gpu if self.eager => "gpu",
+            _ if fused_on_gpu => "gpu",
+            _ => "cpu",
         }
-    }
-
-    pub fn is_fused(&self) -> bool {
-        !self.eager && self.name() == "cpu"
     }
 
     /// Opens the device, and says which it is.
     pub fn open(&self) -> Result<Backend, Failure> {
-        let device = match self.device {
-            Choice::Auto | Choice::Cpu => Device::flex(),
-            Choice::Gpu => gpu()?,
-            Choice::Ndarray => ndarray()?,
+        let backend = match self.device {
+            Choice::Gpu => gpu(self.eager)?,
+            Choice::Ndarray => Backend::eager(&ndarray()?),
+            _ if self.eager => Backend::eager(&Device::flex()),
+            Choice::Cpu => Backend::default(),
+            Choice::Auto => Backend::auto(),
         };
-        let path = if self.is_fused() { "fused" } else { "eager" };
-        tracing::info!("device: {}, {path}", self.name());
-        Ok(if self.is_fused() { Backend::default() } else { Backend::eager(&device) })
+        let path = if backend.is_fused() { "fused" } else { "eager" };
+        tracing::info!("device: {}, {path}", self.name(self.device == Choice::Gpu));
+        Ok(backend)
     }
 }
 
 #[cfg(feature = "gpu")]
-fn gpu() -> Result<Device, Failure> {
-    let (device, setup) = Device::wgpu_options().init_with_setup().map_err(|cause| {
-        Failure::input(format!("--device gpu: no GPU adapter was found ({cause})"))
+fn gpu(eager: bool) -> Result<Backend, Failure> {
+    let gpu = cotangent_train::Gpu::open().map_err(|cause| {
+        Failure::input(format!("--device gpu: {cause}"))
             .help("install a Vulkan, Metal or DirectX 12 driver, or use --device cpu")
     })?;
-    let adapter = setup.adapter.get_info();
-    tracing::info!("adapter: {} ({:?})", adapter.name, adapter.backend);
-    if adapter.device_type == burn::tensor::wgpu::wgpu::DeviceType::Cpu {
+    tracing::info!("adapter: {}", gpu.name());
+    if gpu.is_software() {
         tracing::warn!("this adapter is a software driver, far slower than --device cpu");
     }
-    Ok(device)
+    Ok(if eager { Backend::eager(gpu.device()) } else { Backend::gpu(&gpu) })
 }
 
 #[cfg(not(feature = "gpu"))]
-fn gpu() -> Result<Device, Failure> {
+fn gpu(_eager: bool) -> Result<Backend, Failure> {
     Err(Failure::input("--device gpu: this build has no GPU support")
         .help("build with the feature `gpu`, or use --device cpu"))
 }
@@ -81,4 +79,20 @@ fn ndarray() -> Result<Device, Failure> {
     #[cfg(not(feature = "ndarray"))]
     Err(Failure::input("--device ndarray: this build has no ndarray backend")
         .help("build with the feature `ndarray`, or use --device cpu"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::ExitCode;
+
+    use cotangent_train::TrainError;
+
+    use super::*;
+
+    #[test]
+    fn a_lost_device_is_not_bad_input() {
+        let failure = Failure::from(TrainError::Device("the GPU failed".into()));
+        assert!(format!("{failure:?}").contains("--resume"));
+        assert_eq!(failure.report(), ExitCode::from(1));
+    }
 }

@@ -109,6 +109,8 @@ impl From<TrainError> for Failure {
             TrainError::Model(error) => error.into(),
             TrainError::Store(error) => error.into(),
             TrainError::Resume { .. } => Self::input(error).help("--force starts afresh"),
+            TrainError::Device(_) => Self::other(error)
+                .help("add --device cpu, with --resume to go on from a fit's last checkpoint"),
             TrainError::Interrupted => {
                 Self::other(error).help("the same command with --resume goes on from here")
             }

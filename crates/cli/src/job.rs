@@ -175,7 +175,7 @@ impl Job<'_> {
                 settings: self.train.clone(),
                 horizon: fitted.horizon,
                 validation_loss: fitted.validation_loss,
-                device: device.name().into(),
+                device: device.name(session.used_gpu()).into(),
             },
             linear_baseline: StoredLinear::new(&linear),
             interval: calibrate(&fitted.model, &split.validation, backend),

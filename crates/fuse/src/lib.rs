@@ -29,6 +29,8 @@ mod code;
 mod cpu;
 mod eager;
 mod fused;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 mod graph;
 mod lower;
 mod op;

@@ -20,6 +20,9 @@ pub(crate) struct Stage {
     /// The weights with the least validation loss so far, and that loss.
     pub best: Vec<f32>,
     pub best_loss: f64,
+    /// Whether Adam runs on the fused GPU path, once that has been decided.
+    #[serde(default)]
+    pub on_gpu: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

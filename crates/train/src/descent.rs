@@ -1,12 +1,11 @@
 //! The first-order phase: Adam on random batches of windows.
 
-use burn::optim::{AdamW, AdamWConfig, AdamWState, AdaptiveMomentumState, Optimizer};
-use burn::prelude::*;
-use burn::tensor::DType;
 use cotangent::Dynamics;
 use cotangent_fuse::flatten;
 
-use crate::checkpoint::{Moments, Phase, Stage};
+use crate::adam::{Adam, Update};
+use crate::backend::{Drawn, Remote};
+use crate::checkpoint::{Phase, Stage};
 use crate::problem::Problem;
 use crate::{Backend, Progress, Session, Split, TrainConfig, TrainError};
 
@@ -23,20 +22,12 @@ const WORK_BUDGET: f64 = 2e11;
 pub struct Trainer<'a> {
     pub(crate) problem: Problem<'a>,
     pub(crate) steps: usize,
-    adam: AdamW,
-    weights: Vec<f32>,
-    state: Option<AdamWState<1>>,
-    step: usize,
+    pub(crate) adam: Adam,
+    pub(crate) step: usize,
+    pub(crate) on_gpu: bool,
     rollbacks: u32,
-}
-
-pub(crate) fn tensor(values: Vec<f32>) -> Tensor<1> {
-    let shape = [values.len()];
-    Tensor::from_data(TensorData::new(values, shape), (&Device::flex(), DType::F32))
-}
-
-pub(crate) fn floats(tensor: Tensor<1>) -> Vec<f32> {
-    tensor.into_data().try_into_vec().expect("the weights are f32")
+    /// The mean loss of the last steps that were waited for.
+    last_loss: Option<f64>,
 }
 
 impl<'a> Trainer<'a> {
@@ -53,22 +44,15 @@ impl<'a> Trainer<'a> {
         let work = weights.len() * config.batch_size().min(windows.count()) * windows.horizon;
         let affordable = (WORK_BUDGET / work as f64) as usize;
         let steps = config.steps.unwrap_or((windows.count() / 2).min(affordable).clamp(1500, 6000));
-        // burn's default epsilon is larger than the gradients of a good fit.
-        let adam = AdamWConfig::new().with_epsilon(1e-12);
-        Ok(Self {
-            problem,
-            steps: if weights.is_empty() { 0 } else { steps },
-            adam: adam.with_weight_decay(config.weight_decay as f32).build(),
-            weights,
-            state: None,
-            step: 0,
-            rollbacks: 0,
-        })
+        let steps = if weights.is_empty() { 0 } else { steps };
+        let on_gpu = !backend.automatic && steps > 0 && problem.engine.remote()?.is_some();
+        let adam = Adam::new(weights, None);
+        Ok(Self { problem, steps, adam, step: 0, on_gpu, rollbacks: 0, last_loss: None })
     }
 
     /// The trainable parameters, flat.
     pub fn weights(&self) -> &[f32] {
-        &self.weights
+        &self.adam.weights
     }
 
     /// Whether the step runs on the fused path.
@@ -76,62 +60,92 @@ impl<'a> Trainer<'a> {
         self.problem.engine.fused().is_some()
     }
 
-    /// The loss of the next step's batch, and its gradient by the weights.
+    /// Whether the step runs on the fused GPU path.
+    pub fn is_on_gpu(&self) -> bool {
+        self.on_gpu
+    }
+
+    /// The loss of the next step's batch, and its gradient by the weights. Both are NaN if the
+    /// GPU fails.
     pub fn gradient(&self) -> (f64, Vec<f32>) {
-        let Problem { config, windows, engine, .. } = &self.problem;
-        let mut random = self.problem.random(self.step as u64 | u64::from(self.rollbacks) << 48);
-        let batch = windows.batch(&windows.draw(config.batch_size(), &mut random), self.horizon());
-        engine.scan().gradient(&self.weights, &batch)
+        let (Problem { windows, engine, .. }, drawn) = (&self.problem, self.draw(self.step));
+        let weights = self.weights();
+        match self.remote().map(|remote| remote.gradient(weights, windows, &drawn)) {
+            Some(found) => found.unwrap_or_else(|_| (f64::NAN, vec![f32::NAN; weights.len()])),
+            None => engine.scan().gradient(weights, &windows.batch(&drawn.indices, drawn.horizon)),
+        }
     }
 
     /// Draws a batch and updates the weights. Returns the batch's loss, or `None` and changes
-    /// nothing if the loss or its gradient is not finite.
+    /// nothing if the loss or its gradient is not finite or the GPU fails.
     pub fn step(&mut self) -> Option<f64> {
-        let (config, (loss, mut gradient)) = (self.problem.config, self.gradient());
-        let norm = norm(&gradient);
-        if !(loss.is_finite() && norm.is_finite()) {
-            return None;
-        }
-        if config.clip > 0.0 && norm > config.clip {
-            let shrink = (config.clip / norm) as f32;
-            gradient.iter_mut().for_each(|entry| *entry *= shrink);
-        }
-        let (rate, weights) = (self.rate(), tensor(std::mem::take(&mut self.weights)));
-        let (weights, state) = self.adam.step(rate, weights, tensor(gradient), self.state.take());
-        (self.weights, self.state) = (floats(weights), state);
-        self.step += 1;
-        Some(loss)
+        self.run(1).ok()?
     }
 
-    fn horizon(&self) -> usize {
-        let ramp = self.problem.config.horizon_ramp * self.steps as f64;
-        let share = ((self.step + 1) as f64 / ramp).min(1.0);
-        ((share * self.problem.windows.horizon as f64).ceil() as usize).max(1)
+    /// Takes steps, and waits for a GPU only after the last. Returns their mean loss, or stops
+    /// before a step whose loss or gradient is not finite and returns `None`.
+    pub fn run(&mut self, count: usize) -> Result<Option<f64>, TrainError> {
+        self.run_reporting(count, |_, _| Ok(()))
+    }
+
+    /// Tells `report` of each step, with the latest mean loss that is known.
+    fn run_reporting(
+        &mut self,
+        count: usize,
+        mut report: impl FnMut(usize, Option<f64>) -> Result<(), TrainError>,
+    ) -> Result<Option<f64>, TrainError> {
+        let (first, mut total) = (self.step, 0.0);
+        if let Some(remote) = self.remote() {
+            let mut adam = self.adam.clone();
+            let mut steps = (first..first + count).map(|step| {
+                report(step + 1, self.last_loss).map(|()| (self.draw(step), self.update(step)))
+            });
+            total = remote.descend(&mut adam, &self.problem.windows, &mut steps)?;
+            self.step += adam.moments.time - self.adam.moments.time;
+            self.adam = adam;
+        } else {
+            for taken in 1..=count {
+                let ((loss, gradient), update) = (self.gradient(), self.update(self.step));
+                if !loss.is_finite() || self.adam.step(&gradient, update).is_none() {
+                    break;
+                }
+                (self.step, total) = (self.step + 1, total + loss);
+                report(self.step, Some(total / taken as f64))?;
+            }
+        }
+        self.last_loss = (self.step == first + count).then(|| total / count as f64);
+        Ok(self.last_loss)
+    }
+
+    fn remote(&self) -> Option<&dyn Remote> {
+        // The program has been compiled by the time that `on_gpu` is set.
+        self.on_gpu.then(|| self.problem.engine.remote().ok()?)?
+    }
+
+    /// The same windows on every device.
+    fn draw(&self, step: usize) -> Drawn {
+        let Problem { config, windows, .. } = &self.problem;
+        let mut random = self.problem.random(step as u64 | u64::from(self.rollbacks) << 48);
+        let share = ((step + 1) as f64 / (config.horizon_ramp * self.steps as f64)).min(1.0);
+        let horizon = ((share * windows.horizon as f64).ceil() as usize).max(1);
+        Drawn { indices: windows.draw(config.batch_size(), &mut random), horizon }
+    }
+
+    fn update(&self, step: usize) -> Update {
+        let config = self.problem.config;
+        let lowered = ROLLBACK_FACTOR.powi(self.rollbacks as i32);
+        let rate = config.rate() * config.schedule.factor(step, self.steps) * lowered;
+        Update { rate, clip: config.clip, weight_decay: config.weight_decay }
     }
 
     fn rate(&self) -> f64 {
-        let config = self.problem.config;
-        let lowered = ROLLBACK_FACTOR.powi(self.rollbacks as i32);
-        config.rate() * config.schedule.factor(self.step, self.steps) * lowered
+        self.update(self.step).rate
     }
 
     fn restore(&mut self, stage: &Stage) {
         let Phase::Adam { moments, rollbacks } = stage.phase.clone() else { return };
-        (self.weights, self.step, self.rollbacks) = (stage.weights.clone(), stage.step, rollbacks);
-        self.state = moments.map(|Moments { time, first, second }| {
-            AdamWState::new(AdaptiveMomentumState::new(time, tensor(first), tensor(second)))
-        });
-    }
-
-    /// Copies the state into `stage`, unless some of it is not finite.
-    fn store(&self, stage: &mut Stage) -> Option<()> {
-        let momentum = self.state.clone()?.momentum;
-        let (first, second) = (floats(momentum.moment_1), floats(momentum.moment_2));
-        [&self.weights, &first, &second].iter().all(|part| norm(part).is_finite()).then(|| {
-            let moments = Some(Moments { time: momentum.time, first, second });
-            stage.phase = Phase::Adam { moments, rollbacks: self.rollbacks };
-            (stage.weights, stage.step) = (self.weights.clone(), self.step);
-        })
+        self.adam = Adam::new(stage.weights.clone(), moments);
+        (self.step, self.rollbacks) = (stage.step, rollbacks);
     }
 
     /// Takes the remaining steps. Returns the cause if the loss would not stay finite.
@@ -141,9 +155,18 @@ impl<'a> Trainer<'a> {
         session: &mut Session,
     ) -> Result<Option<String>, TrainError> {
         self.restore(stage);
+        match stage.on_gpu {
+            Some(on_gpu) => self.keep_device(on_gpu),
+            None => self.choose_device(),
+        }
+        stage.on_gpu = Some(self.on_gpu);
+        session.keep(stage)?;
         while stage.step < self.steps {
-            if let Some(progress) = self.until_validation(stage, session)? {
-                let loss = self.problem.validation_loss(&stage.weights);
+            let reached = self.until_validation(stage, session);
+            if let Err(TrainError::Device(_)) = reached {
+                session.write()?;
+            }
+            if let Some((progress, loss)) = reached? {
                 // The schedule's end has the least gradient noise, so it wins a tie.
                 if stage.step == self.steps && loss < stage.best_loss * self.problem.chance_factor()
                 {
@@ -173,36 +196,34 @@ impl<'a> Trainer<'a> {
         Ok(None)
     }
 
-    /// Steps to the next validation and moves `stage` there, unless something is not finite.
+    /// Steps to the next validation, moves `stage` there and gives the validation loss, unless
+    /// something is not finite.
     fn until_validation(
         &mut self,
         stage: &mut Stage,
         session: &mut Session,
-    ) -> Result<Option<Progress>, TrainError> {
+    ) -> Result<Option<(Progress, f64)>, TrainError> {
         let count = (self.steps / VALIDATIONS).clamp(10, 250).min(self.steps - self.step);
-        let mut progress = Progress {
-            optimiser: "adam",
-            step: self.step,
-            steps: self.steps,
-            train_loss: 0.0,
-            validation_loss: stage.best_loss,
+        let (steps, validation_loss) = (self.steps, stage.best_loss);
+        // Until a GPU's first losses are read, the validation loss stands in for them.
+        let progress = |step, loss: Option<f64>| {
+            let train_loss = loss.unwrap_or(validation_loss);
+            Progress { optimiser: "adam", step, steps, train_loss, validation_loss }
         };
-        for taken in 1..=count {
-            let Some(loss) = self.step() else { return Ok(None) };
-            progress.train_loss += (loss - progress.train_loss) / taken as f64;
-            progress.step = self.step;
-            session.report(progress)?;
+        let mean = self.run_reporting(count, |step, loss| session.report(progress(step, loss)))?;
+        if mean.is_none() || !self.adam.is_finite() {
+            return Ok(None);
         }
-        Ok(self.store(stage).map(|()| progress))
+        let Adam { weights, moments } = self.adam.clone();
+        stage.phase = Phase::Adam { moments: Some(moments), rollbacks: self.rollbacks };
+        (stage.weights, stage.step) = (weights, self.step);
+        let loss = match self.remote() {
+            Some(gpu) => {
+                let outputs = gpu.outputs(&stage.weights, self.problem.validation_batch())?;
+                self.problem.validation_loss_of(&outputs)
+            }
+            None => self.problem.validation_loss(&stage.weights),
+        };
+        Ok(Some((progress(self.step, mean), loss)))
     }
-}
-
-fn norm(values: &[f32]) -> f64 {
-    // Eight sums side by side let the compiler use vector instructions.
-    let (chunks, rest) = values.as_chunks::<8>();
-    let mut sums = [0.0; 8];
-    for chunk in chunks.iter().map(<[f32; 8]>::as_slice).chain([rest]) {
-        sums.iter_mut().zip(chunk).for_each(|(sum, &x)| *sum += f64::from(x) * f64::from(x));
-    }
-    sums.iter().sum::<f64>().sqrt()
 }

@@ -31,6 +31,9 @@ pub enum TrainError {
     /// A file cannot be written.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The GPU was lost or ran out of memory. The last checkpoint has been written.
+    #[error("{0}")]
+    Device(String),
     /// The session's stop flag was raised. The last checkpoint has been written.
     #[error("interrupted")]
     Interrupted,

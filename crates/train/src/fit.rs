@@ -50,6 +50,7 @@ pub fn fit<M: Dynamics + 'static>(
         weights: weights.to_vec(),
         best: weights.to_vec(),
         best_loss: trainer.problem.validation_loss(weights),
+        on_gpu: None,
     })?;
     let failure = loop {
         let next = match &stage.phase {

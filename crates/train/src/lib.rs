@@ -3,14 +3,18 @@
 //! Everything is generic over [`Dynamics`](cotangent::Dynamics), so a module of your own is
 //! trained, resumed and scored like a built-in one. `examples/custom_layer.rs` shows how.
 
+mod adam;
 mod backend;
 mod checkpoint;
+mod choice;
 mod config;
 mod descent;
 mod envelope;
 mod error;
 mod evaluate;
 mod fit;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod interval;
 mod linear;
 mod objective;
@@ -25,6 +29,8 @@ mod windows;
 
 pub use backend::Backend;
 pub use config::{Loss, Refine, Schedule, TrainConfig};
+#[cfg(feature = "gpu")]
+pub use cotangent_fuse::gpu::{Gpu, GpuError};
 pub use descent::Trainer;
 pub use envelope::Envelope;
 pub use error::TrainError;

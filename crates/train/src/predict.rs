@@ -53,7 +53,7 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
                 states.chunks(carried).flat_map(|x| origin(self.model, x)).collect();
             let batch =
                 batch(windows, &states, &origins, first..horizon.min(first + STEPS_PER_ORIGIN));
-            let outputs = self.engine.scan().outputs(&self.weights, &batch);
+            let outputs = self.engine.outputs(&self.weights, &batch);
             for (row, outputs) in outputs.chunks(carried).enumerate() {
                 let (index, step) = (row / batch.horizon, first + row % batch.horizon);
                 let state = &mut states[index * carried..][..carried];

@@ -50,13 +50,21 @@ impl<'a> Problem<'a> {
         Ok(Self { config, windows, objective, engine, validation, validation_batch })
     }
 
-    /// The loss of the errors on the validation windows, without penalties. Always finite.
-    pub fn validation_loss(&self, weights: &[f32]) -> f64 {
-        let batch = self.validation_batch.get_or_init(|| {
+    pub fn validation_batch(&self) -> &Batch {
+        self.validation_batch.get_or_init(|| {
             let indices = self.validation.spread(VALIDATION_WINDOWS);
             self.validation.batch(&indices, self.validation.horizon)
-        });
-        let outputs = self.engine.scan().outputs(weights, batch);
+        })
+    }
+
+    /// The loss of the errors on the validation windows, without penalties. Always finite.
+    pub fn validation_loss(&self, weights: &[f32]) -> f64 {
+        self.validation_loss_of(&self.engine.scan().outputs(weights, self.validation_batch()))
+    }
+
+    /// The same from the outputs for [`Self::validation_batch`].
+    pub fn validation_loss_of(&self, outputs: &[f32]) -> f64 {
+        let batch = self.validation_batch();
         let of_window = |steps: &[f32]| {
             // `min` also replaces a NaN.
             steps.iter().step_by(2).map(|&loss| f64::from(loss)).sum::<f64>().min(DIVERGED_LOSS)

@@ -87,6 +87,11 @@ impl Session {
         Self { progress: Box::new(progress), ..self }
     }
 
+    /// Whether any call of [`fit`](crate::fit) took its latest Adam steps on the fused GPU path.
+    pub fn used_gpu(&self) -> bool {
+        self.checkpoint.stages.iter().any(|stage| stage.on_gpu == Some(true))
+    }
+
     /// Removes the checkpoint, once the model is safely stored.
     pub fn finish(self) -> Result<(), TrainError> {
         let Some(directory) = self.directory else { return Ok(()) };

@@ -137,6 +137,18 @@ impl<'a> Windows<'a> {
         self.places[index].0
     }
 
+    /// The sizes of the groups of windows that share an origin and start one sample apart.
+    #[cfg(feature = "gpu")]
+    pub fn groups(&self) -> impl Iterator<Item = usize> {
+        self.places.chunk_by(|a, b| a.1 == b.1 && a.0.start + 1 == b.0.start).map(<[_]>::len)
+    }
+
+    /// The weight in the loss of a window's first step, and of each of its others.
+    pub fn step_weights(&self, horizon: usize) -> [f32; 2] {
+        let each = self.multi_step_weight / horizon as f64;
+        [(each + self.one_step_weight) as f32, each as f32]
+    }
+
     /// The first `horizon` steps of some windows. A step's inputs are its ports, its target, and
     /// its weight in the loss, which is zero past the end of the run.
     pub fn batch(&self, indices: &[usize], horizon: usize) -> Batch {
@@ -152,14 +164,14 @@ impl<'a> Windows<'a> {
             };
             start.extend(rebased(window.start).chain(std::iter::repeat_n(0.0, self.memory)));
             let steps = window.steps_left().min(horizon);
-            let each = self.multi_step_weight / horizon as f64;
+            let [first_weight, each] = self.step_weights(horizon);
             for step in 0..horizon {
                 let sample = window.start + step.min(steps - 1);
                 inputs.extend(window.run.ports(sample).iter().map(|&port| port as f32));
                 inputs.extend(rebased(sample + 1));
                 inputs.push(match step {
-                    0 => (each + self.one_step_weight) as f32,
-                    _ if step < steps => each as f32,
+                    0 => first_weight,
+                    _ if step < steps => each,
                     _ => 0.0,
                 });
             }

@@ -4,6 +4,8 @@ mod bad_input;
 mod choosing;
 mod end_to_end;
 mod export;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod interruption;
 mod logs;
 mod plan;

@@ -48,7 +48,6 @@ pub struct Gpu {
     pub(super) client: Client,
     device: Device,
     adapter: Arc<wgpu::AdapterInfo>,
-    /// The bytes in the largest buffer.
     pub(super) buffer_limit: usize,
     failure: Arc<OnceLock<String>>,
     dispatches: Arc<AtomicUsize>,
@@ -109,7 +108,8 @@ impl Gpu {
         setup.device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| match error {
                 wgpu::Error::OutOfMemory { .. } => "it ran out of memory".into(),
-                error => one_line(error),
+                // Calls on a lost device can fail before the loss itself is reported.
+                error => format!("the device was lost or refused a call ({})", one_line(error)),
             });
         }));
         let client = cube.client();
@@ -123,6 +123,11 @@ impl Gpu {
     /// needs more memory is split into more dispatches.
     pub fn with_buffer_limit(self, bytes: usize) -> Self {
         Self { buffer_limit: self.buffer_limit.min(bytes), dispatches: Arc::default(), ..self }
+    }
+
+    /// The bytes in the largest buffer.
+    pub fn buffer_limit(&self) -> usize {
+        self.buffer_limit
     }
 
     /// The device, for eager operations.

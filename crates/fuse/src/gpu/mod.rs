@@ -1,8 +1,8 @@
 //! Runs a recurrence on burn's wgpu device.
 //!
-//! The graph is folded into wide instructions ([`fold`]) and laid out in rows ([`rows`]). One
+//! The graph is folded into wide instructions (`fold`) and laid out in rows (`rows`). One
 //! interpreter kernel runs those rows, for the steps and for the work on the weights alone, and
-//! one more kernel takes all sums over samples ([`sums`]).
+//! one more kernel takes all sums over samples (`sums`).
 
 #![allow(unsafe_code, reason = "CubeCL has no safe way to bind a buffer to a kernel")]
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::device::Buffer;
 use super::kernels::Quad;
-use super::program::compile;
+use super::program::{Program, compile};
 use super::sweep::Loaded;
 use super::{Gpu, GpuError};
 use crate::capture::trace;
@@ -17,13 +17,15 @@ const TOLERANCE: f64 = 3e-3;
 pub struct GpuSeries {
     buffer: Buffer,
     length: usize,
+    start_width: usize,
 }
 
 impl GpuSeries {
-    /// Uploads the values, unless they are more than one buffer holds.
-    pub fn new(gpu: &Gpu, values: &[f32]) -> Option<Self> {
+    /// Uploads the values, unless they are more than one buffer holds. A sample has
+    /// `start_width` start values among them, and any other carried values start at zero.
+    pub fn new(gpu: &Gpu, values: &[f32], start_width: usize) -> Option<Self> {
         let fits = size_of_val(values) <= gpu.buffer_limit;
-        fits.then(|| Self { buffer: gpu.upload(values), length: values.len() })
+        fits.then(|| Self { buffer: gpu.upload(values), length: values.len(), start_width })
     }
 }
 
@@ -83,7 +85,7 @@ impl Draw<'_> {
                 };
                 let inside = |pick: &Pick| {
                     pick.steps > 0
-                        && fits(pick.start, 1, carried)
+                        && fits(pick.start, 1, series.start_width)
                         && fits(pick.inputs, pick.steps, inputs)
                 };
                 assert!(picks.len() * horizon > 0, "the batch is empty");
@@ -100,14 +102,12 @@ impl Draw<'_> {
         samples: &Range<usize>,
         steps: &Range<usize>,
     ) -> (Buffer, Buffer) {
-        let quad = |start: usize, first: usize, rows: usize| -> Quad {
-            [start as u32, first as u32, rows as u32, 0]
-        };
+        let quad = |words: [usize; 4]| -> Quad { words.map(|word| word as u32) };
         match self {
             Self::Batch(batch) => {
                 let (mut data, mut picks) = (Vec::<f32>::new(), Vec::new());
                 for sample in samples.clone() {
-                    picks.push(quad(data.len(), data.len() + carried, steps.len()));
+                    picks.push(quad([data.len(), data.len() + carried, steps.len(), carried]));
                     data.extend(&batch.start[sample * carried..][..carried]);
                     let first = (sample * batch.horizon + steps.start) * inputs;
                     data.extend(&batch.inputs[first..][..steps.len() * inputs]);
@@ -117,7 +117,12 @@ impl Draw<'_> {
             Self::Picks { series, picks, .. } => {
                 let from_here = |pick: &Pick| {
                     let first = pick.inputs + steps.start.min(pick.steps - 1) * inputs;
-                    quad(pick.start, first, pick.steps.saturating_sub(steps.start))
+                    quad([
+                        pick.start,
+                        first,
+                        pick.steps.saturating_sub(steps.start),
+                        series.start_width,
+                    ])
                 };
                 let picks: Vec<_> = picks[samples.clone()].iter().map(from_here).collect();
                 (series.buffer.clone(), gpu.upload(&picks))
@@ -134,6 +139,20 @@ impl Draw<'_> {
 pub struct GpuScan {
     forward: Loaded,
     pub(super) differentiated: Loaded,
+}
+
+impl std::fmt::Debug for GpuScan {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Program { prologue, forward, backward, epilogue, frame, jobs, .. } =
+            &self.differentiated.program;
+        let routines = [prologue, forward, backward, epilogue];
+        f.debug_struct("GpuScan")
+            .field("rows", &routines.map(|routine| routine.rows))
+            .field("spills", &routines.map(|routine| routine.spills))
+            .field("frame", frame)
+            .field("jobs", &jobs[1])
+            .finish()
+    }
 }
 
 impl GpuScan {

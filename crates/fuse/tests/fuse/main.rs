@@ -1,6 +1,8 @@
 //! The fused path against eager burn.
 
 mod fallback;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod graphs;
 mod properties;
 

@@ -1,10 +1,10 @@
 use burn::module::Param;
 use burn::optim::{GradientsParams, LBFGSConfig, LineSearchFn};
 use burn::prelude::*;
+use burn::tensor::DType;
 use cotangent_fuse::Batch;
 
 use super::finite_gradient;
-use crate::descent::{floats, tensor};
 use crate::problem::Problem;
 
 /// L-BFGS iterations between two validations. Each such step starts with an empty history, so a
@@ -36,4 +36,13 @@ pub(super) fn step(problem: &Problem, batch: &Batch, weights: &mut Vec<f32>) -> 
         *weights = moved;
         loss
     })
+}
+
+fn tensor(values: Vec<f32>) -> Tensor<1> {
+    let shape = [values.len()];
+    Tensor::from_data(TensorData::new(values, shape), (&Device::flex(), DType::F32))
+}
+
+fn floats(tensor: Tensor<1>) -> Vec<f32> {
+    tensor.into_data().try_into_vec().expect("the weights are f32")
 }

@@ -70,19 +70,12 @@ fn ndarray() {
     trains(&Device::ndarray());
 }
 
+/// Each new operation costs a shader's compilation, so this takes only the model with the most
+/// kinds of them. [`crate::gpu`] has every model on the fused GPU path.
 #[cfg(feature = "gpu")]
 #[test]
 fn wgpu() {
-    use std::io::Write;
-    match Device::wgpu_options().init() {
-        Ok(device) => {
-            suite(&device, every_model(), &[19]);
-            trains(&device);
-        }
-        Err(cause) => {
-            assert!(std::env::var_os("COTANGENT_REQUIRE_GPU").is_none(), "no adapter: {cause}");
-            // Written past the harness's capture, so that the skip shows.
-            writeln!(std::io::stderr(), "SKIPPED backends::wgpu: no adapter ({cause})").unwrap();
-        }
-    }
+    let Some(gpu) = crate::gpu::system_gpu() else { return };
+    let splines = serde_json::json!({"calisym": {"layers": 1, "width": 3, "layer": "grb"}});
+    suite(gpu.device(), vec![("pendulum", splines)], &[5]);
 }

@@ -1,6 +1,8 @@
 //! Training and evaluation through the library.
 
 mod backends;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod learning;
 mod resume;
 mod scoring;

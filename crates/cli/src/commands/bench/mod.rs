@@ -89,10 +89,12 @@ fn time(
 
     let began = Instant::now();
     let mut trainer = Trainer::new(&model, &split, &config, backend)?;
-    let parameters = trainer.weights().len();
+    trainer.choose_device();
+    let (parameters, fused) = (trainer.weights().len(), trainer.is_fused());
+    let device = args.device.name(trainer.is_on_gpu());
     let mut seconds_per_step = |count: usize| {
         let began = Instant::now();
-        let finite = (0..count).all(|_| trainer.step().is_some());
+        let finite = trainer.run(count)?.is_some();
         let diverged = || Failure::other(format!("the loss of {workload} is not finite"));
         finite.then(|| began.elapsed().as_secs_f64() / count as f64).ok_or_else(diverged)
     };
@@ -103,6 +105,6 @@ fn time(
     for _ in 0..BLOCKS.0 {
         best = best.min(seconds_per_step(count)?);
     }
-    let (device, fused, ms_per_step) = (args.device.name(), args.device.is_fused(), 1e3 * best);
+    let ms_per_step = 1e3 * best;
     Ok(Timing { workload, batch, device, parameters, horizon, ms_per_step, fused, first_step_s })
 }

@@ -13,8 +13,9 @@ pub const FROM_MARK: u32 = 2;
 
 /// Fills each tile's frames for a stretch of steps.
 ///
-/// A sample's pick is the place in `data` of its start values and of its first row of inputs, and
-/// its number of rows. Spare lanes repeat the last sample, with no weight in the loss.
+/// A sample's pick is the place in `data` of its start values and of its first row of inputs, its
+/// number of rows, and its number of start values, after which zeros follow. Spare lanes repeat the
+/// last sample, with no weight in the loss.
 #[cube(launch_unchecked)]
 pub fn gather(
     data: &[f32],
@@ -47,6 +48,8 @@ pub fn gather(
             let mut entry = select(sample < samples, seed, 0.0f32);
             if weighted != 0 && !is_start && column + 1 == inputs {
                 entry = select(step < rows, select(step == 0, first_weight, other_weight), 0.0f32);
+            } else if is_start && at >= word(pick, 3usize) {
+                entry = 0.0;
             } else if is_start || column < inputs {
                 let input = word(pick, 1usize) + step.min(rows.max(1) - 1) * inputs + column;
                 entry = data[select(is_start, word(pick, 0usize) + at, input)];

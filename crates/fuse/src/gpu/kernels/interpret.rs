@@ -1,5 +1,5 @@
 //! The interpreter. A workgroup runs one row of instructions at a time, a thread one instruction
-//! on four samples. An instruction is eight words; see [`Instruction`](super::super::fold).
+//! on four samples. An instruction is eight words; see `fold::Instruction` for its meaning.
 
 use cubecl::prelude::*;
 

@@ -1,0 +1,27 @@
+use std::io::Write;
+
+use crate::Folder;
+
+#[test]
+fn a_model_that_is_fitted_on_the_gpu_predicts_alike_on_both_devices() {
+    let folder = Folder::with_pendulum();
+    let (code, _, log) = folder.run(
+        "fit config.toml -o model --device gpu --set model.layers=2 --set train.steps=10 \
+         --set train.batch=8 --set train.horizon=4 --set train.refine=none",
+    );
+    if log.contains("no GPU adapter") && std::env::var_os("COTANGENT_REQUIRE_GPU").is_none() {
+        // Written past the harness's capture, so that the skip shows.
+        return writeln!(std::io::stderr(), "SKIPPED --device gpu: no adapter").unwrap();
+    }
+    assert!(code == Some(0) && log.contains("device: gpu, fused"), "{log}");
+    assert!(folder.read("model/model.json").replace(' ', "").contains(r#""device":"gpu""#));
+
+    let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
+        folder.ok(&format!(
+            "predict model log.csv -o {device}.csv --horizon 9 --stride 40 --device {device}"
+        ));
+        folder.table(&format!("{device}.csv")).1.concat()
+    });
+    assert!(!cpu.is_empty() && cpu.len() == gpu.len());
+    assert!(cpu.iter().zip(&gpu).all(|(a, b)| (a - b).abs() < 1e-4));
+}
