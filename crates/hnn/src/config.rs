@@ -87,9 +87,9 @@ pub struct HnnConfig {
     pub substeps: Option<usize>,
     /// Iterations of midpoint's and RATTLE's implicit equation. Default 8. More suit longer steps.
     pub iterations: usize,
-    /// Hidden layers of each network. Default 2. More fit finer detail and train more slowly.
+    /// Hidden layers of each network. Default 1. More fit finer detail and train more slowly.
     pub layers: usize,
-    /// Units in each hidden layer. Default 24. More fit finer detail and overfit sooner.
+    /// Units in each hidden layer. Default 32. More fit finer detail and overfit sooner.
     pub width: usize,
     /// Whether each network has a linear path beside it, and the potential a quadratic one too.
     /// Default true. They extrapolate better than `tanh` layers.
@@ -102,7 +102,7 @@ pub struct HnnConfig {
     /// `"q1^2 + p1^2"`. Training penalises its change in a step. Default: none.
     pub first_integral: Option<String>,
     /// The weight of that penalty. At 1, a change of the integral costs as much as an error of the
-    /// state of the same size relative to its spread. Default 10. More enforces it more strictly.
+    /// state of the same size relative to its spread. Default 100. More enforces it more strictly.
     pub first_integral_weight: f64,
 }
 
@@ -113,20 +113,21 @@ impl Default for HnnConfig {
             integrator: None,
             substeps: None,
             iterations: 8,
-            layers: 2,
-            width: 24,
+            layers: 1,
+            width: 32,
             skip: true,
             dissipation: None,
             input: None,
             first_integral: None,
-            first_integral_weight: 10.0,
+            first_integral_weight: 100.0,
         }
     }
 }
 
 impl HnnConfig {
     pub(crate) fn network(&self, inputs: usize, outputs: usize, init: &mut Init) -> Mlp {
-        let net = Mlp::new(inputs, &vec![self.width; self.layers], outputs, 0.1, init);
+        let net = Mlp::new(inputs, &vec![self.width; self.layers], outputs, 0.1, init)
+            .with_offsets(1.0, init);
         if self.skip { net.with_skip(init) } else { net }
     }
 
