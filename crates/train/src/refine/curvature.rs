@@ -104,7 +104,7 @@ impl Curvature {
         let work = parameters * (rows * (parameters + sweeps) + parameters * parameters);
         let gradient = GRADIENT_COST * parameters * (batch.samples * batch.horizon) as f64;
         let gradients = ((work / gradient) as usize).min(MAX_GRADIENTS);
-        let step = work + (gradients + 2) as f64 * gradient;
+        let step = work + (gradients + 1) as f64 * gradient;
         (((PHASE_BUDGET / step) as usize).clamp(STEPS.0, STEPS.1), gradients)
     }
 

@@ -18,7 +18,7 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    fn at(problem: &Problem, batch: &Batch, weights: Vec<f32>) -> Option<Self> {
+    pub fn at(problem: &Problem, batch: &Batch, weights: Vec<f32>) -> Option<Self> {
         let (loss, gradient) = finite_gradient(problem, &weights, batch)?;
         Some(Self { weights, loss, gradient: gradient.into_iter().map(f64::from).collect() })
     }
@@ -40,12 +40,11 @@ pub(super) fn step(
     batch: &Batch,
     mut gauss_newton: Mat<f64>,
     gradients: usize,
-    weights: &mut Vec<f32>,
+    start: Trial,
     damping: &mut f64,
-) -> Option<f64> {
-    let start = Trial::at(problem, batch, weights.clone())?;
-    let downhill = -&start.gradient;
-    let diagonal: Vec<_> = (0..weights.len()).map(|i| gauss_newton[(i, i)]).collect();
+) -> Option<Trial> {
+    let (downhill, size) = (-&start.gradient, start.weights.len());
+    let diagonal: Vec<_> = (0..size).map(|i| gauss_newton[(i, i)]).collect();
     let mean = diagonal.iter().sum::<f64>() / diagonal.len() as f64;
     // Halfway between Levenberg's identity, which suits networks, and Marquardt's diagonal, which
     // suits physical parameters of unlike sizes.
@@ -59,14 +58,13 @@ pub(super) fn step(
             let change = factor.solve(&downhill);
             if let Some(found) = start.moved(problem, batch, &change) {
                 let term = |i: usize| change[i] * (downhill[i] + *damping * scales[i] * change[i]);
-                let expected = 0.5 * (0..weights.len()).map(term).sum::<f64>();
+                let expected = 0.5 * (0..size).map(term).sum::<f64>();
                 let gain = (start.loss - found.loss) / expected;
                 // Nielsen's update: lower the damping as far as the model proved right.
                 *damping = (*damping * (1.0 - (2.0 * gain - 1.0).powi(3)).max(0.2)).max(DAMPING.0);
                 let converged = (1.0 - LEAST_GAIN) * start.loss;
                 let end = secant::follow(problem, batch, &factor, [start, found], gradients);
-                *weights = end.weights;
-                return (end.loss < converged).then_some(end.loss);
+                return (end.loss < converged).then_some(end);
             }
         }
         *damping *= raise;

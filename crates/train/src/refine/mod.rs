@@ -9,6 +9,7 @@ use cotangent::Dynamics;
 use cotangent_fuse::Batch;
 
 use self::curvature::Curvature;
+use self::marquardt::Trial;
 use crate::checkpoint::{Phase, Stage};
 use crate::problem::Problem;
 use crate::{Progress, Refine, Session, TrainError};
@@ -16,8 +17,10 @@ use crate::{Progress, Refine, Session, TrainError};
 pub(crate) const FIRST_DAMPING: f64 = 1e-3;
 /// The loss and its gradient are taken over windows with at most this many steps in all.
 const MAX_STEPS_IN_LOSS: usize = 200_000;
-/// The phase ends after this many steps in a row that do not lower the validation loss.
+/// The phase ends after this many steps in a row that do not lower the validation loss by
+/// this share.
 const PATIENCE: usize = 6;
+const LEAST_GAIN: f64 = 0.002;
 
 /// Runs the optimiser that the config asks for, or says why not.
 pub(crate) fn refine<M: Dynamics + 'static>(
@@ -40,9 +43,15 @@ pub(crate) fn refine<M: Dynamics + 'static>(
         Ok(curvature) => {
             let (affordable, gradients) = curvature.plan(&batch);
             let steps = config.refine_steps.unwrap_or(affordable);
+            // A step ends with the gradient that the next one starts from.
+            let mut last = None;
             iterate("lm", steps, problem, stage, session, |weights, damping, step| {
                 let gauss_newton = curvature.at(problem, weights, step);
-                marquardt::step(problem, &batch, gauss_newton, gradients, weights, damping)
+                let start = last.take().or_else(|| Trial::at(problem, &batch, weights.clone()))?;
+                let end =
+                    marquardt::step(problem, &batch, gauss_newton, gradients, start, damping)?;
+                weights.clone_from(&end.weights);
+                Some(last.insert(end).loss)
             })
         }
         Err(cause) => {
@@ -60,7 +69,7 @@ fn iterate(
     problem: &Problem,
     stage: &mut Stage,
     session: &mut Session,
-    step: impl Fn(&mut Vec<f32>, &mut f64, usize) -> Option<f64>,
+    mut step: impl FnMut(&mut Vec<f32>, &mut f64, usize) -> Option<f64>,
 ) -> Result<(), TrainError> {
     while let Phase::Refine { mut damping, stale } = stage.phase
         && stage.step < steps
@@ -68,8 +77,9 @@ fn iterate(
         && let Some(train_loss) = step(&mut stage.weights, &mut damping, stage.step)
     {
         let loss = problem.validation_loss(&stage.weights);
+        let worthwhile = loss < (1.0 - LEAST_GAIN) * stage.best_loss;
         let better = loss * problem.chance_factor() < stage.best_loss && stage.offer(loss);
-        let stale = if better { 0 } else { stale + 1 };
+        let stale = if better && worthwhile { 0 } else { stale + 1 };
         (stage.phase, stage.step) = (Phase::Refine { damping, stale }, stage.step + 1);
         let (step, validation_loss) = (stage.step, stage.best_loss);
         let progress = Progress { optimiser, step, steps, train_loss, validation_loss };
