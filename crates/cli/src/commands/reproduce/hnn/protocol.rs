@@ -1,10 +1,11 @@
 //! The authors' training: plain `tanh` networks, the mean square error of whole trajectories, and
 //! 100 epochs of Adam in batches of 80, at 0.01 and then 0.001.
 
+use burn::module::{ModuleMapper, Param};
 use burn::prelude::*;
 use cotangent::hnn::{Hnn, HnnConfig, Integrator};
 use cotangent::ops::columns;
-use cotangent::{Dynamics, Plant, Step};
+use cotangent::{Dynamics, Init, Plant, Step};
 use cotangent_dataset::Trajectory;
 use cotangent_train::{Fitted, Loss, Refine, Schedule, Session, Split, TrainConfig};
 
@@ -46,13 +47,43 @@ pub fn fit(
     config.schedule = Schedule::Step;
     // The authors hold nothing out.
     let split = Split { train: runs.clone(), validation: runs };
-    let model = untrained(model, plant, &split, seed)?;
+    let mut redraw = Redraw { init: Init::new(seed, &Device::flex()), path: Vec::new(), fan_in: 1 };
+    let model = untrained(model, plant, &split, seed)?.map(&mut redraw);
     Ok(match first_integral {
         true => {
             cotangent_train::fit(Penalised { model }, &split, &config, session)?.map(|it| it.model)
         }
         false => cotangent_train::fit(model, &split, &config, session)?,
     })
+}
+
+/// Draws the potential's weights and biases with PyTorch's default variance, `1 / (3 fan_in)`. Our
+/// own are larger, which suits one layer beside a polynomial and not three layers alone.
+struct Redraw {
+    init: Init,
+    path: Vec<String>,
+    fan_in: usize,
+}
+
+impl ModuleMapper for Redraw {
+    fn enter_module(&mut self, name: &str, _container: &str) {
+        self.path.push(name.into());
+    }
+
+    fn exit_module(&mut self, _name: &str, _container: &str) {
+        self.path.pop();
+    }
+
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        if !self.path.iter().any(|name| name == "surface") {
+            return param;
+        }
+        // A layer's bias comes after its weight.
+        if self.path.last().is_some_and(|name| name == "weight") {
+            self.fan_in = param.dims()[0];
+        }
+        self.init.normal(param.dims(), (3.0 * self.fan_in as f64).sqrt().recip())
+    }
 }
 
 /// The model with the authors' penalty on the absolute change of `G = q₁² + p₁²`.
