@@ -9,8 +9,21 @@ use crate::{Dataset, Trajectory};
 const LONGEST: (f64, usize) = (0.25, 100);
 const SAMPLES: usize = 3000;
 
-/// What the accelerations may depend on besides the inputs.
-fn features(system: &System, state: &[f64]) -> Vec<f64> {
+/// A shorter delay is preferred unless a longer one fits better by this much. A periodic input
+/// fits as well a period later.
+const MARGIN: f64 = 0.15;
+
+/// What a sample's accelerations may depend on besides the inputs. The earlier velocities take up
+/// what is slow and unmodelled, which a smooth input at the wrong delay would otherwise explain.
+fn features(system: &System, run: &Trajectory, sample: usize) -> Vec<f64> {
+    let mut terms = state_terms(system, run.state(sample));
+    for earlier in sample - 3..sample {
+        terms.extend(system.blocks().flat_map(|placed| &run.state(earlier)[placed.velocity]));
+    }
+    terms
+}
+
+fn state_terms(system: &System, state: &[f64]) -> Vec<f64> {
     let mut terms = vec![1.0];
     for placed in system.blocks() {
         let positions = &state[placed.position];
@@ -47,13 +60,13 @@ pub(crate) fn estimate(dataset: &Dataset) -> f64 {
     let longest = dataset.runs.iter().map(Trajectory::len).max().unwrap_or(0);
     let reach = ((LONGEST.0 / dataset.step) as usize).clamp(2, LONGEST.1).min(longest / 4);
     let all =
-        || dataset.runs.iter().flat_map(|run| (reach + 1..run.len() - 1).map(move |k| (run, k)));
+        || dataset.runs.iter().flat_map(|run| (reach + 3..run.len() - 1).map(move |k| (run, k)));
     let samples: Vec<(&Trajectory, usize)> = all().step_by((all().count() / SAMPLES) | 1).collect();
-    let terms = samples.first().map_or(0, |(run, k)| features(system, run.state(*k)).len());
+    let terms = samples.first().map_or(0, |(run, k)| features(system, run, *k).len());
     if inputs == 0 || samples.len() < 20 + 3 * (terms + inputs) {
         return 0.0;
     }
-    let basis = matrix(samples.iter().map(|(run, k)| features(system, run.state(*k)))).qr().q();
+    let basis = matrix(samples.iter().map(|(run, k)| features(system, run, *k))).qr().q();
     let changes = samples.iter().map(|&(run, k)| {
         let velocities = system.blocks().flat_map(|placed| placed.velocity);
         velocities.map(|entry| run.state(k + 1)[entry] - run.state(k)[entry]).collect()
@@ -72,7 +85,12 @@ pub(crate) fn estimate(dataset: &Dataset) -> f64 {
         scores.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
     };
     let whole: Vec<(f64, f64)> = (0..=reach).map(|lag| (lag as f64, misfit(lagged(lag)))).collect();
-    let (none, near) = (whole[0].1, least(whole).0 as usize);
+    let (none, lowest) = (whole[0].1, least(whole.clone()).1);
+    let dips = |&lag: &usize| {
+        whole[lag].1 <= lowest + MARGIN
+            && whole.get(lag + 1).is_none_or(|next| next.1 >= whole[lag].1)
+    };
+    let near = (0..=reach).find(dips).unwrap_or(0);
     // A delay between two steps mixes the inputs of both.
     let mut tenths = Vec::new();
     for lag in near.saturating_sub(1)..=near {

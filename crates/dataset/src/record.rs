@@ -93,7 +93,16 @@ impl Record {
             }
             channels.push(values);
         }
-        record.runs = runs::split(&header, &mut table, &clock, channels)?;
+        // A log of one run needs no run column, but one whose time starts again does.
+        let absent = options.run.as_ref().filter(|name| !name.is_empty() && clock.run.is_none());
+        let explain = |error: DataError| match absent {
+            Some(name) if error.kind() == ErrorKind::Time => {
+                let help = format!("the file has no column {} to tell runs apart", quoted(name));
+                error.with_help(help).blaming(name)
+            }
+            _ => error,
+        };
+        record.runs = runs::split(&header, &mut table, &clock, channels).map_err(explain)?;
         runs::to_seconds(&mut record.runs, &mut header, &clock, options, &rate_pairs(layout))?;
         record.remarks.warnings.append(&mut table.warnings);
         for guess in header.guesses.iter().filter(|guess| guess.bold) {

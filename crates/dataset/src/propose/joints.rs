@@ -43,14 +43,14 @@ fn pairs(motion: &Motion) -> Vec<Joint> {
             Some(slip) if by_name || (*slip > 0.0 && agreement.explained() > 0.97) => *slip,
             _ => continue,
         };
-        let remoteness = (words.remoteness().max(1), rate.remoteness().max(1));
-        found.push((
-            (remoteness, gain != 1.0, !by_name),
-            agreement.explained(),
-            position,
-            velocity,
-            gain,
-        ));
+        // Joints that move alike fit each other's velocities, and then their numbers decide.
+        let remoteness = (
+            words.remoteness().max(1),
+            rate.remoteness().max(1),
+            words.numbers() != rate.numbers() && by_name,
+        );
+        let fit = if gain == 1.0 { 1.0 - agreement.misfit() } else { agreement.explained() };
+        found.push(((remoteness, gain != 1.0, !by_name), fit, position, velocity, gain));
     }
     // In a chain of position, velocity and acceleration, the first two are the pair.
     let rates: Vec<usize> = found.iter().filter(|pair| pair.4 == 1.0).map(|pair| pair.3).collect();
@@ -59,7 +59,7 @@ fn pairs(motion: &Motion) -> Vec<Joint> {
     });
     let mut joints: Vec<Joint> = Vec::new();
     let nearest = found.first().map_or(0, |pair| pair.0.0.0);
-    for (((remoteness, _), ..), _, position, velocity, gain) in found {
+    for (((remoteness, ..), ..), _, position, velocity, gain) in found {
         let used = |joint: &Joint| {
             let own =
                 [joint.position, joint.velocity.map_or(joint.position, |velocity| velocity.0)];

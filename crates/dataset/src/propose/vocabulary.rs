@@ -11,7 +11,7 @@ pub(super) const ANGLE: &str =
 pub(super) const LENGTH: &str =
     "x y z cart slide slider distance dist displacement height length weg";
 pub(super) const POSITION: &str = "pos position positions qpos";
-pub(super) const VELOCITY: &str = "v vel velocity velocities speed rate dq qd qdot qvel dot omega w ω dx dy dz vx vy vz dtheta dth thetadot xdot";
+pub(super) const VELOCITY: &str = "v vel velocity velocities speed rate dq qd qdot qvel dot omega w ω dx dy dz vx vy vz dtheta dth thetadot xdot twist gyro";
 pub(super) const MOMENTUM: &str = "p momentum momenta";
 pub(super) const ACCELERATION: &str =
     "acc accel acceleration accelerations ddq qdd qacc ddot ax ay az";
@@ -19,7 +19,7 @@ pub(super) const COMMANDED: &str =
     "cmd command commanded con des desired target ref reference set setpoint sp goal demand ff";
 pub(super) const MEASURED: &str = "meas measured actual act sensed fb feedback";
 /// Worked out from other columns, or about something else than the machine's motion.
-pub(super) const SECONDARY: &str = "filt filtered fric friction grav gravity ext bias b err error cov covariance std var limit max min temp temperature battery bat seq stamp id";
+pub(super) const SECONDARY: &str = "filt filtered fric friction grav gravity ext bias b err error cov covariance std var limit max min temp temperature battery bat seq stamp id frame index count counter";
 
 impl Words {
     pub fn of(name: &str) -> Self {
@@ -41,6 +41,10 @@ impl Words {
     /// Whether any word is in a list of words.
     pub fn has(&self, list: &str) -> bool {
         list.split(' ').any(|known| self.0.iter().any(|word| word == known))
+    }
+
+    pub fn numbers(&self) -> Vec<&String> {
+        self.0.iter().filter(|word| word.starts_with(char::is_numeric)).collect()
     }
 
     pub fn is_position(&self) -> bool {

@@ -1,30 +1,9 @@
 //! Named arrays, as NumPy and MATLAB keep them, laid side by side as a table.
 
-use std::rc::Rc;
-
-use super::cell::{Decimal, Exact};
+use super::array::{Array, Values};
 use super::{Column, Header, Heading, PREVIEW, Role, Sheet, Table};
 use crate::error::{DataError, ErrorKind, Result, counted, listed, quoted};
 use crate::{DataConfig, limits};
-
-pub(super) enum Values {
-    Doubles(Vec<f64>),
-    Singles(Vec<f32>),
-    /// Whole numbers, or dates in so many ticks a second.
-    Integers(Vec<i64>, Option<i64>),
-    Text(Vec<String>),
-}
-
-/// The length of an axis, and the distance between its neighbours in the values.
-pub(super) type Axis = (usize, usize);
-
-#[derive(Clone)]
-pub(super) struct Array {
-    values: Rc<Values>,
-    offset: usize,
-    /// Those longer than 1.
-    axes: Vec<Axis>,
-}
 
 /// An array, or one for each run.
 pub(super) struct Variable {
@@ -37,54 +16,6 @@ pub(super) struct Variables {
     pub arrays: Vec<Variable>,
     /// Names of variables that hold no usable numbers, and what they hold instead.
     pub unusable: Vec<(String, &'static str)>,
-}
-
-impl Array {
-    /// `values` must fill `shape`, whose first axis is the fastest if `by_columns`.
-    pub fn new(values: Values, shape: &[usize], by_columns: bool) -> Self {
-        let stride =
-            |k: usize| if by_columns { &shape[..k] } else { &shape[k + 1..] }.iter().product();
-        let axes =
-            (0..shape.len()).filter(|&k| shape[k] != 1).map(|k| (shape[k], stride(k))).collect();
-        Self { values: Rc::new(values), offset: 0, axes }
-    }
-
-    fn len(&self) -> usize {
-        self.axes.iter().map(|axis| axis.0).product()
-    }
-
-    fn slices(&self, axis: usize) -> Vec<Self> {
-        let mut rest = self.clone();
-        let (count, stride) = rest.axes.remove(axis);
-        (0..count).map(|k| Self { offset: self.offset + k * stride, ..rest.clone() }).collect()
-    }
-
-    /// The axes of the samples and of the channels.
-    fn oriented(&self, across: bool, channels: usize) -> Option<(Axis, Axis)> {
-        match self.axes[..] {
-            [] => Some(((1, 0), (1, 0))),
-            [one] if channels > 1 => Some(((1, 0), one)),
-            [one] => Some((one, (1, 0))),
-            [first, second] => Some(if across { (second, first) } else { (first, second) }),
-            _ => None,
-        }
-        .filter(|(_, found)| found.0 == channels)
-    }
-
-    fn push(&self, index: usize, column: &mut Column) {
-        match &*self.values {
-            Values::Doubles(values) => column.push_number(values[self.offset + index]),
-            Values::Singles(values) => column.push_single(values[self.offset + index]),
-            Values::Integers(values, per_second) => match values[self.offset + index] {
-                // NumPy's "not a time".
-                i64::MIN => column.push_blank(),
-                ticks => column.push_exact(Exact::from_ticks(ticks, per_second.unwrap_or(1))),
-            },
-            Values::Text(values) => {
-                column.push_text(values[self.offset + index].as_bytes(), Decimal::Point)
-            }
-        }
-    }
 }
 
 /// A variable as columns of the table.

@@ -1,6 +1,6 @@
 //! Numbers of any width and byte order.
 
-use super::arrays::Values;
+use super::array::Values;
 
 /// Up to eight bytes as a whole number.
 pub(super) fn word(bytes: &[u8], big_endian: bool) -> u64 {

@@ -8,7 +8,8 @@ use std::io::Read;
 
 use flate2::read::ZlibDecoder;
 
-use super::arrays::{Array, Variable, Variables};
+use super::array::Array;
+use super::arrays::{Variable, Variables};
 use super::binary::{self, word};
 use super::guard;
 use crate::error::{DataError, Result};

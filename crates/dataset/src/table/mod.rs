@@ -3,6 +3,7 @@
 //! Reading takes two steps, so that only the columns in use are ever held: [`open`] gives the
 //! [`Header`], and [`Sheet::load`] the columns that were given a [`Role`].
 
+mod array;
 mod arrays;
 mod binary;
 mod cell;

@@ -2,7 +2,8 @@
 
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar, TypeStr};
 
-use super::arrays::{Array, Values, Variable, Variables};
+use super::array::{Array, Values};
+use super::arrays::{Variable, Variables};
 use super::format::{Archive, unpack};
 use super::{binary, guard};
 use crate::error::Result;

@@ -102,5 +102,16 @@ fn proposals_name_the_right_columns() {
             .collect();
         assert_eq!(names.join(" "), wanted);
         assert_eq!(found.data.doubts, [""; 0]);
+        // The double pendulum's torques repeat every 25 ms, which is not their delay.
+        assert!(!pattern.contains("pendulum/train") || found.delay < 0.01, "{}", found.delay);
     }
+}
+
+#[test]
+#[ignore = "needs COTANGENT_DATA"]
+fn joints_that_move_alike_keep_their_own_velocities() {
+    let logs = find_logs(&["wild/kuka_measurements.npz".into()], &shared()).unwrap();
+    let found = propose(&logs, &DataConfig::default()).unwrap();
+    let wanted: Vec<String> = (0..7).map(|k| format!("velocities[{k}]")).collect();
+    assert_eq!(found.state[0].config.velocity, wanted);
 }

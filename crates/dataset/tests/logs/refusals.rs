@@ -28,6 +28,8 @@ fn a_bad_row_is_named_by_its_line() {
     for (number, line, message) in cases {
         assert_has(refusal(pendulum(with_line(number, line), "")), &["log.csv", message]);
     }
+    let restarts = pendulum(with_line(12, "0,0.4,1.8,1"), "data.run = 'trial'");
+    assert_has(refusal(restarts), &["backwards", "no column \"trial\""]);
     let short = pendulum(with_line(12, "0.2,1.8,1"), "").unwrap();
     assert_has(short.warnings.concat(), &["1 row with too few cells", "line 12"]);
     assert!(swing_error(&short) < 1e-5);
