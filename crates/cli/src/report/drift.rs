@@ -29,7 +29,7 @@ pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts, residual: Option
         Some(figures) => page
             .text(
                 "The model's own energy function, on its predictions and on the logged states. \
-                 Friction and inputs change both; a gap between them is drift.",
+                 The lines should agree, and without friction and inputs both should be flat.",
             )
             .figures(figures),
         None => page.text("This model has no energy function."),
@@ -92,8 +92,8 @@ impl Part {
 
 fn constraints(system: &System) -> Vec<Constraint> {
     let [mut quaternions, mut directions, mut rates] = [
-        ("Quaternion's length less 1", "no unit"),
-        ("Direction's length less 1", "no unit"),
+        ("Drift of the quaternion's length", "no unit"),
+        ("Drift of the directions' lengths", "no unit"),
         ("Rate along the direction", "1/s"),
     ]
     .map(|(caption, unit)| Constraint { caption, unit, parts: Vec::new() });

@@ -47,7 +47,7 @@ pub fn describe(
          the same training data. Errors are means over the rollouts, in SI units.",
     );
     for (name, scores, scored, rollouts) in &studied {
-        page.section(name).heading("Error against horizon");
+        page.section(&format!("On {name}")).heading("Error against horizon");
         for errors in [scored, &rollouts.errors] {
             if std::ptr::eq(errors, scored) || errors.steps > scored.steps {
                 error_curves(page, errors, kind, &plant.system, plant.period);
@@ -63,7 +63,7 @@ pub fn describe(
         drift::add(page, model, rollouts, scores.symplectic_residual);
     }
     training::add(page, directory);
-    page.section("Model").facts(&facts(stored));
+    page.section("About the model").facts(&facts(stored));
     Ok(())
 }
 

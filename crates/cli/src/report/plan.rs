@@ -1,8 +1,10 @@
 //! The page of `plan`.
 
+use std::f64::consts::TAU;
 use std::path::Path;
 
 use cotangent::Plant;
+use cotangent::state::{Group, Quantity, System};
 use cotangent_control::Plan;
 use cotangent_report::{Axis, Figure, Page, Pen};
 
@@ -50,6 +52,7 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
     }
 
     let (system, axes) = (&plant.system, state_axes(&plant.system));
+    let goal = nearest(system, goal, plan.state(plan.steps()));
     let names: Vec<_> = system.state_names().collect();
     let figure = |name: &str, y: Axis| Figure::new(name, Axis::linear("time", "s"), y);
     let level = |value: f64| [[0.0, value], [time(last), value]];
@@ -70,7 +73,7 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
     let inputs = system.actuation().iter().zip(*bounds).enumerate();
     page.section("Actuation").figures(inputs.map(|(port, (name, [low, high]))| {
         let applied = applied.iter().take(last).enumerate().flat_map(|(k, u)| held(k, u[port]));
-        figure(name, Axis::linear(name, "log units"))
+        figure(name, Axis::linear(name, "units of plan.csv"))
             .line(true_label, Pen::Truth, applied)
             .line("plan", Pen::Model, (0..plan.steps()).flat_map(|k| held(k, plan.ports(k)[port])))
             .line("bounds", Pen::Guide, level(*low))
@@ -87,4 +90,20 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
             .line("", Pen::Model, [point(plan.state(0))])
     }));
     write(&output.join(FILE), &page)
+}
+
+/// The goal, written with the whole turns and the quaternions at which the plan arrives.
+fn nearest(system: &System, goal: &[f64], end: &[f64]) -> Vec<f64> {
+    let mut goal = goal.to_vec();
+    for Group { quantity, entries, .. } in system.groups() {
+        let (goal, end) = (&mut goal[entries.clone()], &end[entries]);
+        if quantity == Quantity::Angle {
+            goal.iter_mut().zip(end).for_each(|(x, end)| *x += ((end - *x) / TAU).round() * TAU);
+        } else if quantity == Quantity::Attitude {
+            let dot = |other: &[f64]| goal.iter().zip(other).map(|(a, b)| a * b).sum::<f64>();
+            let length = dot(goal).sqrt().copysign(dot(end));
+            goal.iter_mut().for_each(|x| *x /= length);
+        }
+    }
+    goal
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cotangent::{Dynamics, Model};
-use cotangent_report::Page;
+use cotangent_report::{Page, Table};
 use cotangent_train::Score;
 
 use super::rollouts::Errors;
@@ -47,6 +47,34 @@ pub fn add(page: &mut Page, set: &str, model: &Model, [scored, long]: [&Errors; 
     } else {
         page.warning(&text);
     }
+    if contests.iter().any(|contest| contest.won.contains(&false)) {
+        let time = |steps: usize| seconds(steps as f64 * model.plant().period);
+        let cell = |contest: &Contest| match stretch(long.steps, |step| contest.won[step]) {
+            wins if wins.is_empty() => "never".into(),
+            wins if wins.len() == long.steps => "throughout".into(),
+            Range { start: 0, end } => format!("up to {}", time(end)),
+            Range { start, end } => format!("{} to {}", time(start + 1), time(end)),
+        };
+        let rows = contests.chunks(baselines.len()).map(|contests| {
+            [contests[0].group.clone()].into_iter().chain(contests.iter().map(cell)).collect()
+        });
+        let titles = baselines.iter().map(|(name, _)| format!("beats “{name}”"));
+        let tried = format!("within {}", time(long.steps));
+        page.table(&Table::new([tried].into_iter().chain(titles), rows));
+    }
+}
+
+/// The first of the longest unbroken stretches of steps that are won.
+fn stretch(steps: usize, won: impl Fn(usize) -> bool) -> Range<usize> {
+    let (mut wins, mut start) = (0..0, 0);
+    for step in 0..steps {
+        if !won(step) {
+            start = step + 1;
+        } else if step + 1 - start > wins.len() {
+            wins = start..step + 1;
+        }
+    }
+    wins
 }
 
 /// The verdict, and the longest stretch of steps in which every contest is won.
@@ -54,14 +82,7 @@ fn sentence(contests: &[Contest], period: f64) -> (String, Range<usize>) {
     let Some(steps) = contests.first().map(|contest| contest.won.len()) else {
         return ("the state never changes, so no model can beat holding it.".into(), 0..0);
     };
-    let (mut wins, mut start) = (0..0, 0);
-    for step in 0..steps {
-        if !contests.iter().all(|contest| contest.won[step]) {
-            start = step + 1;
-        } else if step + 1 - start > wins.len() {
-            wins = start..step + 1;
-        }
-    }
+    let wins = stretch(steps, |step| contests.iter().all(|contest| contest.won[step]));
     let losses = |step: usize| {
         let against = |baseline: &str| {
             let lost = contests.iter().filter(|c| c.baseline == baseline && !c.won[step]);

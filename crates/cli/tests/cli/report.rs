@@ -57,6 +57,7 @@ fn the_verdict_and_the_drawn_rollouts_tell_a_good_model_from_an_untrained_one() 
     let [good, bad] = ["good", "bad"].map(|model| folder.read(&format!("{model}/report.html")));
     assert!(good.contains("class=\"finding\">On validation, the model beats both baselines"));
     assert!(bad.contains("class=\"finding warning\">On validation, "));
+    assert!(bad.contains("<th>beats “linear”</th>") && bad.contains("<td>never</td>"));
     assert_eq!(figures(&good, "Learned energy").len(), 3);
 
     let gap = |page: &str| {
@@ -78,7 +79,7 @@ fn eval_writes_its_own_figures_where_it_is_told_and_replaces_only_a_page() {
     let shown: f64 = row.split('<').next().unwrap().parse().unwrap();
     let scored = group(&scores, "model", "body_rate")["mean"][0].as_f64().unwrap();
     assert!((shown / scored - 1.0).abs() < 1e-3);
-    assert_eq!(figures(&page, "Quaternion's length").len(), 1);
+    assert_eq!(figures(&page, "Drift of the quaternion").len(), 1);
 
     folder.ok("eval model --horizon 1 --report pages/mine.html");
     assert!(folder.read("pages/mine.html") == page);
