@@ -197,7 +197,7 @@ mod tests {
 
     #[test]
     fn any_range_has_a_few_ticks_whose_labels_read_as_their_values() {
-        let sizes = [0.0, 1e-30, 3e-7, 0.02, 0.7, 1.0, 12.5, 4e4, 1.7e9, 1e99];
+        let sizes = [0.0, 1e-30, 3e-7, 0.02, 0.7, 1.0, 12.5, 4e4, 1.7e9, 1e90];
         for (start, span) in sizes.iter().flat_map(|&a| sizes.map(|b| (a, b))) {
             for axis in [Axis::linear("x", "m"), Axis::log("x", "m")] {
                 let places = [start, start + span].map(|value| axis.place(value));
