@@ -84,7 +84,7 @@ fn a_rough_urdf_is_corrected_and_then_no_longer_needed() {
     folder.ok("simulate double-pendulum -o log.csv --runs 4 --seconds 5 --noise 0.001");
     folder.ok("simulate double-pendulum -o test.csv --runs 2 --seconds 3 --seed 1");
     folder.write("rough.urdf", ROUGH_URDF);
-    let config = PENDULUM.replace("calisym", "smm") + "urdf = 'rough.urdf'";
+    let config = PENDULUM.replace("calisym", "smm") + "urdf = 'rough.urdf'\nrefine_lengths = false";
     let two =
         |config: String, name| config.replace(&format!("[\"{name}\"]"), &format!("['{name}*']"));
     folder.write("config.toml", ["theta", "omega", "tau"].into_iter().fold(config, two));
@@ -97,13 +97,19 @@ fn a_rough_urdf_is_corrected_and_then_no_longer_needed() {
     assert_within(estimate(&stored, "sums", "upper.mz - lower.m"), -2.0, 0.01);
     assert_within(estimate(&stored, "sums", "upper.Ixx + shoulder.rotor + lower.m"), 2.0, 0.01);
     assert_eq!(estimate(&stored, "parameters", "lower.m")["determined"], false);
-    // The log says nothing of where along its axis a link's mass lies, so that stays as given.
-    assert!(estimate(&stored, "parameters", "lower.mx")["value"].as_f64().unwrap().abs() < 0.02);
+    assert_eq!(stored["model"]["config"]["smm"]["symmetric"], true);
 
     std::fs::remove_file(folder.path("rough.urdf")).unwrap();
     let errors = angle_errors(&folder.json("eval model test.csv"), "model");
     assert!(errors[0].1[24] < 2e-3, "{errors:?}");
     folder.refuses("fit config.toml -o other", &["rough.urdf cannot be read", "config.toml:15"]);
+}
+
+#[test]
+fn a_centre_of_mass_leaves_the_links_axis_if_the_log_insists() {
+    let folder = pendulum(|angle, speed| 0.1 * speed + 0.981 * angle.cos(), "chain.lengths = [1]");
+    folder.ok("fit config.toml -o model");
+    assert_within(estimate(&manifest(&folder, "model"), "parameters", "link1.mx"), 0.1, 0.02);
 }
 
 #[test]

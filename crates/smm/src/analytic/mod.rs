@@ -21,6 +21,8 @@ use crate::{Kind, Mechanism, Part, SmmConfig};
 /// Shares of the mean mass for a link that has none: enough to be trained, or next to nothing.
 const LEAST_TRAINED_MASS: f64 = 1e-4;
 const LEAST_FIXED_MASS: f64 = 1e-9;
+/// A URDF's geometry is usually good, so its distances change by no more than about this share.
+const URDF_STRETCH: f64 = 0.1;
 
 /// The parameters in which the equation of motion is linear, each `[batch, any]`.
 pub struct Physical {
@@ -51,6 +53,8 @@ struct Layout {
     /// Rotor inertia, viscous and Coulomb friction, input map and force, in the weights' order.
     groups: [Option<Group>; 5],
     anchor: Option<Anchor>,
+    /// The bound on the logarithm of a stretch, if there is one.
+    stretch_range: Option<f64>,
     coulomb_speeds: Vec<f64>,
 }
 
@@ -58,7 +62,7 @@ struct Layout {
 pub struct Analytic {
     /// Zero at the given values.
     weights: Option<Param<Tensor<2>>>,
-    /// The logarithms of the factors on a chain's lengths.
+    /// Zero at the given distances between the joints.
     stretches: Option<Param<Tensor<2>>>,
     coulomb_speeds: Option<Param<Tensor<2>>>,
     #[module(skip)]
@@ -83,7 +87,11 @@ impl Analytic {
         let mechanism = config.mechanism.as_ref().filter(|_| kinds.iter().any(|k| k.is_formula()));
         let trained = mechanism.filter(|_| kinds.contains(&Kind::Analytic));
         let mut layout = Layout {
-            priors: trained.map(|mechanism| LinkPriors::new(mechanism, LEAST_TRAINED_MASS)),
+            priors: trained.map(|mechanism| {
+                let priors = LinkPriors::new(mechanism, LEAST_TRAINED_MASS);
+                if config.symmetric == Some(true) { priors.symmetric() } else { priors }
+            }),
+            stretch_range: if config.chain.is_some() { None } else { Some(URDF_STRETCH) },
             given_links: mechanism.map(given_links).unwrap_or_default(),
             groups: Group::all(config, joints, scales),
             anchor: None,
@@ -100,7 +108,7 @@ impl Analytic {
             });
         }
         let zeros = |count: usize| (count > 0).then(|| init.zeros([1, count]));
-        let stretched = config.chain.is_some() && !kinds.contains(&Kind::Fixed);
+        let stretched = config.refine_lengths && !kinds.contains(&Kind::Fixed);
         let smoothed =
             config.friction.coulomb == Kind::Analytic && config.friction.coulomb_speed.is_none();
         Self {
@@ -134,7 +142,9 @@ impl Analytic {
     }
 
     fn stretches(&self) -> Option<Tensor<2>> {
-        self.stretches.as_ref().map(|logarithms| logarithms.val().exp())
+        let weights = self.stretches.as_ref()?.val();
+        let bounded = |range: f64| tanh(weights.clone() / range) * range;
+        Some(self.layout.stretch_range.map_or(weights.clone(), bounded).exp())
     }
 
     /// The speed at which each joint's Coulomb friction sets in. Training can change it by a

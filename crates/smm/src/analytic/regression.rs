@@ -84,12 +84,14 @@ impl Smm {
             });
             list(labels.collect(), &group.given, &group.sizes, group.weight_count() > 0);
         }
+        let held = layout.priors.iter().flat_map(|priors| &priors.held);
+        listed.iter_mut().zip(held).for_each(|(parameter, held)| parameter.trained &= !held);
         let present = joined(in_f64(&self.analytic).physical(&host(&[0.0]))).map(values);
         listed.iter_mut().zip(present.unwrap_or_default()).for_each(|(p, value)| p.value = value);
         listed
     }
 
-    /// The other trained parameters: a chain's lengths, and the speeds at which Coulomb friction
+    /// The other trained parameters: each joint's distance from the one before, and the speeds at which Coulomb friction
     /// sets in.
     pub fn shape_parameters(&self) -> Vec<Parameter> {
         let (analytic, setup) = (in_f64(&self.analytic), &self.setup);
@@ -104,9 +106,11 @@ impl Smm {
         let mut listed = Vec::new();
         if let (Some(stretches), Some(chain)) = (analytic.stretches(), &setup.config.mechanism) {
             for (link, stretch) in chain.links.iter().zip(values(stretches)) {
-                let length = link.origin[2].abs();
-                let Some(parent) = link.parent.filter(|_| length > 0.0) else { continue };
-                let name = format!("{}.length", chain.links[parent].name);
+                let length = link.origin.iter().map(|x| x * x).sum::<f64>().sqrt();
+                if link.parent.is_none() || length == 0.0 {
+                    continue;
+                }
+                let name = format!("{}.distance", link.joint);
                 listed.push(parameter(name, "m", length, length * stretch));
             }
         }

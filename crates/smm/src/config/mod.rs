@@ -75,6 +75,13 @@ pub struct SmmConfig {
     pub chain: Option<ChainConfig>,
     /// Gravity in the URDF's base frame, in m/s². Default `[0, 0, -9.81]`.
     pub gravity: [f64; 3],
+    /// Whether a coordinate of a centre of mass that the prior gives as zero stays zero. Freed, it
+    /// also absorbs an encoder's offset, which may differ in the next log. Default: false, and
+    /// `fit` makes it true unless the validation loss is then clearly higher.
+    pub symmetric: Option<bool>,
+    /// Whether analytic parts refine the distances between the joints: a URDF's by up to a tenth,
+    /// and a chain's without limit. Default true.
+    pub refine_lengths: bool,
     /// For each actuation column, the joint that it drives, by URDF name or position column.
     /// Default: all joints in order; with another number of columns, the input map is learned.
     pub actuated: Option<Vec<String>>,
@@ -119,6 +126,8 @@ impl Default for SmmConfig {
             joints: BTreeMap::new(),
             chain: None,
             gravity: [0.0, 0.0, -9.81],
+            symmetric: None,
+            refine_lengths: true,
             actuated: None,
             mass: Part::default(),
             potential: Part::default(),

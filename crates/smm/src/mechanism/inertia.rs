@@ -104,6 +104,8 @@ pub struct LinkPriors {
     spreads: Vec<f64>,
     /// `ℓ`: half of each link's size.
     reaches: Vec<f64>,
+    /// For each parameter, whether it stays at zero.
+    pub held: Vec<bool>,
 }
 
 impl LinkPriors {
@@ -127,6 +129,7 @@ impl LinkPriors {
             } else {
                 1.0
             });
+            priors.held.extend([false; 10]);
             priors.centres.extend(centre.iter());
             priors.spreads.extend(spread.recompose().iter());
             priors.reaches.push(size / 2.0);
@@ -135,6 +138,14 @@ impl LinkPriors {
         let least = if largest > 0.0 { 0.2 * largest } else { 0.1 };
         priors.reaches.iter_mut().for_each(|reach| *reach = reach.max(least));
         priors
+    }
+
+    /// The same, with each coordinate of a centre of mass that is zero held there.
+    pub fn symmetric(mut self) -> Self {
+        for (at, centre) in self.centres.iter().enumerate() {
+            self.held[at / 3 * 10 + 1 + at % 3] = centre.abs() < 1e-6 * self.reaches[at / 3];
+        }
+        self
     }
 
     /// The typical size of each parameter.
@@ -149,6 +160,8 @@ impl LinkPriors {
     /// - `weights`, result: `[batch, 10 × links]`
     pub fn parameters(&self, weights: &Tensor<2>) -> Tensor<2> {
         let (batch, links) = (weights.dims()[0], self.masses.len());
+        let free: Vec<_> = self.held.iter().map(|&held| f64::from(!held)).collect();
+        let weights = &scaled(weights.clone(), &free);
         let of_each = |entries: &[usize]| {
             let places = (0..links).flat_map(|link| entries.iter().map(move |e| 10 * link + e));
             pick(weights, &places.collect::<Vec<_>>())

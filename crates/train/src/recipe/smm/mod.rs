@@ -23,16 +23,19 @@ use cotangent::{Architecture, Init, Model, ModelConfig, Normalisation, Plant, Tr
 use cotangent_dataset::Trajectory;
 use cotangent_fuse::{flatten, unflatten};
 
+use crate::problem::Problem;
 use crate::split::steps_in;
 use crate::{Fitted, Refine, Session, Split, TrainConfig, TrainError, fit};
 
-/// Residuals and further substeps must bring the validation loss under this share. Less of a gain
-/// is within what chance gives, and both cost time; a residual also extrapolates worse.
+/// Residuals, further substeps and a broken symmetry must bring the validation loss under this share. Less of a gain
+/// is within what chance gives, and each costs time or extrapolates worse.
 const WORTHWHILE: f64 = 0.9;
 
 /// Windows are lengthened while the validation loss is in this range: the model is then neither
 /// exact already, nor so far off that its rollouts part from the log. Holding still scores 0.5.
 const LENGTHENED_LOSSES: Range<f64> = 1e-4..0.015;
+/// With this many training steps for each weight, a model without a net does not overfit.
+const STEPS_PER_WEIGHT: usize = 100;
 /// In s.
 const LONGEST_DURATION: f64 = 2.0;
 const MOST_STEPS_IN_WINDOW: usize = 2000;
@@ -65,7 +68,8 @@ pub(super) fn fit_smm(
     {
         plain.substeps = Some(finer);
         let rival = job.fit_plain(&plain, session)?;
-        if !beats(&rival, &fitted) {
+        let loss = job.score(&rival.model, Some(fitted.horizon), session)?;
+        if rival.failure.is_some() || loss >= WORTHWHILE * fitted.validation_loss {
             break;
         }
         fitted = rival;
@@ -85,10 +89,6 @@ fn revived(model: &Smm) -> Vec<f32> {
     weights
 }
 
-fn beats(rival: &Fitted<Smm>, holder: &Fitted<Smm>) -> bool {
-    rival.failure.is_none() && rival.validation_loss < WORTHWHILE * holder.validation_loss
-}
-
 impl Job<'_> {
     /// A model whose first weights are the given ones.
     fn build(&self, config: &SmmConfig, first: &[f32]) -> Result<Smm, TrainError> {
@@ -99,28 +99,72 @@ impl Job<'_> {
         Ok(unflatten(model, &weights))
     }
 
+    /// A stable model, and whether least squares gave its weights.
+    fn start(&self, config: &SmmConfig) -> Result<(Smm, bool), TrainError> {
+        let start = start::least_squares(&self.build(config, &[])?, self);
+        let weights = start.as_deref().unwrap_or_default();
+        let mut stable = config.clone();
+        if config.substeps.is_none() {
+            stable.substeps = Some(substeps::stable(self, &self.build(config, weights)?));
+        }
+        Ok((self.build(&stable, weights)?, start.is_some()))
+    }
+
+    /// The validation loss on windows of the given length.
+    fn score(
+        &self,
+        model: &Smm,
+        horizon: Option<usize>,
+        session: &Session,
+    ) -> Result<f64, TrainError> {
+        let training = TrainConfig { horizon, ..self.training.clone() };
+        let problem = Problem::new(model, self.split, &training, &session.backend)?;
+        Ok(problem.validation_loss(&flatten(model)))
+    }
+
+    /// As [`fit`], but a model that is too small to overfit is trained to its optimum: chance in the
+    /// validation data would only stop it short of that.
+    fn converge(
+        &self,
+        model: Smm,
+        training: &TrainConfig,
+        session: &mut Session,
+    ) -> Result<Fitted<Smm>, TrainError> {
+        let train = &self.split.train;
+        if steps_in(train) < STEPS_PER_WEIGHT * flatten(&model).len() {
+            return fit(model, self.split, training, session);
+        }
+        let split = Split { train: train.clone(), validation: train.clone() };
+        let mut fitted = fit(model, &split, training, session)?;
+        fitted.validation_loss = self.score(&fitted.model, Some(fitted.horizon), session)?;
+        Ok(fitted)
+    }
+
     /// Starts and refines a model that has no residual.
     fn fit_plain(
         &self,
         config: &SmmConfig,
         session: &mut Session,
     ) -> Result<Fitted<Smm>, TrainError> {
-        let mut model = self.build(config, &[])?;
-        let start = start::least_squares(&model, self);
-        if let Some(weights) = &start {
-            model = self.build(config, weights)?;
-        }
-        if config.substeps.is_none() {
-            let mut stable = config.clone();
-            stable.substeps = Some(substeps::stable(self, &model));
-            model = self.build(&stable, &flatten(&model))?;
+        let (mut model, mut started) = self.start(config)?;
+        let trained = |model: &Smm| model.parameters().iter().filter(|p| p.trained).count();
+        if started && config.symmetric.is_none() {
+            let mut symmetric = config.clone();
+            symmetric.symmetric = Some(true);
+            if trained(&self.build(&symmetric, &[])?) < trained(&model) {
+                let (rival, horizon) = (self.start(&symmetric)?.0, self.training.horizon);
+                let loss = self.score(&rival, horizon, session)?;
+                if self.score(&model, horizon, session)? >= WORTHWHILE * loss {
+                    model = rival;
+                }
+            }
         }
         let parts = [&config.mass, &config.potential, &config.input, &config.force];
         let has_net = parts.iter().any(|part| part.kind == Kind::Net);
         let offered = model.open_terms().iter().flatten().count();
         let selected =
             if offered > 0 && !has_net { selection::select(self, &model, session)? } else { None };
-        let started = start.is_some() || selected.is_some();
+        started |= selected.is_some();
         let model = selected.unwrap_or(model);
 
         let mut fitted = if started {
@@ -141,7 +185,7 @@ impl Job<'_> {
         let steps = if second_order && session.backend.is_fused() { 0 } else { 500 };
         training.steps = training.steps.or(Some(steps));
         training.learning_rate = training.learning_rate.or(Some(1e-3));
-        let mut fitted = fit(model, self.split, &training, session)?;
+        let mut fitted = self.converge(model, &training, session)?;
 
         // Slight friction shows only over long rollouts, which a good model can afford.
         let longest = self.longest_horizon();
@@ -153,7 +197,7 @@ impl Job<'_> {
         {
             training.horizon = Some(longest.min(6 * fitted.horizon));
             let model = self.build(fitted.model.config(), &revived(&fitted.model))?;
-            fitted = fit(model, self.split, &training, session)?;
+            fitted = self.converge(model, &training, session)?;
         }
         Ok(fitted)
     }
@@ -186,7 +230,8 @@ impl Job<'_> {
         training.horizon = Some(plain.horizon);
         let model = self.build(&config, &revived(&plain.model))?;
         let rival = fit(model, self.split, &training, session)?;
-        let kept = beats(&rival, &plain);
+        let kept =
+            rival.failure.is_none() && rival.validation_loss < WORTHWHILE * plain.validation_loss;
         findings::describe_gate(&mut plain, rival.validation_loss, kept);
         Ok(if kept {
             Fitted { findings: plain.findings, notes: plain.notes, ..rival }
