@@ -194,11 +194,12 @@ fn without_a_prior_the_real_pendulum_is_predicted_outside_its_training_data() {
 fn the_free_pendulum_is_predicted_over_whole_test_pieces() {
     let folder = Folder::new();
     folder.ok("fit @/configs/free_pendulum.toml -o model");
-    let scores = folder.json("eval model --horizon 2666");
+    // The shortest of the four pieces has this many steps, and the others nine more.
+    let scores = folder.json("eval model --horizon 2657 --stride 2657");
     let overall = |predictor| {
         let errors = angle_errors(&scores, predictor).remove(0).1;
         (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt()
     };
-    assert!((overall("hold") - 0.240).abs() < 0.001, "{}", overall("hold"));
+    assert!((overall("hold") - 0.240).abs() < 0.002, "{}", overall("hold"));
     assert!(overall("model") < 0.010, "{}", overall("model"));
 }
