@@ -154,7 +154,8 @@ fn the_defaults_need_a_sixteenth_of_the_papers_data_for_a_tenth_of_its_error() {
 
 #[test]
 fn the_papers_structured_model_beats_its_black_box() {
-    let found = errors(&Folder::new(), "--models smm-c,black-box --domains acrobot --steps 600");
+    let options = "--models smm-c,black-box --domains acrobot --sizes 512 --steps 600";
+    let found = errors(&Folder::new(), options);
     assert!(found[0] < found[1], "{found:?}");
 }
 

@@ -41,7 +41,7 @@ pub struct Study {
     #[arg(long, value_enum, value_delimiter = ',', default_value = "ours,smm-c,black-box")]
     models: Vec<Learner>,
     /// Transitions, validation included. The paper's figure runs from 256 to 8192
-    #[arg(long, value_delimiter = ',', default_value = "512")]
+    #[arg(long, value_delimiter = ',', default_value = "2048")]
     #[arg(value_parser = value_parser!(u32).range(16..=1_000_000))]
     sizes: Vec<u32>,
     /// Data sets of each size, with seeds from 0
