@@ -39,6 +39,9 @@ pub struct Config {
     /// The size of the ensemble: `model.members`, which every kind takes.
     pub members: usize,
     pub train: TrainConfig,
+    /// The keys as the user gave them, without defaults and in a fixed order. This names a job in
+    /// the same way in a later release, which may know more keys.
+    pub written: serde_json::Value,
     /// The folder that relative paths start from.
     pub base: PathBuf,
     source: Source,
@@ -62,13 +65,15 @@ impl Config {
         overrides.apply(&mut table)?;
         let kind_changed = kind(&table).is_some_and(|kind| kind != written_kind);
 
+        let mut written = serde_json::to_value(&table).map_err(Failure::other)?;
+        written.sort_all_objects();
         let sections: Sections = decode(table, "").map_err(|failure| source.locate(failure))?;
         let Sections { data, state, ports, mut model, train } = sections;
         let members = take_members(&mut model).map_err(|failure| source.locate(failure))?;
         let leftover = |key: &str| kind_changed && overrides.that_sets(key).is_none();
         let model = decode_model(model, leftover).map_err(|failure| source.locate(failure))?;
         train.check().map_err(|error| source.locate(error.into()))?;
-        Ok(Self { data, state, ports, model, members, train, base: base.into(), source })
+        Ok(Self { data, state, ports, model, members, train, written, base: base.into(), source })
     }
 
     /// Adds to an error the place in this config that it is about.
