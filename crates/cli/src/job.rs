@@ -121,10 +121,11 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// A hash of all that decides the result.
     fn hash(&self) -> Result<String, Failure> {
-        let Config { data, state, ports, members, .. } = self.config;
         let hashes: Vec<_> = self.logs.sources.iter().map(|source| &source.sha256).collect();
         let samples: usize = self.logs.split.train.iter().map(Trajectory::len).sum();
-        let all = (data, state, ports, self.model, members, self.train, hashes, samples);
+        let prior = if let ModelConfig::Smm(smm) = self.model { smm.mechanism.as_ref() } else { None };
+        let model = (self.model.kind(), prior, self.train.seed);
+        let all = (&self.config.written, model, hashes, samples);
         let text = serde_json::to_vec(&all).map_err(Failure::other)?;
         Ok(Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect())
     }
