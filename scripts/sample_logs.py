@@ -16,6 +16,7 @@ SIZES = {
     "double_pendulum": (96, 2),
     "quadrotor": (8, 2.5),
     "cartpole": (24, 10),
+    "spherical_chain_2": (120, 0.25),
 }
 
 
@@ -28,7 +29,7 @@ def main() -> None:
     """Simulate each system, and round its log in place."""
     program = sys.argv[1] if len(sys.argv) > 1 else "cotangent"
     for system, (runs, seconds) in SIZES.items():
-        path = DATA / f"{system}.csv"
+        path = DATA / f"{system.removesuffix('_2')}.csv"
         size = [f"--runs={runs}", f"--seconds={seconds}"]
         subprocess.run([program, "simulate", system, "-o", path, *size], check=True)
         header, *rows = csv.reader(path.read_text().splitlines())

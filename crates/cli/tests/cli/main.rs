@@ -6,6 +6,7 @@ mod end_to_end;
 mod export;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod hnn;
 mod interruption;
 mod logs;
 mod plan;
