@@ -4,11 +4,13 @@ mod bad_input;
 mod choosing;
 mod end_to_end;
 mod export;
+mod formats;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod hnn;
 mod interruption;
 mod logs;
+mod manual;
 mod plan;
 mod real_data;
 mod report;
