@@ -123,7 +123,8 @@ impl Job<'_> {
     fn hash(&self) -> Result<String, Failure> {
         let hashes: Vec<_> = self.logs.sources.iter().map(|source| &source.sha256).collect();
         let samples: usize = self.logs.split.train.iter().map(Trajectory::len).sum();
-        let prior = if let ModelConfig::Smm(smm) = self.model { smm.mechanism.as_ref() } else { None };
+        let prior =
+            if let ModelConfig::Smm(smm) = self.model { smm.mechanism.as_ref() } else { None };
         let model = (self.model.kind(), prior, self.train.seed);
         let all = (&self.config.written, model, hashes, samples);
         let text = serde_json::to_vec(&all).map_err(Failure::other)?;

@@ -51,8 +51,9 @@ fn steps_outside_the_training_data_are_flagged() {
         format!("\n0,{},{},{},{torque}", r[1], r[2] + 20.0 * std::f64::consts::PI, r[3])
     };
     folder.write("odd.csv", header + &log[..15].iter().enumerate().map(line).collect::<String>());
-    let (_, _, warning) = folder
-        .run("predict model odd.csv -o out.csv --horizon 1 --outside --set data.remove_spikes=false");
+    let (_, _, warning) = folder.run(
+        "predict model odd.csv -o out.csv --horizon 1 --outside --set data.remove_spikes=false",
+    );
     let flagged: Vec<_> =
         folder.table("out.csv").1.iter().filter(|row| row[6] == 1.0).map(|row| row[1]).collect();
     assert_eq!(flagged, [12.0]);

@@ -22,7 +22,9 @@ fn a_model_of_each_kind_gives_its_recorded_predictions() {
     let folder = Folder::new();
     for kind in ModelConfig::KINDS.iter().chain(&["ensemble", "prior"]) {
         let log = if *kind == "sympnet" { "quartic" } else { "pendulum" };
-        folder.ok(&format!("predict @/{FIXTURES}/{kind} @/{FIXTURES}/{log}.csv -o out.csv --horizon 3 --stride 50"));
+        folder.ok(&format!(
+            "predict @/{FIXTURES}/{kind} @/{FIXTURES}/{log}.csv -o out.csv --horizon 3 --stride 50"
+        ));
         assert_close(&folder, "out.csv", &format!("{kind}/predicted.csv"), 1e-4);
     }
 }
