@@ -38,6 +38,16 @@ impl DeviceArgs {
         }
     }
 
+    /// As [`open`](Self::open), for planning. Its steps come one at a time, so the fused path
+    /// takes them on the CPU.
+    pub fn open_for_control(&self) -> Result<Backend, Failure> {
+        if self.device == Choice::Gpu && !self.eager {
+            gpu(false)?;
+            return Self { device: Choice::Cpu, eager: false }.open();
+        }
+        self.open()
+    }
+
     /// Opens the device, and says which it is.
     pub fn open(&self) -> Result<Backend, Failure> {
         let backend = match self.device {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use cotangent::{Dynamics, MANIFEST, Model, ModelConfig, Plant};
+use cotangent_control::Ranges;
 use cotangent_dataset::{DataError, Reader, Source, Trajectory, find_logs};
 use cotangent_train::{
     Backend, Calibration, Ensemble, Envelope, Fitted, Session, Split, StoredLinear, TrainConfig,
@@ -17,7 +18,7 @@ use crate::config::{Config, Overrides};
 use crate::console;
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
-use crate::record::{Ranges, Record, Stored, Training, announced};
+use crate::record::{Record, Stored, Training, announced};
 use crate::scores::{longest, spread_windows, usual_horizon};
 
 /// The distance between the seeds of an ensemble's members, so that ensembles with nearby seeds
@@ -170,7 +171,12 @@ impl Job<'_> {
             reader: self.logs.reader.clone(),
             config_folder: folder.map_err(Failure::other)?,
             sources: self.logs.sources.clone(),
-            ranges: Ranges::of(&split.train),
+            ranges: Ranges::of(
+                split
+                    .train
+                    .iter()
+                    .flat_map(|run| (0..run.len()).map(|k| (run.state(k), run.ports(k)))),
+            ),
             envelope,
             training: Training {
                 job,
@@ -185,6 +191,8 @@ impl Job<'_> {
         let mut notes = record.notes()?;
         notes.extend(fitted.notes.clone());
         cotangent::save(&fitted.model, directory, &notes)?;
+        // A report on the model that was here before would mislead; most often there is none.
+        let _ = fs::remove_file(directory.join("eval.html"));
         session.finish()?;
         drop(lock);
         Ok(fitted.map(|model| Stored::new(model, record, directory)))

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
 use cotangent::{Dynamics, MANIFEST, Model, Notes, StoreError};
+use cotangent_control::Ranges;
 use cotangent_dataset::{Dataset, Log, Reader, Source, Trajectory, find_logs};
 use cotangent_train::{Backend, Calibration, Envelope, StoredLinear, TrainConfig};
 use serde::{Deserialize, Serialize};
@@ -38,29 +39,6 @@ pub struct Training {
     pub horizon: usize,
     pub validation_loss: f64,
     pub device: String,
-}
-
-/// The least and the greatest value of each column in the training data.
-#[derive(Serialize, Deserialize)]
-pub struct Ranges {
-    pub state: Vec<[f64; 2]>,
-    pub ports: Vec<[f64; 2]>,
-}
-
-impl Ranges {
-    pub fn of(runs: &[Trajectory]) -> Self {
-        let over = |row: fn(&Trajectory, usize) -> &[f64]| {
-            let mut ranges: Vec<[f64; 2]> = Vec::new();
-            for values in runs.iter().flat_map(|run| (0..run.len()).map(move |k| row(run, k))) {
-                ranges.resize(values.len(), [f64::INFINITY, f64::NEG_INFINITY]);
-                for ([low, high], &value) in ranges.iter_mut().zip(values) {
-                    (*low, *high) = (low.min(value), high.max(value));
-                }
-            }
-            ranges
-        };
-        Self { state: over(Trajectory::state), ports: over(Trajectory::ports) }
-    }
 }
 
 impl Record {

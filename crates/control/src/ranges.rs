@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
 use cotangent::state::{Quantity, System};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::{ControlError, ControlModel, Plan};
@@ -12,7 +12,7 @@ const SLACK: f64 = 0.01;
 
 /// The lowest and highest value of each column in the training data, as `model.json` lists them
 /// under `ranges`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ranges {
     /// `[low, high]` for each entry of the state.
     pub state: Vec<[f64; 2]>,

@@ -79,6 +79,7 @@ impl Mass {
 }
 
 /// `T = ½ pᵀ M(q)⁻¹ p`, in the log's units.
+#[allow(clippy::large_enum_variant, reason = "one is made for each evaluation of the field")]
 pub(crate) enum Kinetic<'a> {
     /// `M⁻¹`.
     Constant(Tensor<2>),

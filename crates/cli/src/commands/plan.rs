@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let plant = learned.plant();
     let simulator = args.simulate.as_deref().map(Simulator::named).transpose()?;
     let trial = simulator.map(|simulator| Trial::new(simulator, plant)).transpose()?;
-    let mut model = prepare(&learned, &args.device.open()?)?;
+    let mut model = prepare(&learned, &args.device.open_for_control()?)?;
     let ranges = stored_ranges(&args.model, &notes, &plant.system)?;
     let config = args.config(&plant.system, ranges.as_ref())?;
 

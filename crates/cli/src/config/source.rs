@@ -102,7 +102,7 @@ fn key_offset(root: &Spanned<DeValue>, key: &str) -> Option<usize> {
                 entry.map(|(name, value)| (name.span().start, value))
             }
             DeValue::Array(items) => {
-                let item = part.parse().ok().and_then(|index| items.iter().nth(index));
+                let item = part.parse().ok().and_then(|index: usize| items.get(index));
                 item.map(|item| (item.span().start, item))
             }
             _ => None,

@@ -19,7 +19,8 @@ struct Contest {
 
 /// Adds the verdict on one set. The scored errors count as far as they go, and then the long ones.
 pub fn add(page: &mut Page, set: &str, model: &Model, [scored, long]: [&Errors; 2]) {
-    let mut baselines: Vec<(_, fn(&Errors) -> &Score)> = vec![("hold", |errors| &errors.hold)];
+    type Pick = fn(&Errors) -> &Score;
+    let mut baselines: Vec<(_, Pick)> = vec![("hold", |errors| &errors.hold)];
     if model.config().kind() != "linear" {
         baselines.push(("linear", |errors| &errors.linear));
     }

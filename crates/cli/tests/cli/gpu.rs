@@ -11,7 +11,7 @@ fn a_model_that_is_fitted_on_the_gpu_predicts_alike_on_both_devices() {
     );
     if log.contains("no GPU adapter") && std::env::var_os("COTANGENT_REQUIRE_GPU").is_none() {
         // Written past the harness's capture, so that the skip shows.
-        return writeln!(std::io::stderr(), "SKIPPED --device gpu: no adapter").unwrap();
+        return std::io::stderr().write_all(b"SKIPPED --device gpu: no adapter\n").unwrap();
     }
     assert!(code == Some(0) && log.contains("device: gpu, fused"), "{log}");
     assert!(folder.read("model/model.json").replace(' ', "").contains(r#""device":"gpu""#));

@@ -94,7 +94,7 @@ impl Header {
         let given = &options.columns;
         // A log that has the names already, in whatever order, needs no others.
         let known = |name: &String| matches!(self.find(name), Ok(Some(_)));
-        if !given.is_empty() && !(self.named && given.iter().all(known)) {
+        if !(given.is_empty() || self.named && given.iter().all(known)) {
             // The time variable that was found beside an array comes last and keeps its name.
             let beside = self.one_array && given.len() + 1 == self.columns.len();
             if given.len() != self.columns.len() && !beside {

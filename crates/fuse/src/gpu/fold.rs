@@ -113,7 +113,9 @@ pub(super) fn fold(
     let mut open: Vec<_> = results.iter().rev().map(|result| result.0).collect();
     while let Some(id) = open.pop() {
         if folder.sums.contains_key(&id) {
-        } else if let Some(count) = reads.get_mut(&id) {
+            continue;
+        }
+        if let Some(count) = reads.get_mut(&id) {
             *count += 1;
         } else if let Some(address) = context.given(graph, id) {
             folder.sums.insert(id, vec![Term::of(address)]);

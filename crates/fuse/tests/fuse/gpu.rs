@@ -21,7 +21,7 @@ fn least_device() -> Option<Gpu> {
     let Ok(adapter) = block_on(instance.request_adapter(&Default::default())) else {
         assert!(std::env::var_os("COTANGENT_REQUIRE_GPU").is_none(), "no adapter");
         // Written past the harness's capture, so that the skip shows.
-        writeln!(std::io::stderr(), "SKIPPED the GPU tests of fuse: no adapter").unwrap();
+        std::io::stderr().write_all(b"SKIPPED the GPU tests of fuse: no adapter\n").unwrap();
         return None;
     };
     let (device, queue) = block_on(adapter.request_device(&Default::default())).unwrap();

@@ -22,7 +22,7 @@ pub fn system_gpu() -> Option<Gpu> {
     let skip = |cause: &_| {
         assert!(std::env::var_os("COTANGENT_REQUIRE_GPU").is_none(), "{cause}");
         // Written past the harness's capture, so that the skip shows.
-        writeln!(std::io::stderr(), "SKIPPED a GPU test: {cause}").unwrap();
+        std::io::stderr().write_all(format!("SKIPPED a GPU test: {cause}\n").as_bytes()).unwrap();
     };
     Some(Gpu::open().inspect_err(skip).ok()?.with_buffer_limit(usize::MAX))
 }
