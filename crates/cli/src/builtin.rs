@@ -25,3 +25,5 @@ pub const EXAMPLES: &[(&str, &str)] = files![
 
 pub const NANODRONE: &str = include_str!("../builtin/configs/nanodrone.toml");
 pub const QUADRUPED: &str = include_str!("../builtin/configs/quadruped.toml");
+pub const PAPER_SMM: &str = include_str!("../builtin/configs/paper_smm.toml");
+pub const PAPER_BLACK_BOX: &str = include_str!("../builtin/configs/paper_black_box.toml");

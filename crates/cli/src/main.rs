@@ -7,6 +7,7 @@ mod console;
 mod device;
 mod failure;
 mod job;
+mod output;
 mod record;
 mod report;
 mod scores;

@@ -38,7 +38,7 @@ impl<M: Dynamics + 'static> Compiled<M> {
             let next = model.step(state, ports);
             (next.clone(), next)
         });
-        let spread = |index: usize| 0.5 * (1.0 + 2.4 * index as f64).sin();
+        let spread = |index: usize| 0.5 * (1.0 + (index * index) as f64).sin();
         let tangent = Tangent::new(&model.plant().system);
         let mut start: Vec<_> = (0..3 * state).map(spread).collect();
         for state in start.chunks_mut(state) {

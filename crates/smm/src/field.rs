@@ -26,7 +26,7 @@ fn start_of_factor(diagonal: Tensor<2>, scales: &[f64]) -> Tensor<2> {
 }
 
 /// A part's learned function and its residual, where they exist.
-fn both<'a>(pair: [&'a Option<Learned>; 2]) -> impl Iterator<Item = &'a Learned> {
+fn both(pair: [&Option<Learned>; 2]) -> impl Iterator<Item = &Learned> {
     pair.into_iter().flatten()
 }
 

@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
 use cotangent::{Dynamics, MANIFEST, Model, Notes};
+use cotangent_control::Ranges;
 use cotangent_export::{CCode, ExportError, Exporter};
 use serde::Deserialize;
 
 use crate::failure::Failure;
-use crate::record::Ranges;
+use crate::output::replace;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -96,13 +97,7 @@ fn write_c(exporter: &Exporter, output: &Path) -> Result<(), Failure> {
 
 /// Writes a file so that a failure leaves the old one. A pipe or a device is written in place.
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    let failed = |cause| Failure::writing(path, &cause);
-    if fs::symlink_metadata(path).is_ok_and(|entry| !entry.is_file()) {
-        fs::write(path, bytes).map_err(failed)?;
-    } else {
-        fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).map_err(failed)?;
-        cotangent::write_atomically(path, bytes)?;
-    }
+    replace(path, |file| file.write_all(bytes))?;
     tracing::info!("wrote {}", path.display());
     Ok(())
 }

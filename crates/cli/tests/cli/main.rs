@@ -14,6 +14,7 @@ mod manual;
 mod plan;
 mod real_data;
 mod report;
+mod smm;
 mod sweep;
 
 use std::fs;

@@ -99,7 +99,8 @@ impl Layout {
     fn new(terms: &[Term], outputs: usize, coordinates: &Coordinates) -> Self {
         let joints = coordinates.periodic.len();
         let width = (1 + joints) * outputs;
-        let mut features: BTreeMap<(Vec<i8>, bool), Vec<(Option<usize>, f64)>> = BTreeMap::new();
+        type Entries = Vec<(Option<usize>, f64)>;
+        let mut features: BTreeMap<(Vec<i8>, bool), Entries> = BTreeMap::new();
         for (weight, term) in terms.iter().enumerate() {
             let derivatives = (0..joints).map(|by| term.derivative(by, coordinates));
             for (block, entry) in

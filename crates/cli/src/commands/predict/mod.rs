@@ -1,7 +1,6 @@
 mod table;
 
 use std::fs;
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use self::table::{Counts, Rollout, Table, energies};
 use crate::config::Overrides;
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
+use crate::output::replace;
 use crate::record::Stored;
 use crate::scores::no_window;
 
@@ -78,8 +78,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         outside: args.outside || !members.is_empty(),
     };
     let Counts { steps, outside, diverged } =
-        replace(&args.output, |file| table.write(file, &rollouts))
-            .map_err(|cause| Failure::writing(&args.output, &cause))?;
+        replace(&args.output, |file| table.write(file, &rollouts))?;
     if outside > 0 {
         let marked = if table.outside { "the column `outside` marks" } else { "--outside marks" };
         tracing::warn!("{outside} of {steps} steps lie outside the training data; {marked} them");
@@ -89,16 +88,4 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     tracing::info!("wrote {} rollouts to {}", rollouts.len(), args.output.display());
     Ok(())
-}
-
-/// Writes a file so that a failure leaves the old one. A pipe or a device is written in place.
-fn replace<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
-    if fs::symlink_metadata(path).is_ok_and(|entry| !entry.is_file()) {
-        return write(&mut fs::File::create(path)?);
-    }
-    fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
-    let draft = path.with_added_extension("part");
-    let written = write(&mut fs::File::create(&draft)?);
-    let written = written.and_then(|result| fs::rename(&draft, path).map(|()| result));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }

@@ -3,6 +3,7 @@
 mod calisym;
 mod control;
 mod hnn;
+mod smm;
 
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
@@ -27,6 +28,8 @@ enum Experiment {
     #[command(flatten)]
     Hnn(hnn::Experiment),
     #[command(flatten)]
+    Smm(smm::Experiment),
+    #[command(flatten)]
     Control(control::Experiment),
 }
 
@@ -35,6 +38,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     match args.experiment {
         Experiment::Calisym(experiment) => calisym::run(experiment, args.json, &backend),
         Experiment::Hnn(experiment) => hnn::run(experiment, args.json, &backend),
+        Experiment::Smm(experiment) => smm::run(experiment, args.json, &backend),
         Experiment::Control(experiment) => control::run(experiment, args.json, &backend),
     }
 }

@@ -16,12 +16,11 @@ use rand_distr::StandardNormal;
 use serde::Serialize;
 use toml::Table;
 
+use crate::builtin::{PAPER_BLACK_BOX, PAPER_SMM};
 use crate::config::decode;
 use crate::console::{print, print_json, table, training_progress};
 use crate::failure::Failure;
 
-const PAPER_SMM: &str = include_str!("../../../../../configs/paper_smm.toml");
-const PAPER_BLACK_BOX: &str = include_str!("../../../../../configs/paper_black_box.toml");
 const STEP: f64 = 0.05;
 const TEST_PAIRS: usize = 4096;
 
