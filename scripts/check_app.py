@@ -22,11 +22,21 @@ ROOT = Path(__file__).resolve().parent.parent
 UNWANTED = {"cotangent-train", "cotangent-dataset", "clap", "plotters", "wgpu", "burn-wgpu"}
 
 
-def copy_app(app: Path) -> None:
+def snapshot(folder: Path) -> None:
+    """Makes a repository of the last commit alone, as cargo cannot fetch from a shallow clone."""
+    folder.mkdir()
+    files = subprocess.check_output(["git", "archive", "HEAD"], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=files, cwd=folder, check=True)
+    git = ["git", "-c", "user.name=check", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "-Af"], ["commit", "-qm", "Snapshot"]):
+        subprocess.run([*git, *command], cwd=folder, check=True)
+
+
+def copy_app(app: Path, source: Path) -> None:
     """Makes a copy that takes cotangent from git, and its other crates at the tested versions."""
     shutil.copytree(ROOT / "examples/app/src", app / "src")
     manifest = (ROOT / "examples/app/Cargo.toml").read_text()
-    (app / "Cargo.toml").write_text(re.sub('path = ".*"', f'git = "{ROOT.as_uri()}"', manifest))
+    (app / "Cargo.toml").write_text(re.sub('path = ".*"', f'git = "{source.as_uri()}"', manifest))
     shutil.copy(ROOT / "Cargo.lock", app)
 
 
@@ -37,9 +47,9 @@ def check_dependencies(app: Path) -> None:
         sys.exit(f"the app depends on {', '.join(sorted(found))}")
 
 
-def join_clone(app: Path, clone: Path) -> None:
+def join_clone(app: Path, source: Path, clone: Path) -> None:
     """Moves the app among the members of a clone of the workspace."""
-    subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
+    subprocess.run(["git", "clone", "--quiet", source, clone], check=True)
     manifest = app / "Cargo.toml"
     manifest.write_text(manifest.read_text().replace("[workspace]", ""))
     app.rename(clone / "crates/app")
@@ -55,11 +65,12 @@ def main() -> None:
     target = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 
     with tempfile.TemporaryDirectory() as name:
-        app, clone, model = (Path(name, part) for part in ("app", "clone", "model"))
-        copy_app(app)
+        app, source, clone, model = (Path(name, p) for p in ("app", "source", "clone", "model"))
+        snapshot(source)
+        copy_app(app, source)
         check_dependencies(app)
         if arguments.reuse:
-            join_clone(app, clone)
+            join_clone(app, source, clone)
         build = ["cargo", "build", "--release", "--workspace", "--bin", "cotangent-app"]
         folder = clone if arguments.reuse else app
         subprocess.run([*build, "--target-dir", target], cwd=folder, check=True)

@@ -57,9 +57,7 @@ class Machine:
     gravity: float = 9.81
 
 
-def body(
-    joints: str, at: str, mass: float, centre: str, inertia: str, child: str = ""
-) -> str:
+def body(joints: str, at: str, mass: float, centre: str, inertia: str, child: str = "") -> str:
     """One body at `at` in its parent's frame."""
     inertial = f'<inertial mass="{mass}" pos="{centre}" diaginertia="{inertia}"/>'
     return f'<body pos="{at}">{joints}{inertial}{child}</body>'
@@ -123,9 +121,7 @@ def machines() -> dict[str, Machine]:
     rod = body(hinge("b", "1 0 0"), "1 0 0", 1, down, "0.3681 0.3681 0.0013")
     furuta = body(hinge("a", up), origin, 1, origin, ball(0.334), rod)
     tumbler = body('<freejoint/><site name="c"/>', origin, 1, origin, "0.4 0.7 1")
-    torques = "".join(
-        f'<motor site="c" gear="0 0 0 {axis}"/>' for axis in ["1 0 0", "0 1 0", up]
-    )
+    torques = "".join(f'<motor site="c" gear="0 0 0 {axis}"/>' for axis in ["1 0 0", "0 1 0", up])
     return {
         "pendulum": Machine(bob(), motors("a")),
         "double-pendulum": Machine(bob(second_bob), motors("a", "b")),
