@@ -6,22 +6,21 @@ use serde_json::Value;
 
 use crate::Folder;
 
-const FIT: &str = "fit config.toml --set train.steps=2500 --set train.refine=none";
+const FIT: &str = "fit config.toml --set train.steps=8000 --set train.refine=none";
 
-/// The step that the checkpoint has reached.
-fn step(folder: &Folder) -> u64 {
+/// The step that the checkpoint has reached, if there is one.
+fn step(folder: &Folder) -> Option<u64> {
     let text = fs::read(folder.path("broken/checkpoint.json")).unwrap_or_default();
     let checkpoint: Value = serde_json::from_slice(&text).unwrap_or_default();
-    checkpoint["stages"][0]["step"].as_u64().unwrap_or(0)
+    checkpoint["stages"][0]["step"].as_u64()
 }
 
-/// Starts a fit and returns once it has written a checkpoint.
+/// Starts a fit and returns once its checkpoint has moved on.
 fn started(folder: &Folder) -> Child {
     let mut command = folder.command(&format!("{FIT} -o broken --resume"));
-    let written = || fs::metadata(folder.path("broken/checkpoint.json")).and_then(|m| m.modified());
-    let before = written().ok();
+    let before = step(folder);
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    while written().ok() == before && child.try_wait().unwrap().is_none() {
+    while step(folder) == before && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(2));
     }
     child
@@ -34,7 +33,6 @@ fn a_fit_that_is_interrupted_and_killed_resumes_to_the_same_model() {
     folder.ok(&format!("{FIT} -o unbroken"));
 
     let child = started(&folder);
-    std::thread::sleep(Duration::from_millis(200));
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));
