@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
+use cotangent::state::System;
 use serde::{Deserialize, Serialize};
 
 use crate::TrainError;
@@ -90,6 +92,9 @@ pub struct TrainConfig {
     /// Whether errors are divided by those of holding the start state. Default true; otherwise
     /// they count in SI units.
     pub scale_errors: bool,
+    /// What the errors of a state group, such as `position`, are then multiplied by. Default 1
+    /// for each. More fits that group better at the cost of the others.
+    pub emphasis: BTreeMap<String, f64>,
     /// The weight of the error after one step. Default 0, as the multi-step error includes it.
     pub one_step_weight: f64,
     /// The weight of the mean error over a window. Default 1.
@@ -114,6 +119,7 @@ impl Default for TrainConfig {
             weight_decay: 0.0,
             loss: Loss::Auto,
             scale_errors: true,
+            emphasis: BTreeMap::new(),
             one_step_weight: 0.0,
             multi_step_weight: 1.0,
             refine: Refine::Auto,
@@ -136,6 +142,10 @@ impl TrainConfig {
         ] {
             check((0.0..f64::INFINITY).contains(&value), key, format!("{value} is not 0 or more"))?;
         }
+        for (group, factor) in &self.emphasis {
+            let cause = format!("{factor}, for {group}, is not 0.001 to 1000");
+            check((1e-3..=1e3).contains(factor), "emphasis", cause)?;
+        }
         let weight = self.one_step_weight + self.multi_step_weight;
         check(weight > 0.0, "multi_step_weight", "it and one_step_weight are both 0".into())?;
         let ramp = self.horizon_ramp;
@@ -147,6 +157,16 @@ impl TrainConfig {
         check((1..=10_000).contains(&horizon), "horizon", format!("{horizon} is not 1 to 10000"))?;
         let most = MAX_BATCH_STEPS / horizon;
         check((1..=most).contains(&batch), "batch", format!("{batch} is not 1 to {most}"))
+    }
+
+    /// Refuses those too that do not suit a system.
+    pub(crate) fn check_for(&self, system: &System) -> Result<(), TrainError> {
+        let groups: Vec<_> = system.groups().into_iter().map(|group| group.name).collect();
+        if let Some(name) = self.emphasis.keys().find(|name| !groups.contains(name)) {
+            let cause = format!("\"{name}\" is none of the state's groups: {}", groups.join(", "));
+            return Err(TrainError::Setting { key: "emphasis", cause });
+        }
+        self.check()
     }
 
     pub(crate) fn rate(&self) -> f64 {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use burn::prelude::*;
 use cotangent::ops::{columns, row};
-use cotangent::state::{BlockKind, System};
+use cotangent::state::{BlockKind, Group, System};
 use cotangent::{Dynamics, Step};
 use cotangent_fuse::{Batch, Eager};
 
@@ -47,7 +47,8 @@ impl Objective {
             matches!(kind, Some(BlockKind::Revolute | BlockKind::Prismatic))
         };
         let (mut vectors, mut gains) = (Vec::new(), Vec::new());
-        for entries in system.groups().into_iter().map(|group| group.entries) {
+        for Group { name, entries, .. } in system.groups() {
+            let emphasis = config.emphasis.get(&name).copied().unwrap_or(1.0);
             let total: f64 = held[entries.clone()].iter().sum();
             let floor = LEAST_SHARE.powi(2) * total / entries.len() as f64;
             let parts: Vec<_> = if joints(entries.start) {
@@ -57,7 +58,10 @@ impl Objective {
             };
             for (vector, square) in parts {
                 let scaled = config.scale_errors && square > 1e-18;
-                gains.resize(vector.end, if scaled { square.sqrt().recip() } else { 1.0 });
+                gains.resize(
+                    vector.end,
+                    emphasis * if scaled { square.sqrt().recip() } else { 1.0 },
+                );
                 vectors.push(vector);
             }
         }

@@ -37,7 +37,7 @@ impl<'a> Problem<'a> {
         backend: &Backend,
     ) -> Result<Self, TrainError> {
         let plant = model.plant();
-        config.check()?;
+        config.check_for(&plant.system)?;
         split.check(&plant.system)?;
         let horizon = horizon(config, &split.train, plant.period);
         let windows = Windows::new(model, &split.train, horizon, config);

@@ -101,6 +101,22 @@ fn a_short_run_adds_only_its_own_steps_to_the_loss() {
     assert!((loss(vec![long, short], 8) / apart - 1.0).abs() < 1e-5);
 }
 
+#[test]
+fn emphasis_multiplies_one_groups_errors() {
+    let (plant, split) = simulated("pendulum", 12, 60);
+    let model = untrained(json!({"linear": {}}), &plant, &split);
+    let loss = |emphasis| {
+        let config = json!({"loss": "squared", "horizon_ramp": 0, "emphasis": emphasis});
+        let config = serde_json::from_value(config).unwrap();
+        Trainer::new(&model, &split, &config, &Backend::default()).map(|it| it.gradient().0)
+    };
+    let plain = loss(json!({})).unwrap();
+    let [angle, rate] = ["angle", "angular_velocity"].map(|name| loss(json!({name: 3})).unwrap());
+    assert!(angle > 1.1 * plain && rate > 1.1 * plain);
+    assert!(((angle + rate) / plain - 10.0).abs() < 1e-3);
+    assert!(loss(json!({"position": 3})).unwrap_err().to_string().contains("angular_velocity"));
+}
+
 /// A model with an operation that has no fused form.
 #[derive(Module, Debug)]
 struct Unfusable {
