@@ -199,6 +199,11 @@ pub struct PortsConfig {
 }
 
 impl DataConfig {
+    /// Whether a number stands for a blank. Loggers write the largest float for one.
+    pub(crate) fn is_missing(&self, value: f64) -> bool {
+        value.abs() > 1e37 || self.missing.contains(&value)
+    }
+
     /// Refuses values that no log could make sense of.
     pub(crate) fn check(&self) -> Result<()> {
         let refuse = |key: &str, rule: &str| Err(DataError::config(format!("data.{key} {rule}")));

@@ -1,10 +1,14 @@
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cotangent_state::System;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::Trajectory;
-use crate::signal::{EulerOrder, quaternion_at};
+use crate::signal::{EulerMarks, EulerOrder, quaternion_at};
 
 /// A file that was read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +17,18 @@ pub struct Source {
     pub path: PathBuf,
     /// The SHA-256 of its bytes, in hexadecimal.
     pub sha256: String,
+}
+
+impl Source {
+    /// Hashes a file.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
+        while let count @ 1.. = file.read(&mut buffer)? {
+            hash.update(&buffer[..count]);
+        }
+        let sha256 = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { path: path.into(), sha256 })
+    }
 }
 
 /// Logs as trajectories in SI units at one step.
@@ -36,6 +52,8 @@ pub struct Dataset {
     pub(crate) log_of_run: Vec<usize>,
     /// The first entry, the order and the columns of each attitude that is logged as angles.
     pub(crate) eulers: Vec<(usize, EulerOrder, [String; 3])>,
+    /// For each of `runs`, those of each such attitude.
+    pub(crate) euler_marks: Vec<Arc<[EulerMarks]>>,
 }
 
 impl Dataset {
@@ -52,6 +70,22 @@ impl Dataset {
     /// The columns of the attitudes that are logged as Euler angles, three for each.
     pub fn euler_names(&self) -> impl Iterator<Item = &str> {
         self.eulers.iter().flat_map(|(.., names)| names).map(String::as_str)
+    }
+
+    /// The values of [`euler_names`](Self::euler_names) at a sample of `runs[run]`, as its log has them.
+    pub fn logged_euler_angles(&self, run: usize, sample: usize) -> Vec<f64> {
+        let (factors, trajectory) = (&self.factors[self.log_of_run[run]], &self.runs[run]);
+        // A row and its sample may differ in time by rounding.
+        let time = trajectory.time(sample) + 1e-3 * self.step;
+        let near =
+            self.eulers.iter().zip(&*self.euler_marks[run]).flat_map(|((first, ..), marks)| {
+                marks
+                    .at(time)
+                    .into_iter()
+                    .zip(&factors[*first..])
+                    .map(|(angle, factor)| angle / factor)
+            });
+        self.euler_angles(run, trajectory.state(sample), &near.collect::<Vec<_>>())
     }
 
     /// A state's values of [`euler_names`](Self::euler_names), in the units of `runs[run]`'s log.

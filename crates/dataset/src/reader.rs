@@ -1,12 +1,8 @@
 //! From logs to a [`Dataset`].
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::cadence::Cadence;
 use crate::config::{DataConfig, PortsConfig, Setting, StateConfig};
@@ -156,8 +152,7 @@ impl Reader {
             })?;
             records.push((log, record, cadence));
             if sources.iter().all(|source: &Source| source.path != log.path) {
-                let sha256 = sha256(&log.path).map_err(DataError::io).map_err(in_log)?;
-                sources.push(Source { path: log.path.clone(), sha256 });
+                sources.push(Source::of(&log.path).map_err(DataError::io).map_err(in_log)?);
             }
         }
         let layout = layout.ok_or_else(|| {
@@ -183,6 +178,7 @@ impl Reader {
                 .iter()
                 .map(|&(first, order)| (first, order, names(first)))
                 .collect(),
+            euler_marks: Vec::new(),
         };
         let delay = if let Some(Setting::Number(delay)) = self.options.delay { delay } else { 0.0 };
         let mut indices = 0_usize..;
@@ -193,10 +189,13 @@ impl Reader {
             let (mut tally, before) = (Tally::default(), dataset.runs.len());
             for (mut run, index) in record.runs.into_iter().zip(&mut indices) {
                 let label = run.label.take().unwrap_or_else(|| index.to_string());
+                let marks = |&(first, _): &(usize, _)| signal::EulerMarks::new(&run, first);
+                let marks = layout.eulers.iter().map(marks).collect();
                 let branches = signal::clean(&mut run, &layout, &self.options, &grid, &mut tally)
                     .map_err(in_log)?;
                 let pieces = signal::sample(run, &label, &branches, &layout, &grid, &mut tally);
                 dataset.runs.extend(pieces.map_err(in_log)?);
+                dataset.euler_marks.resize(dataset.runs.len(), marks);
             }
             dataset.log_of_run.resize(dataset.runs.len(), dataset.factors.len());
             dataset.factors.push(record.factors);
@@ -252,14 +251,4 @@ fn describe(tally: &Tally, cadence: &Cadence, step: f64) -> Vec<String> {
         resampled.then(|| format!("resampled from {} s to {} s", rounded(period), rounded(step))),
     ];
     notes.into_iter().flatten().collect()
-}
-
-fn sha256(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
-            count => hash.update(&buffer[..count]),
-        }
-    }
 }

@@ -81,10 +81,11 @@ impl Record {
             runs::require_numbers(&header, &table, index)?;
             let mut values = std::mem::take(&mut table.columns[index].values);
             for value in &mut values {
-                let scaled = *value * record.factors[entry];
-                // Loggers write the largest float for a value that they lack.
-                let missing = options.missing.contains(value) || scaled.abs() > 1e37;
-                *value = if missing { f64::NAN } else { scaled };
+                *value = if options.is_missing(*value) {
+                    f64::NAN
+                } else {
+                    *value * record.factors[entry]
+                };
             }
             if table.rows > 0 && values.iter().all(|value| value.is_nan()) {
                 return Err(DataError::new(ErrorKind::TooLittle, "every cell is blank")

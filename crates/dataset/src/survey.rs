@@ -40,12 +40,10 @@ impl Survey {
             table.columns.iter_mut().enumerate().filter(|(index, _)| own[*index].is_none())
         {
             channels[index] = std::mem::take(&mut column.values);
-            if !options.missing.is_empty() {
-                channels[index]
-                    .iter_mut()
-                    .filter(|v| options.missing.contains(v))
-                    .for_each(|v| *v = f64::NAN);
-            }
+            channels[index]
+                .iter_mut()
+                .filter(|v| options.is_missing(**v))
+                .for_each(|v| *v = f64::NAN);
             if let Some((row, text)) =
                 column.first_text.as_ref().filter(|_| 2 * column.text_cells < table.rows)
             {

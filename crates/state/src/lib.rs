@@ -1,7 +1,7 @@
 //! Descriptions of the state and ports of a mechanical system.
 //!
-//! A state vector runs block by block, each block's positions and then its velocities, in the
-//! units and frames of the log. Quaternions are `w, x, y, z` and turn body axes into world axes.
+//! A state vector runs block by block, each block's positions and then its velocities, in SI
+//! units and the log's frames. Quaternions are `w, x, y, z` and turn body axes into world axes.
 //! Ports are actuation, then contact.
 
 mod block;

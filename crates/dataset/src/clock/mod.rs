@@ -63,8 +63,26 @@ fn scalar_names(header: &Header) -> String {
     listed(header.scalars.iter().map(|(name, _)| name))
 }
 
-/// The period that the file itself gives, or else the step that the config asks for.
-fn implied_period(header: &mut Header, options: &DataConfig) -> Option<f64> {
+/// Seconds per unit of a time column, where `data.time_unit`, `data.units` or `data.scale` says.
+fn declared_unit(header: &Header, options: &DataConfig, column: usize) -> Result<Option<f64>> {
+    // A wildcard that happens to cover the clock is meant for the signals.
+    let names_it = |key: &String| !key.contains(['*', '?']) && header.select(key) == [column];
+    let name = options.units.iter().find(|(key, _)| names_it(key)).map(|(_, unit)| unit);
+    let factor = |name: &String| {
+        let unit = Unit::parse(name).filter(|unit| unit.dimension == Dimension::Time);
+        let cause = format!("the time unit is {}, not s, ms, us, ns, min or h", quoted(name));
+        unit.map(|unit| unit.factor).ok_or_else(|| DataError::config(cause).blaming(name))
+    };
+    let unit = options.time_unit.as_ref().or(name).map(factor).transpose()?;
+    match options.scale.iter().find(|(key, _)| names_it(key)) {
+        Some((_, scale)) if *scale > 0.0 => Ok(Some(scale * unit.unwrap_or(1.0))),
+        Some((key, _)) => Err(DataError::config("the time's scale must be positive").blaming(key)),
+        None => Ok(unit),
+    }
+}
+
+/// The period that the file itself gives, or else `step`, which the config asks for.
+fn implied_period(header: &mut Header, step: Option<f64>) -> Option<f64> {
     let scalar = |names: [&str; 4]| {
         let known =
             |(name, value): &&(String, f64)| *value > 0.0 && names.contains(&&*bare_name(name));
@@ -72,7 +90,7 @@ fn implied_period(header: &mut Header, options: &DataConfig) -> Option<f64> {
     };
     let own = header.period.or(scalar(PERIOD_NAMES)).or(scalar(RATE_NAMES).map(f64::recip));
     let own = own.filter(|period| (1e-12..1e12).contains(period));
-    let period = own.or(options.step)?;
+    let period = own.or(step)?;
     let source = if own.is_some() { "as the file states" } else { "taken from data.step" };
     header.guess("period", format!("{} s, {source}", rounded(period)));
     if own.is_none() {
@@ -130,13 +148,16 @@ impl Clock {
             ));
         }
         let nanoseconds = heading.as_ref().and_then(|h| nanoseconds_of(header, &h.name));
-        let has_unit = |h: &Heading| time_unit(h).is_some() || options.time_unit.is_some();
+        let declared = column.map(|index| declared_unit(header, options, index)).transpose()?;
+        let has_unit = |h: &Heading| time_unit(h).is_some() || declared.flatten().is_some();
+        // Stamps that advance by 1 may be milliseconds, so `data.step` is their last resort.
+        let step = options.step.filter(|_| heading.as_ref().is_none_or(is_frame));
         if numbered
             && period.is_none()
             && nanoseconds.is_none()
             && !heading.is_some_and(|h| has_unit(&h))
         {
-            period = implied_period(header, options);
+            period = implied_period(header, step);
         }
         let run = match options.run.as_deref() {
             Some("") => None,
@@ -201,7 +222,9 @@ impl Clock {
             return Ok(period);
         }
         let column = self.column.map(|index| header.columns[index].clone());
-        let Some(column) = column.filter(|c| options.time_unit.is_some() || !is_frame(c)) else {
+        let declared = self.column.map(|index| declared_unit(header, options, index));
+        let declared = declared.transpose()?.flatten();
+        let Some(column) = column.filter(|c| declared.is_some() || !is_frame(c)) else {
             let mut help = "name the time column with data.time, or set data.rate in Hz or \
                             data.period in seconds"
                 .to_owned();
@@ -215,12 +238,8 @@ impl Clock {
         if column.dates || self.nanoseconds.is_some() {
             return Ok(1.0);
         }
-        if let Some(name) = &options.time_unit {
-            let unit = Unit::parse(name).filter(|unit| unit.dimension == Dimension::Time);
-            let cause = format!("data.time_unit is {}, not s, ms, us, ns, min or h", quoted(name));
-            return unit
-                .map(|unit| unit.factor)
-                .ok_or_else(|| DataError::config(cause).blaming(name));
+        if let Some(factor) = declared {
+            return Ok(factor);
         }
         let mut choose = |(name, factor): (&str, f64), reason: &str| {
             header.guess("time_unit", format!("{name}, {reason}"));
@@ -231,7 +250,9 @@ impl Clock {
         }
         // Loggers of machines sample between 1 Hz and 100 kHz, and date from 1990 to 2100.
         let plausible = || UNITS.into_iter().filter(|unit| (1e-5..=1.0).contains(&(step * unit.1)));
-        if let Some(unit) = plausible().find(|unit| (6e8..4.2e9).contains(&(first * unit.1))) {
+        let as_date = plausible().find(|unit| (6e8..4.2e9).contains(&(first * unit.1)));
+        // A slow log with a date looks like a fast one with some weeks of uptime.
+        if let Some(unit) = as_date.filter(|unit| step <= 0.5 || step * unit.1 <= 0.1) {
             return choose(unit, "since 1970");
         }
         if step <= 0.5 {
@@ -243,12 +264,20 @@ impl Clock {
         if let [unit] = plausible().filter(supported).collect::<Vec<_>>()[..] {
             return choose(unit, "from the velocities").inspect(|_| header.flag_guess());
         }
+        if let Some(unit) = as_date {
+            return choose(unit, "since 1970").inspect(|_| header.flag_guess());
+        }
         let name = bare_name(&column.name);
         if name.starts_with("timestamp") && is_whole(&column) && (900.0..4e5).contains(&step) {
             return choose(UNITS[2], "as PX4 writes it").inspect(|_| header.flag_guess());
         }
         if is_whole(&column) && (1.1e6..1e9).contains(&step) {
             return choose(UNITS[3], "from the period");
+        }
+        if counts_rows(&column)
+            && let Some(period) = implied_period(header, options.step)
+        {
+            return Ok(period);
         }
         let cause = format!("it advances by {} a row, in an unknown unit", rounded(step));
         let help = "set data.time_unit to \"s\", \"ms\", \"us\" or \"ns\", or data.rate in Hz if it \

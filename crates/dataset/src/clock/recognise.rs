@@ -69,8 +69,10 @@ pub(super) fn recognise_stamps(header: &Header) -> Option<usize> {
             spread.is_some_and(|spread| spread < 0.3 * typical) && back <= column.preview.len() / 50
         };
         match listed {
+            // "T" may be a temperature or a thrust.
+            Some(_) if advances(column) && column.name == "T" => Some(52),
             Some(place) if advances(column) => Some(place),
-            // A broken clock is reported, where "T" may be a temperature.
+            // A broken clock is reported.
             Some(place) if filled && column.name != "T" => Some(100 + place),
             _ if !advances(column) || is_frame(column) => None,
             _ if name.contains("time") || name.contains("stamp") || column.dates => Some(50),

@@ -195,15 +195,15 @@ fn declare(data: &mut Proposed<DataConfig>, names: &[String], unit: &str) {
     data.doubts.push(format!("{} seem to be in {unit}", listed(names)));
 }
 
-/// The next body among the free signals, if there is one.
+/// The next body among the free signals, if there is one. Only the `first` may be in Euler angles.
 pub(super) fn find(
     motion: &mut Motion,
     data: &mut Proposed<DataConfig>,
+    first: bool,
 ) -> Option<Proposed<StateConfig>> {
     let mut doubts = Vec::new();
-    let no_quaternion_yet = motion.signals.iter().all(|signal| !signal.taken);
     let attitude = find_quaternion(motion, &mut doubts)
-        .or_else(|| no_quaternion_yet.then(|| find_euler(motion, &mut doubts))?)?;
+        .or_else(|| first.then(|| find_euler(motion, &mut doubts))?)?;
     let mut config = StateConfig { kind: StateKind::Body, ..StateConfig::default() };
     match attitude {
         Attitude::Quaternion(parts) => {

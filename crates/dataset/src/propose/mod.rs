@@ -44,7 +44,7 @@ pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
     let mut proposal = Proposal::default();
     proposal.data.config = options.clone();
     let mut motion = Motion::read(logs, &mut proposal.data)?;
-    while let Some(block) = body::find(&mut motion, &mut proposal.data) {
+    while let Some(block) = body::find(&mut motion, &mut proposal.data, proposal.state.is_empty()) {
         proposal.state.push(block);
     }
     let joints = joints::find(&mut motion, &mut proposal.data, proposal.state.is_empty());

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::interpolate::{Fill, fill};
 use super::spikes::{self, Signal};
-use super::{Grid, present, rotation, stale, wrapped};
+use super::{Grid, present, rotation, stale};
 use crate::cadence::GAP_PERIODS;
 use crate::config::DataConfig;
 use crate::error::{DataError, ErrorKind, Result, listed, rounded};
@@ -170,15 +170,23 @@ fn remove_stale(time: &[f64], channels: &mut [Vec<f64>], layout: &Layout) -> usi
     rows.len()
 }
 
-/// Adds whole turns so that an angle never jumps by more than half a turn.
+/// Adds whole turns so that an angle never jumps by more than half a turn. A column that spans
+/// several turns is not wrapped to one, and keeps a jump that its speed explains.
 fn unwrap(time: &[f64], angles: &mut [f64]) -> Vec<(f64, i32)> {
-    let (mut last, mut turns) = (f64::NAN, 0.0);
+    let extreme = |pick: fn(f64, f64) -> f64| angles.iter().copied().fold(f64::NAN, pick);
+    let counts_turns = extreme(f64::max) - extreme(f64::min) > 1.5 * TAU;
+    let (mut last, mut turns, mut speed) = ((f64::NAN, f64::NAN), 0.0, None);
     let rows = time.iter().zip(angles).filter(|(_, angle)| !angle.is_nan());
     changes(rows.map(|(&time, angle)| {
-        let jump = *angle - std::mem::replace(&mut last, *angle);
+        let (pause, mut jump) = (time - last.0, *angle - last.1);
         if jump.abs() > PI {
-            turns += ((jump - wrapped(jump)) / TAU).round();
+            let expected = speed.map_or(jump, |speed: f64| speed * pause);
+            let whole = ((jump - if counts_turns { expected } else { 0.0 }) / TAU).round();
+            // Only a jump that the correction makes smaller can be a wrap.
+            let whole = if (jump - whole * TAU).abs() < jump.abs() { whole } else { 0.0 };
+            (turns, jump) = (turns + whole, jump - whole * TAU);
         }
+        (last, speed) = ((time, *angle), Some(jump / pause).filter(|speed| speed.is_finite()));
         *angle -= turns * TAU;
         (time, turns as i32)
     }))

@@ -10,7 +10,7 @@ mod spikes;
 mod stale;
 
 pub(crate) use clean::{Tally, clean};
-pub(crate) use rotation::{EulerOrder, quaternion_at};
+pub(crate) use rotation::{EulerMarks, EulerOrder, quaternion_at};
 pub(crate) use sample::{Grid, sample};
 pub(crate) use spikes::count_spikes;
 

@@ -3,6 +3,7 @@
 use nalgebra::{Quaternion, UnitQuaternion, Vector3};
 
 use super::wrapped;
+use crate::runs::Run;
 
 /// A sequence of three turns, about moving or about fixed axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +72,34 @@ impl EulerOrder {
                 .zip([q.w, q.i, q.j, q.k])
                 .for_each(|(column, part)| column[row] = part);
         }
+    }
+}
+
+/// A run's logged Euler angles at each time when they have moved by a radian. That is enough to
+/// tell which of an attitude's sets of angles the log has at any time.
+#[derive(Debug)]
+pub(crate) struct EulerMarks(Vec<(f64, [f64; 3])>);
+
+impl EulerMarks {
+    /// From the three channels that start at `first`, before they are converted.
+    pub fn new(run: &Run, first: usize) -> Self {
+        let mut marks: Vec<(f64, [f64; 3])> = Vec::new();
+        for (row, time) in run.time.iter().enumerate() {
+            let angles = [0, 1, 2].map(|k| run.channels[first + k][row]);
+            let moved = |(_, last): &(f64, [f64; 3])| {
+                angles.iter().zip(last).map(|(a, b)| (a - b).abs()).sum::<f64>() > 1.0
+            };
+            if angles.iter().all(|angle| angle.is_finite()) && marks.last().is_none_or(moved) {
+                marks.push((run.origin + time, angles));
+            }
+        }
+        Self(marks)
+    }
+
+    /// Angles near the logged ones at a time on the log's clock.
+    pub fn at(&self, time: f64) -> [f64; 3] {
+        let later = self.0.partition_point(|mark| mark.0 <= time);
+        self.0.get(later.saturating_sub(1)).map_or([0.0; 3], |mark| mark.1)
     }
 }
 

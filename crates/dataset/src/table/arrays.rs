@@ -74,8 +74,12 @@ fn split_runs(variables: &mut [Variable], last: bool) {
     // An array of matrices, one for each sample, is no stack of runs.
     let samples: Vec<usize> =
         variables.iter().filter_map(|v| whole(v, 1)).filter(|n| *n > 50).collect();
-    let Some(runs) = variables.iter().filter_map(|v| whole(v, 3)).find(|n| !samples.contains(n))
-    else {
+    let is_pose = |array: &Array| {
+        let first = usize::from(!last);
+        matches!((array.axes[first].0, array.axes[first + 1].0), (3, 3) | (4, 4))
+    };
+    let stacked = |v: &Variable| whole(v, 3).filter(|_| !is_pose(&v.runs[0]));
+    let Some(runs) = variables.iter().filter_map(stacked).find(|n| !samples.contains(n)) else {
         return;
     };
     for variable in variables.iter_mut().filter(|v| whole(v, 3).or(whole(v, 2)) == Some(runs)) {
@@ -181,7 +185,7 @@ pub(super) fn sheet(
             None => {}
         }
     }
-    header.one_array = placed.len() == 1;
+    header.one_array = placed.len() == 1 && (picked.is_some() || left_out.is_empty());
     if !placed.iter().any(|placed| placed.variable.is_time(options)) {
         // Of several clocks, `Time_test` belongs to `Y_test`.
         let own = placed.first().map_or("", |placed| &placed.variable.name).to_owned();

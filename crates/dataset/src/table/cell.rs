@@ -58,7 +58,7 @@ pub(super) fn bare(cell: &str) -> &str {
 
 /// Whether a [`bare`] cell is one of the ways to write "no value".
 pub(super) fn is_blank(cell: &str) -> bool {
-    const WORDS: [&str; 23] = [
+    const WORDS: [&str; 26] = [
         "",
         "-",
         "--",
@@ -80,6 +80,9 @@ pub(super) fn is_blank(cell: &str) -> bool {
         "#div/0!",
         "#value!",
         "#num!",
+        "#ref!",
+        "#name?",
+        "#null!",
         "-nan(ind)",
         "1.#qnan",
     ];

@@ -91,6 +91,21 @@ fn a_wrong_frame_is_named() {
 }
 
 #[test]
+fn logged_euler_angles_keep_the_logs_turns() {
+    // A heading from 0 to 360 degrees, a pitch past the vertical and a roll that is not wrapped.
+    let angles = |k: usize| [(350.0 + 3.0 * k as f64) % 360.0, 120.0, 720.0 - 2.0 * k as f64];
+    let text = lines("t,a_deg,b_deg,c_deg\n", 200, |k| {
+        format!("{},{}", 1000.0 + k as f64 / 50.0, joined(&angles(k), ","))
+    });
+    let state = "[[state]]\nkind = 'body'\neuler = { order = 'ZYX', angles = ['a', 'b', 'c'] }";
+    let dataset = fit(&text, state).unwrap().1;
+    for k in 0..200 {
+        let found = dataset.logged_euler_angles(0, k);
+        assert!(found.iter().zip(angles(k)).all(|(a, b)| (a - b).abs() < 1e-9), "{k} {found:?}");
+    }
+}
+
+#[test]
 fn euler_angles_of_every_order_go_in_and_come_back() {
     let angles = |t: f64| [100.0 * t, 50.0 + 20.0 * t.sin(), -70.0 * t];
     let text = lines("t,a_deg,b_deg,c_deg\n", 200, |k| {

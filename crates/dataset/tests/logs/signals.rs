@@ -169,3 +169,12 @@ fn a_delay_is_estimated_and_applied() {
         assert!((dataset.runs[0].ports(11)[0] - acting).abs() < 1e-9);
     }
 }
+
+#[test]
+fn a_fast_multi_turn_encoder_keeps_its_turns() {
+    let motion = |t: f64| vec![60.0 * t * t, 120.0 * t];
+    let text = lines("t,theta,omega,tau\n", 150, |k| {
+        format!("{},{},1", k as f64 / 50.0, joined(&motion(k as f64 / 50.0), ","))
+    });
+    assert!(state_errors(&pendulum(text, "").unwrap(), motion)[0] < 1e-9);
+}

@@ -212,3 +212,11 @@ fn written_logs_read_back_exactly_and_keep_text_as_text() {
         assert_eq!(csv_text(plain), plain);
     }
 }
+
+#[test]
+fn many_short_rows_are_padded_with_a_warning() {
+    let text = swing_with("t,theta,omega,tau\n", 80, |k, row| {
+        joined(&row[..if k % 10 == 5 { 3 } else { 4 }], ",")
+    });
+    assert_has(pendulum(text, "").unwrap().warnings.join("\n"), &["line 7", "too few cells"]);
+}

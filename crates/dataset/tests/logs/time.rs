@@ -26,6 +26,12 @@ fn every_kind_of_stamp_keeps_the_samples_exactly() {
         (stamped("TimeUS", |k| (k * 20_000).to_string()), ""),
         (stamped("time", |k| (k * 20).to_string()), ""),
         (stamped("time", |k| (k * 20).to_string()), "data.time_unit = 'ms'"),
+        (stamped("t", |k| (k * 20).to_string()), "data.units = { t = 'ms' }"),
+        (stamped("t", |k| (k * 200).to_string()), "data.scale = { t = 1e-4 }"),
+        (
+            stamped("T,elapsed_time", |k| format!("{},{}", 20.0 + k as f64 / 8.0, k as f64 / 50.0)),
+            "",
+        ),
         (stamped("timestamp", |k| (731_000_000 + k * 20_000).to_string()), ""),
         (stamped("time", |k| format!("{}.{:02}", 1_720_185_443 + k / 50, k % 50 * 2)), ""),
         (stamped("time", |k| (1_720_185_443_007 + k * 20).to_string()), ""),
@@ -172,4 +178,18 @@ fn decimating_filters_out_what_would_alias_and_keeps_the_impulse() {
     let dataset = pendulum(text, "data.step = 0.02").unwrap();
     assert!(swing_error(&dataset) < 2e-4, "{}", swing_error(&dataset));
     assert!((0..150).all(|k| (dataset.runs[0].ports(k)[0] - 0.25).abs() < 1e-9));
+}
+
+#[test]
+fn stamps_that_advance_by_one_are_not_stretched_to_the_step() {
+    // From zero, as a date, and after two weeks of uptime.
+    for origin in [0_u64, 1_720_185_443_007, 1_200_000_000] {
+        let text = lines("time,theta,omega,tau\n", 2001, |k| {
+            format!("{},{}", origin + k as u64, joined(&swing(k as f64 / 1000.0), ","))
+        });
+        let dataset = pendulum(&text, "data.step = 0.01").unwrap();
+        assert_eq!(dataset.runs[0].len(), 201, "{origin}");
+    }
+    let counted = stamped("t", |k| k.to_string());
+    assert_eq!(differs_from_swing(pendulum(counted, "data.step = 0.02"), 80, 1e-12), None);
 }

@@ -143,8 +143,14 @@ fn read(
         header.columns.iter().map(|c| c.preview.iter().any(|v| !v.is_nan())).collect();
     let needed = numeric.iter().rposition(|numeric| *numeric).map_or(1, |last| last + 1);
     // Some writers drop the separators of blank cells at the end of a row, and then do so often.
-    let short = rows.iter().filter(|row| row.cells.len() < needed).count();
-    let trimmed = separator != Separator::SPACE && short > 2 && 50 * short > rows.len();
+    let short: Vec<_> = rows.iter().filter(|row| row.cells.len() < needed).collect();
+    let trimmed = separator != Separator::SPACE && short.len() > 2.max(rows.len() / 50);
+    let padding = (trimmed && noun == "line").then(|| {
+        format!(
+            "line {} and many after it have too few cells; the missing ones are taken to be the last",
+            short[0].number
+        )
+    });
     let rules = Rules {
         separator,
         decimal,
@@ -155,7 +161,12 @@ fn read(
         noun,
     };
     head = Block { text: head.text.split_off(below[0].offset), first_line: below[0].number };
-    Ok(Sheet { header, loader: Box::new(move |roles| rows::read(head, blocks, &rules, roles)) })
+    let loader = move |roles: &[_]| {
+        let mut table = rows::read(head, blocks, &rules, roles)?;
+        table.warnings.extend(padding);
+        Ok(table)
+    };
+    Ok(Sheet { header, loader: Box::new(loader) })
 }
 
 fn no_rows(lines: &[Line], options: &DataConfig) -> DataError {
