@@ -31,6 +31,10 @@ impl Cost {
                 for vector in rates.chunks_mut(3) {
                     vector.fill(vector.iter().copied().fold(0.0, f64::max));
                 }
+            } else {
+                // A braked joint would ask for more precision than `f32` has.
+                let least = 0.01 * rates.iter().copied().fold(0.0, f64::max);
+                rates.iter_mut().for_each(|rate| *rate = rate.max(least));
             }
             match (placed.block.momentum, placed.block.kind) {
                 (false, _) => scales.extend(rates.iter().map(|rate| PATIENCE * rate)),

@@ -98,7 +98,7 @@ impl Regulator {
             let settled = step >= value.nrows() && (&next - &gain).amax() <= 1e-8 * next.amax();
             gain = next;
             if settled {
-                if grows_exponentially(&linear.a + &linear.b * &gain) {
+                if grows_exponentially(&linear.a + &linear.b * &gain, model.plant().period) {
                     break;
                 }
                 (self.gain, self.value) = (gain, value);
@@ -134,9 +134,10 @@ impl Regulator {
     }
 }
 
-/// Whether a matrix's powers outgrow any low polynomial between the 1,024th and the 2,048th.
-fn grows_exponentially(matrix: Matrix) -> bool {
-    let power = (0..10).fold(matrix, |power, _| &power * &power);
+/// Whether a step's powers outgrow any low polynomial over 10 to 20 s, and 1,024 steps at least.
+fn grows_exponentially(matrix: Matrix, period: f64) -> bool {
+    let squarings = (10.0 / period).log2().ceil().clamp(10.0, 24.0) as usize;
+    let power = (0..squarings).fold(matrix, |power, _| &power * &power);
     let (before, after) = (power.norm(), (&power * &power).norm());
     !after.is_finite() || after > 1.0 + 100.0 * before
 }

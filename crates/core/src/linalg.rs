@@ -13,14 +13,8 @@ pub struct Cholesky {
 }
 
 impl Cholesky {
-    /// Factorises the matrix whose `entry(i, j)`, `[batch, 1]`, is asked for once for each `i ≥ j`.
-    /// A matrix that is not positive definite gives NaN.
-    pub fn new(size: usize, entry: impl FnMut(usize, usize) -> Tensor<2>) -> Self {
-        Self::factorise(lower_columns(size, entry))
-    }
-
     /// Factorises the matrix with these rows, each `[batch, size]`. It reads them from the diagonal
-    /// on.
+    /// on. A matrix that is not positive definite gives NaN.
     pub fn of_rows(rows: &[Tensor<2>]) -> Self {
         let tails = rows.iter().enumerate().map(|(j, row)| columns(row, j..rows.len()));
         Self::factorise(tails.collect())

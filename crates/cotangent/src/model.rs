@@ -6,6 +6,8 @@ use burn::prelude::*;
 use cotangent_core::ops::{columns, unit};
 use cotangent_core::state::Quantity;
 use cotangent_core::{Dynamics, Init, ModelError, Normalisation, Plant, Step, SymplecticMap};
+use cotangent_hnn::Hnn;
+use cotangent_smm::Smm;
 use serde::{Deserialize, Serialize};
 
 use crate::registry::Network;
@@ -37,7 +39,7 @@ pub struct Model {
 
 impl Model {
     /// The most members of an ensemble.
-    pub const MAX_MEMBERS: usize = 64;
+    const MAX_MEMBERS: usize = 64;
 
     pub(crate) fn new(blueprint: Blueprint, init: &mut Init) -> Result<Self, ModelError> {
         let Blueprint { config, plant, normalisation, further_members } = &blueprint;
@@ -85,6 +87,16 @@ impl Model {
     /// The kind and its settings; of an ensemble, the first member's.
     pub fn config(&self) -> &ModelConfig {
         &self.blueprint.config
+    }
+
+    /// The Hamiltonian network that this is, unless it is of another kind or an ensemble.
+    pub fn as_hnn(&self) -> Option<&Hnn> {
+        if let Some(Network::Hnn(model)) = self.single() { Some(model) } else { None }
+    }
+
+    /// The structured model that this is, unless it is of another kind or an ensemble.
+    pub fn as_smm(&self) -> Option<&Smm> {
+        if let Some(Network::Smm(model)) = self.single() { Some(model) } else { None }
     }
 
     fn single(&self) -> Option<&Network> {

@@ -58,6 +58,9 @@ pub enum StoreError {
     #[error("{} is damaged: {cause}", .path.display())]
     #[allow(missing_docs)]
     Damaged { path: PathBuf, cause: String },
+    /// A note has the name of one of the format's own keys.
+    #[error("a note cannot be called \"{0}\": the format uses that key")]
+    ReservedNote(&'static str),
     /// A later release wrote the model.
     #[error(
         "{} has format version {found}, and this release reads up to {FORMAT_VERSION}: upgrade cotangent",
@@ -78,14 +81,18 @@ struct Manifest<B> {
 }
 
 impl<B> Manifest<B> {
-    fn new(model: B, weights: &[u8], notes: &Notes) -> Self {
-        Self {
+    fn new(model: B, weights: &[u8], notes: &Notes) -> Result<Self, StoreError> {
+        let own = ["format_version", "cotangent_version", "weights_sha256", "model"];
+        if let Some(key) = own.into_iter().find(|&key| notes.contains_key(key)) {
+            return Err(StoreError::ReservedNote(key));
+        }
+        Ok(Self {
             format_version: FORMAT_VERSION,
             cotangent_version: env!("CARGO_PKG_VERSION").into(),
             weights_sha256: sha256(weights),
             model,
             notes: notes.clone(),
-        }
+        })
     }
 
     fn parse(text: &[u8], path: &Path) -> Result<Self, StoreError>
@@ -146,7 +153,9 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
         file.sync_all()?;
         fs::rename(&draft, path)
     };
-    write().map_err(|cause| StoreError::Write { path: path.into(), cause })
+    write()
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .map_err(|cause| StoreError::Write { path: path.into(), cause })
 }
 
 /// Writes a model directory atomically, replacing any model in it. The same model always gives
@@ -165,7 +174,7 @@ pub fn save<M: Persist>(
         ParamId::from(count)
     }));
     let record = numbered.into_record().into_bytes().map_err(io::Error::other).map_err(failed)?;
-    let manifest = Manifest::new(model.blueprint(), &record, notes);
+    let manifest = Manifest::new(model.blueprint(), &record, notes)?;
     let text = serde_json::to_vec_pretty(&manifest).map_err(io::Error::other).map_err(failed)?;
     let weights = weights_path(directory, &manifest.weights_sha256);
     let replaced = fs::read(&path).ok().and_then(|old| serde_json::from_slice::<Header>(&old).ok());
@@ -185,7 +194,7 @@ pub fn save<M: Persist>(
 pub fn to_bytes<M: Persist>(model: &M, notes: &Notes) -> Result<Vec<u8>, StoreError> {
     let failed = |cause| StoreError::Write { path: IN_MEMORY.into(), cause };
     let tensors = Tensors::of(model);
-    let manifest = Manifest::new(model.blueprint(), &tensors.content(), notes);
+    let manifest = Manifest::new(model.blueprint(), &tensors.content(), notes)?;
     let text = serde_json::to_string(&manifest).map_err(io::Error::other).map_err(failed)?;
     tensors.file(text).map_err(io::Error::other).map_err(failed)
 }

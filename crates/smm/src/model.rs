@@ -150,6 +150,7 @@ impl Smm {
 
     /// For each weight, in the order in which burn visits them, the part and the term if it belongs
     /// to a Fourier series whose terms the settings leave open.
+    #[doc(hidden)]
     pub fn open_terms(&self) -> Vec<Option<(&'static str, Term)>> {
         let mut terms = vec![None; self.analytic.num_params()];
         let Functions { mass, potential, input, force } = &self.learned;
@@ -168,6 +169,7 @@ impl Smm {
 
     /// The settings of the model that has, of the [`open_terms`](Self::open_terms), only those
     /// marked in `kept`. Its weights are this model's without the others.
+    #[doc(hidden)]
     pub fn keeping(&self, kept: &[bool]) -> SmmConfig {
         let terms = self.open_terms();
         let mut config = self.setup.config.clone();
@@ -198,6 +200,7 @@ impl Smm {
     /// For a mass matrix that is a Fourier series, the series' Cholesky pivots as shares of each
     /// joint's scale, `[batch, joints]`. Where one is under 1e-4 the matrix departs from the series
     /// to stay positive definite.
+    #[doc(hidden)]
     pub fn pivots(&self, state: &Tensor<2>) -> Option<Tensor<2>> {
         let pivots = self.inertia_at(&self.joint_state(state).0).pivots;
         (!pivots.is_empty()).then(|| Tensor::cat(pivots, 1))

@@ -82,8 +82,10 @@ impl Scales {
             squares.iter().map(|square| energy / square).collect()
         };
         let inertial = |j: usize| if joints.momentum { rate[j] } else { mass[j] * rate[j] };
+        // The torque column of a passive joint may hold nothing but noise.
+        let is_driven = |j: usize| driven[j] > 0.01 * inertial(j);
         let force: Vec<_> =
-            (0..n).map(|j| if driven[j] > 0.0 { driven[j] } else { inertial(j) }).collect();
+            (0..n).map(|j| if is_driven(j) { driven[j] } else { inertial(j) }).collect();
         let reach = |j: usize| if joints.revolute[j] { 1.0 } else { input.std[j] };
         let gain = |size: &f64| if *size > 0.0 { size.recip() } else { 0.0 };
         Ok(Self {

@@ -31,6 +31,7 @@ pub struct Parameter {
 /// The parameters `π` are functions of the model's first weights, which are zero at the given
 /// values and keep `π` physically possible.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Regression<'a> {
     model: &'a Smm,
     analytic: Analytic,
@@ -39,6 +40,7 @@ pub struct Regression<'a> {
 impl Smm {
     /// The regression form, if the mass matrix and the potential come from one set of links, no
     /// part but a residual is learned, and the state holds velocities. Residuals are left out.
+    #[doc(hidden)]
     pub fn regression(&self) -> Option<Regression<'_>> {
         let config = &self.setup.config;
         let linear = config.mass.kind.is_formula()
@@ -127,6 +129,7 @@ impl Smm {
 
     /// For the first weights, the values under which they have next to no effect, as the friction
     /// or rotor inertia that they stand for is then next to zero.
+    #[doc(hidden)]
     pub fn least_weights(&self) -> Vec<f64> {
         let layout = &self.analytic.layout;
         let links = layout.priors.as_ref().map_or(0, |_| layout.given_links.len());
@@ -141,6 +144,7 @@ impl Smm {
 
     /// The joint whose link's inertia is then held at its given value, and that inertia as a factor
     /// on each of the [`parameters`](Self::parameters).
+    #[doc(hidden)]
     pub fn anchor(&self) -> Option<(String, Vec<f64>)> {
         let layout = &self.analytic.layout;
         let anchor = layout.anchor.as_ref()?;

@@ -4,7 +4,7 @@ mod part;
 mod settle;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cotangent_core::state::System;
 use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Transitions};
@@ -156,12 +156,18 @@ impl SmmConfig {
         Ok(())
     }
 
+    /// The file that [`resolve`](Self::resolve) reads, if there is one.
+    pub fn urdf_path(&self, base: &Path) -> Option<PathBuf> {
+        mechanism::locate(self.urdf.as_ref()?, base).ok()
+    }
+
     /// Whether a URDF or a chain describes the mechanism.
     pub fn has_prior(&self) -> bool {
         self.urdf.is_some() || self.chain.is_some() || self.mechanism.is_some()
     }
 
     /// The same settings with no residual. That model's weights are the first of this one's.
+    #[doc(hidden)]
     pub fn without_residuals(&self) -> Self {
         let mut plain = self.clone();
         plain.parts_mut().into_iter().for_each(|part| part.residual = Kind::Absent);

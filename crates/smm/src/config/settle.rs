@@ -33,7 +33,10 @@ impl SmmConfig {
         let mapped = self.joints.is_empty() || self.urdf.is_some();
         ModelError::check(mapped, "joints", "names a URDF's joints, and there is no model.urdf")?;
 
-        let learned = if joints.count() <= MOST_FOURIER_JOINTS { Kind::Fourier } else { Kind::Net };
+        // A series in an angle that does not repeat is a low polynomial, which cannot hold gravity.
+        let repeats = self.periodic || !joints.revolute.contains(&true);
+        let few = joints.count() <= MOST_FOURIER_JOINTS;
+        let learned = if few && repeats { Kind::Fourier } else { Kind::Net };
         let rigid = if self.has_prior() { Kind::Analytic } else { learned };
         settled.mass.kind = self.mass.kind.or(rigid);
         settled.potential.kind = self.potential.kind.or(rigid);
@@ -72,7 +75,8 @@ impl SmmConfig {
                 Kind::Analytic
             };
             // Nothing says where contact forces act, so their columns have to be learned.
-            if has_contact && self.input.kind == Kind::Fixed && self.input.value.is_none() {
+            let unplaced = has_contact && self.input.value.is_none();
+            if unplaced && self.input.kind == Kind::Fixed && self.input.residual == Kind::Absent {
                 self.input.residual = Kind::Net;
             }
         }

@@ -17,7 +17,13 @@ pub fn map_joints<'a>(
     columns: &Joints,
 ) -> Result<Vec<&'a Joint>, String> {
     let mapped = if given.is_empty() {
-        by_name(movable, columns).or_else(|| by_order(movable, columns)).ok_or_else(|| {
+        let named = by_name(movable, columns);
+        // The order decides only if it contradicts no name.
+        let agrees = |ordered: &Vec<&Joint>| {
+            named.iter().zip(ordered).all(|(a, b)| a.is_none_or(|a| a.name == b.name))
+        };
+        let whole = named.iter().copied().collect::<Option<Vec<_>>>();
+        whole.or_else(|| by_order(movable, columns).filter(agrees)).ok_or_else(|| {
             format!(
                 "cannot tell which of the URDF's joints ({}) go with the columns {}: give a \
                  table such as joints = {{ {} = \"{}\" }}; joints left out are locked at zero",
@@ -69,28 +75,26 @@ fn as_given<'a>(
     mapped.into_iter().zip(&columns.names).map(filled).collect()
 }
 
-/// Each column's name holds a different joint's name, as `q_elbow` holds `elbow` or `elbow_joint`.
-fn by_name<'a>(movable: &[&'a Joint], columns: &Joints) -> Option<Vec<&'a Joint>> {
+/// For each column, the joint whose name it alone holds, as `q_elbow` holds `elbow` or `elbow_joint`.
+fn by_name<'a>(movable: &[&'a Joint], columns: &Joints) -> Vec<Option<&'a Joint>> {
     let words = |name: &str| {
         let name = name.to_lowercase();
         let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| *word != "joint");
         format!("_{}_", words.collect::<Vec<_>>().join("_"))
     };
-    let mut mapped: Vec<&Joint> = Vec::new();
-    for column in &columns.names {
+    let joint_of = |column: &String| {
         let column = words(column);
         // A bare number says too little: columns may count from 0 where joints count from 1.
         let held = |joint: &&&Joint| {
             let name = words(&joint.name);
             name.contains(char::is_alphabetic) && column.contains(&name)
         };
-        let joint = movable.iter().filter(held).max_by_key(|joint| joint.name.len())?;
-        if mapped.iter().any(|other| other.name == joint.name) {
-            return None;
-        }
-        mapped.push(joint);
-    }
-    Some(mapped)
+        movable.iter().filter(held).max_by_key(|joint| joint.name.len()).copied()
+    };
+    let found: Vec<_> = columns.names.iter().map(joint_of).collect();
+    let alone =
+        |joint: &&Joint| found.iter().flatten().filter(|o| o.name == joint.name).count() == 1;
+    found.iter().map(|joint| joint.filter(alone)).collect()
 }
 
 /// The angles and the displacements each in the tree's order. A kind of joint that the log lacks

@@ -14,6 +14,7 @@ pub use self::chain::build_chain;
 pub use self::inertia::{LINK_PARAMETERS, LinkPriors, Moments, about_joint};
 pub use self::motion::Motion;
 pub use self::urdf::read_urdf;
+pub use self::xml::locate;
 use crate::joints::Joints;
 
 const MOST_LINKS: usize = 128;

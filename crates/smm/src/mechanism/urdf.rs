@@ -94,6 +94,20 @@ impl Place {
     }
 }
 
+/// The joint that moves this one through any chain of mimics, with the multiplier and the offset.
+fn leader<'a>(joint: &'a Joint, all: &[&'a Joint]) -> Result<(&'a String, [f64; 2]), String> {
+    let (mut current, mut multiplier, mut offset) = (joint, 1.0, 0.0);
+    for _ in 0..=all.len() {
+        let Some(mimic) = &current.mimic else { return Ok((&current.name, [multiplier, offset])) };
+        offset += multiplier * mimic.offset.unwrap_or(0.0);
+        multiplier *= mimic.multiplier.unwrap_or(1.0);
+        current = all.iter().find(|other| other.name == mimic.joint).ok_or_else(|| {
+            format!("has no joint \"{}\" for \"{}\" to mimic", mimic.joint, current.name)
+        })?;
+    }
+    Err(format!("has joint \"{}\" mimic a loop of joints", joint.name))
+}
+
 fn assemble(robot: &Robot, ordered: &[&Joint], mapped: &[&Joint]) -> Result<Mechanism, String> {
     let inertials: HashMap<_, _> = robot.links.iter().map(|l| (&l.name, &l.inertial)).collect();
     let mut places: HashMap<&String, Place> = HashMap::new();
@@ -102,7 +116,7 @@ fn assemble(robot: &Robot, ordered: &[&Joint], mapped: &[&Joint]) -> Result<Mech
         let (name, child) = (&joint.name, &joint.child.link);
         let parent = places.get(&joint.parent.link).copied().unwrap_or(Place::on(None));
         let mut place = parent.then(&joint.origin);
-        let leader = joint.mimic.as_ref().map_or(name, |mimic| &mimic.joint);
+        let (leader, [multiplier, offset]) = leader(joint, ordered)?;
         let coordinate = mapped.iter().position(|mapped| mapped.name == *leader);
         if let Some(coordinate) = coordinate.filter(|_| joint.joint_type != JointType::Fixed) {
             let axis = Vector3::from(*joint.axis.xyz).try_normalize(1e-12);
@@ -112,8 +126,7 @@ fn assemble(robot: &Robot, ordered: &[&Joint], mapped: &[&Joint]) -> Result<Mech
                 joint: name.clone(),
                 parent: place.carrier,
                 coordinate,
-                mimic: (joint.mimic.as_ref())
-                    .map(|mimic| [mimic.multiplier.unwrap_or(1.0), mimic.offset.unwrap_or(0.0)]),
+                mimic: joint.mimic.as_ref().map(|_| [multiplier, offset]),
                 revolute: is_revolute(joint),
                 axis: axis.ok_or(format!("gives joint \"{name}\" an axis of length zero"))?.into(),
                 origin: place.origin.into(),
@@ -124,6 +137,10 @@ fn assemble(robot: &Robot, ordered: &[&Joint], mapped: &[&Joint]) -> Result<Mech
             };
             place = Place::on(Some(bodies.len()));
             bodies.push((link, Moments::default()));
+        } else if joint.joint_type != JointType::Fixed && offset != 0.0 {
+            return Err(format!(
+                "has joint \"{name}\" follow \"{leader}\" at an offset, and that one has no column"
+            ));
         }
         let undefined =
             || format!("does not define \"{child}\", the child link of joint \"{name}\"");

@@ -67,11 +67,21 @@ fn a_broken_urdf_is_refused_with_the_cause() {
         (arm.replace("<link name=\"wrist\"", "<link name=\"typo\""), "does not define \"wrist\""),
         (arm.replace("0 0.8 0.6", "0 0 0"), "axis of length zero"),
         (arm.replace("\"4.2\"", "\"-4.2\""), "the mass -4.2"),
+        (arm.replace("<axis xyz=\"0 -1 0\"/>", "<mimic joint=\"typo\"/>"), "no joint \"typo\""),
         (arm.replace("0 0 0.16", "0 0 1e300"), "out of range"),
     ] {
         fs::write(&file, text).unwrap();
         refuses(system("rrrrrrr", 0), json!({ "urdf": file.path() }), words);
     }
+}
+
+#[test]
+fn the_order_of_the_columns_does_not_overrule_their_names() {
+    let names =
+        |prefix| ["joint2", "joint1", "c", "d", "e", "f", "g"].map(|j| format!("{prefix}_{j}"));
+    let block = Block::new(BlockKind::Revolute, &names("q"), &names("dq"));
+    let system = System::new::<&str>(vec![block], &[], &[]).unwrap();
+    refuses(system, json!({ "urdf": "arm.urdf" }), "cannot tell which");
 }
 
 #[test]

@@ -65,3 +65,12 @@ fn a_newer_format_is_said_to_be_newer() {
     let error = load(&directory, &Device::flex()).unwrap_err();
     assert!(matches!(error, StoreError::Newer { found: 2, .. }), "{error}");
 }
+
+#[test]
+fn a_note_cannot_take_one_of_the_formats_keys() {
+    let (directory, (plant, split)) = (tempfile::tempdir().unwrap(), simulated("pendulum", 2, 20));
+    let model = untrained(serde_json::json!({"linear": {}}), &plant, &split);
+    let notes = Notes::from_iter([("model".to_owned(), "mine".into())]);
+    assert!(matches!(save(&model, &directory, &notes), Err(StoreError::ReservedNote("model"))));
+    assert!(files(directory.path()).is_empty());
+}

@@ -62,6 +62,12 @@ pub(super) fn fit_smm(
         Job { plant, split, data, training, normalisation: config.normalisation(plant, data) };
     let settled = job.build(config, &[])?.config().clone();
     let mut plain = settled.without_residuals();
+    if settled.has_prior() && !plant.system.contact().is_empty() && plain.input != settled.input {
+        tracing::warn!(
+            "nothing says where the contact forces act, so the parameters are first identified \
+             without them and may absorb them; model.input.value can give the whole input map"
+        );
+    }
     let mut fitted = job.fit_plain(&plain, session)?;
     while let Some(finer) =
         substeps::finer(&job, &fitted.model)?.filter(|_| config.substeps.is_none())
