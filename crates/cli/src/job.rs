@@ -38,6 +38,11 @@ static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     Arc::default()
 });
 
+/// A hash, in hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// The logs that a config names.
 pub struct Logs {
     reader: Reader,
@@ -128,8 +133,7 @@ impl Job<'_> {
             if let ModelConfig::Smm(smm) = self.model { smm.mechanism.as_ref() } else { None };
         let model = (self.model.kind(), prior, self.train.seed);
         let all = (&self.config.written, model, hashes, samples);
-        let text = serde_json::to_vec(&all).map_err(Failure::other)?;
-        Ok(Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(sha256(&serde_json::to_vec(&all).map_err(Failure::other)?))
     }
 
     /// This job's model, if the directory holds it. Another finished model there is an error.

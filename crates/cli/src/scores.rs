@@ -125,9 +125,13 @@ pub fn relative_error(model: &Model, runs: &[Trajectory], backend: &Backend) -> 
     let windows = spread_windows(runs, horizon);
     let found = evaluate(&Predictor::new(model, windows[0], backend), &windows, horizon);
     let held = Score::of_holding(&model.plant().system, &windows, horizon);
-    let moving = found.groups.iter().zip(&held.groups).filter(|pair| pair.1.cumulative > 0.0);
-    let logs: Vec<_> =
-        moving.map(|(found, held)| (found.cumulative / held.cumulative).ln()).collect();
+    mean_ratio(found.groups.iter().zip(&held.groups).map(|(a, b)| [a.cumulative, b.cumulative]))
+}
+
+/// The geometric mean of errors over those of holding. A group that never moves has no scale.
+pub fn mean_ratio(pairs: impl Iterator<Item = [f64; 2]>) -> f64 {
+    let moving = pairs.filter(|[_, held]| *held > 0.0);
+    let logs: Vec<_> = moving.map(|[found, held]| (found / held).ln()).collect();
     (logs.iter().sum::<f64>() / logs.len().max(1) as f64).exp()
 }
 
@@ -172,4 +176,11 @@ impl fmt::Display for Scores {
             None => Ok(()),
         }
     }
+}
+
+/// The learned energy of row-major states, if the model has one.
+pub fn energies(model: &Model, states: &[f64]) -> Option<Vec<f64>> {
+    let width = model.plant().system.state_width() as i64;
+    let states = burn::Tensor::<1>::from_data(states, Backend::default().device());
+    model.energy(states.reshape([-1, width])).map(cotangent::ops::values)
 }

@@ -4,11 +4,8 @@ use crate::adjoint::differentiate;
 use crate::capture::trace;
 use crate::code::Code;
 use crate::schedule::schedule;
+use crate::verify::{disagreement, nudged};
 use crate::{Batch, Eager, FuseError, Scan, cpu};
-
-/// How far the check after compiling lets the two paths differ. A wrong program is off by far
-/// more; round-off in an ill-conditioned step may come near it.
-const TOLERANCE: f64 = 3e-3;
 
 /// A recurrence compiled for the CPU, in `f32`.
 ///
@@ -48,14 +45,9 @@ impl Fused {
     }
 
     /// The same program on the kernels for processors without a known vector instruction set.
+    #[doc(hidden)]
     pub fn without_simd(self) -> Self {
         Self { arch: Arch::Scalar, ..self }
-    }
-
-    /// The instructions in one step's forward and backward passes.
-    pub fn instructions(&self) -> usize {
-        let code = &self.differentiated;
-        code.forward.instructions.len() + code.backward.instructions.len()
     }
 
     /// The number of outputs of one step.
@@ -79,25 +71,15 @@ impl Fused {
             let inputs = &probe.inputs[sample * probe.horizon * eager.inputs..];
             batch.inputs.extend(&inputs[..batch.horizon * eager.inputs]);
         }
-        // Weights at zero would hide what lies behind them, and at an optimum the gradient is
-        // nothing but round-off.
-        let nudge = |(index, weight): (usize, &f32)| weight + 0.02 * (index as f32 * 2.4).sin();
-        let weights: Vec<_> = eager.weights.iter().enumerate().map(nudge).collect();
+        let weights = nudged(&eager.weights);
         agree("output", &self.outputs(&weights, &batch), &eager.outputs(&weights, &batch))?;
         agree("gradient", &self.gradient(&weights, &batch).1, &eager.gradient(&weights, &batch).1)
     }
 }
 
 fn agree(quantity: &'static str, fused: &[f32], eager: &[f32]) -> Result<(), FuseError> {
-    // Where eager burn has no finite value there is nothing to compare with.
-    let pairs = || fused.iter().zip(eager).filter(|pair| pair.1.is_finite());
-    let difference = pairs().map(|(&a, &b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt();
-    let size = pairs().map(|(_, &b)| f64::from(b).powi(2)).sum::<f64>().sqrt();
-    if fused.len() == eager.len() && difference <= TOLERANCE * size + 1e-7 {
-        Ok(())
-    } else {
-        Err(FuseError::Mismatch { quantity, relative: difference / size })
-    }
+    disagreement(fused, eager)
+        .map_or(Ok(()), |relative| Err(FuseError::Mismatch { quantity, relative }))
 }
 
 impl Scan for Fused {

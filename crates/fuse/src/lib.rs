@@ -38,6 +38,7 @@ pub mod program;
 mod scan;
 mod schedule;
 mod stepper;
+mod verify;
 mod weights;
 
 pub use eager::Eager;

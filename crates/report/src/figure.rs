@@ -87,7 +87,7 @@ impl Figure {
     }
 
     /// The figure without its caption, as an SVG element that is also a whole file.
-    pub fn svg(&self) -> String {
+    pub(crate) fn svg(&self) -> String {
         let height = self.axes[1].row_count().map_or(HEIGHT, |rows| 80 + 26 * rows as i32);
         let (size, mut drawn) = (((WIDTH * FINE) as u32, (height * FINE) as u32), String::new());
         self.draw(SVGBackend::with_string(&mut drawn, size).into_drawing_area())

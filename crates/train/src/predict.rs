@@ -26,8 +26,13 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
             let next = model.carry(carried, ports).next;
             (next.clone(), next)
         });
-        let start = with_memory(model, probe.run.logged_state(probe.start));
-        let probe = batch(&[probe], &start, &origin(model, &start), 0..1);
+        // Equal samples would hide an operation across the batch.
+        let run = probe.run;
+        let windows =
+            [probe.start, run.len() / 2, run.len() - 1].map(|start| Window { run, start });
+        let starts = windows.map(|window| with_memory(model, run.logged_state(window.start)));
+        let origins = starts.each_ref().map(|start| origin(model, start));
+        let probe = batch(&windows, &starts.concat(), &origins.concat(), 0..1);
         Self { model, weights: flatten(model), engine: backend.prepare(eager, &probe) }
     }
 

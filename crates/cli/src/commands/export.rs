@@ -2,13 +2,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
-use cotangent::{Dynamics, MANIFEST, Model, Notes};
+use cotangent::{Dynamics, Model, Notes};
 use cotangent_control::Ranges;
 use cotangent_export::{CCode, ExportError, Exporter};
 use serde::Deserialize;
 
 use crate::failure::Failure;
-use crate::output::replace;
+use crate::output::{check_output, replace};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -49,19 +49,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
 }
 
-/// Refuses a path that is no file's, or is one of the model's own.
-fn check_output(model: &Path, output: &Path) -> Result<(), Failure> {
-    let refuse = |cause: &str| Err(Failure::input(format!("-o {} {cause}", output.display())));
-    if output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator) {
-        return refuse("is a folder, and must be a file");
-    }
-    let (Ok(model), Ok(target)) = (fs::canonicalize(model), fs::canonicalize(output)) else {
-        return Ok(());
-    };
-    let is_stored = target.ends_with(MANIFEST) || target.extension().is_some_and(|e| e == "bpk");
-    if is_stored || target == model { refuse("would replace the model") } else { Ok(()) }
-}
-
 fn exporter(model: &Model, notes: &Notes) -> Result<Exporter, ExportError> {
     if model.memory_width() > 0 {
         tracing::warn!(
@@ -81,8 +68,9 @@ fn write_c(exporter: &Exporter, output: &Path) -> Result<(), Failure> {
         _ => output.with_added_extension("c"),
     };
     let header = source.with_extension("h");
-    for path in [&source, &header].into_iter().filter(|path| *path != output && path.is_file()) {
-        // The user did not name this file, and may have written it.
+    // The user may have written a header, or a file that `-o` does not name.
+    let unnamed = Some(&source).filter(|path| *path != output);
+    for path in unnamed.into_iter().chain([&header]).filter(|path| path.is_file()) {
         if !fs::read(path).is_ok_and(|old| old.starts_with(CCode::MARK.as_bytes())) {
             let message = format!("{} exists, and is not an earlier export", path.display());
             return Err(Failure::input(message).help("move it, or choose another name with -o"));
@@ -95,7 +83,6 @@ fn write_c(exporter: &Exporter, output: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Writes a file so that a failure leaves the old one. A pipe or a device is written in place.
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     replace(path, |file| file.write_all(bytes))?;
     tracing::info!("wrote {}", path.display());

@@ -90,6 +90,11 @@ fn hold(text: &str) -> Result<f64, String> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    if [MANIFEST, "ranking.json"].iter().any(|name| args.output.join(name).exists()) {
+        let directory = args.output.display();
+        return Err(Failure::input(format!("-o {directory} holds a model or a comparison"))
+            .help("the plan's report would replace that one's; name a directory of its own"));
+    }
     let (learned, notes) = cotangent::load_as::<Model>(&args.model, &Device::flex())?;
     let plant = learned.plant();
     let simulator = args.simulate.as_deref().map(Simulator::named).transpose()?;
@@ -128,6 +133,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if !plan.holds_goal() {
         warnings
             .push("the model passes through the goal, but feedback cannot hold it there".into());
+    }
+    if learned.memory_width() > 0 {
+        warnings.push("the plan is for the model without its memory, unlike `predict`".into());
     }
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 

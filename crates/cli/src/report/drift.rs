@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use burn::prelude::*;
 use cotangent::state::{BlockKind, System};
 use cotangent::{Dynamics, Model};
 use cotangent_report::{Axis, Figure, Page, Pen};
 
 use super::rollouts::{Rollout, Rollouts};
+use crate::scores::energies;
 
 pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts, residual: Option<f64>) {
     let (plant, kind) = (model.plant(), model.config().kind());
@@ -17,12 +17,12 @@ pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts, residual: Option
     page.heading("Energy and constraint drift");
 
     let energy = |(name, rollout): (&str, &Rollout)| {
-        let logged = energies(model, &rollout.logged)?;
+        let logged = energies(model, &rollout.logged.concat())?;
         let change = |values: Vec<f64>| values.iter().map(|value| value - logged[0]).collect();
         let (x, y) = (Axis::linear("time", "s"), Axis::linear("change", "model's units"));
         let figure = Figure::new(format!("Learned energy: {name} rollout"), x, y)
             .line("along the log", Pen::Truth, timed(change(logged.clone())))
-            .line(kind, Pen::Model, timed(change(energies(model, &rollout.predicted)?)));
+            .line(kind, Pen::Model, timed(change(energies(model, &rollout.predicted.concat())?)));
         Some(figure)
     };
     match rollouts.picks().into_iter().map(energy).collect::<Option<Vec<_>>>() {
@@ -58,12 +58,6 @@ pub fn add(page: &mut Page, model: &Model, rollouts: &Rollouts, residual: Option
     if let Some(residual) = residual {
         page.text(&format!("The symplectic residual of the model's map is {residual:.1e}."));
     }
-}
-
-fn energies(model: &Model, states: &[Vec<f64>]) -> Option<Vec<f64>> {
-    let states = Tensor::<1>::from_data(&states.concat()[..], &Device::flex())
-        .reshape([states.len(), states[0].len()]);
-    model.energy(states).map(cotangent::ops::values)
 }
 
 /// Constraints of one kind, drawn as one figure.

@@ -13,13 +13,13 @@ use std::fs;
 use std::path::Path;
 
 use cotangent::state::{Group, Quantity, System};
-use cotangent::write_atomically;
 use cotangent_dataset::Trajectory;
 use cotangent_report::{Axis, Page};
 
 pub use self::plan::{Planned, plan};
 pub use self::ranking::compare;
 use crate::failure::Failure;
+use crate::output::replace;
 use crate::record::Stored;
 use crate::scores::Scores;
 
@@ -57,7 +57,7 @@ pub fn eval(
     model::describe(&mut page, directory, stored, sets, scores)?;
     let Some(file) = file else {
         let file = directory.join("eval.html");
-        match write_atomically(&file, page.html().as_bytes()) {
+        match cotangent::write_atomically(&file, page.html().as_bytes()) {
             Ok(()) => tracing::info!("report: {}", file.display()),
             Err(error) => tracing::warn!("{error}; --report FILE writes the report elsewhere"),
         }
@@ -73,15 +73,8 @@ pub fn eval(
     write(file, &page)
 }
 
-/// A failure leaves the old file. A link, a pipe or a device is written in place.
 fn write(path: &Path, page: &Page) -> Result<(), Failure> {
-    let failed = |cause| Failure::writing(path, &cause);
-    if fs::symlink_metadata(path).is_ok_and(|entry| !entry.is_file()) {
-        fs::write(path, page.html()).map_err(failed)?;
-    } else {
-        fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).map_err(failed)?;
-        write_atomically(path, page.html().as_bytes())?;
-    }
+    replace(path, |file| file.write_all(page.html().as_bytes()))?;
     tracing::info!("report: {}", path.display());
     Ok(())
 }

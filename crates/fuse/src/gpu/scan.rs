@@ -8,10 +8,8 @@ use super::program::{Program, compile};
 use super::sweep::Loaded;
 use super::{Gpu, GpuError};
 use crate::capture::trace;
+use crate::verify::{disagreement, nudged};
 use crate::{Batch, Eager, Scan};
-
-/// How far the check after compiling lets the GPU differ. A faulty driver is off by far more.
-const TOLERANCE: f64 = 3e-3;
 
 /// Start values and rows of inputs that stay on the device, for batches to be drawn from.
 pub struct GpuSeries {
@@ -167,9 +165,7 @@ impl GpuScan {
         let trace = trace(eager)?;
         let forward = Loaded::new(gpu, compile(trace.clone(), false))?;
         let scan = Self { forward, differentiated: Loaded::new(gpu, compile(trace, true))? };
-        // At an optimum the gradient is nothing but round-off.
-        let nudge = |(index, weight): (usize, &f32)| weight + 0.02 * (index as f32 * 2.4).sin();
-        let weights: Vec<_> = eager.weights.iter().enumerate().map(nudge).collect();
+        let weights = nudged(&eager.weights);
         agree("output", &scan.outputs(&weights, probe)?, &reference.outputs(&weights, probe))?;
         let found = scan.gradient(&weights, Draw::Batch(probe))?.1;
         agree("gradient", &found, &reference.gradient(&weights, probe).1)?;
@@ -192,6 +188,7 @@ impl GpuScan {
 
     /// The rows of instructions in one step's forward and backward passes. A workgroup waits at
     /// a barrier after each, so a small batch's time goes by this number.
+    #[doc(hidden)]
     pub fn rows(&self) -> usize {
         let program = &self.differentiated.program;
         (program.forward.rows + program.backward.rows) as usize
@@ -199,9 +196,6 @@ impl GpuScan {
 }
 
 fn agree(quantity: &'static str, found: &[f32], exact: &[f32]) -> Result<(), GpuError> {
-    let pairs = || found.iter().zip(exact).filter(|pair| pair.1.is_finite());
-    let difference = pairs().map(|(&a, &b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt();
-    let size = pairs().map(|(_, &b)| f64::from(b).powi(2)).sum::<f64>().sqrt();
-    let close = difference <= TOLERANCE * size + 1e-7;
-    close.then_some(()).ok_or(GpuError::Mismatch(quantity, difference / size))
+    disagreement(found, exact)
+        .map_or(Ok(()), |relative| Err(GpuError::Mismatch(quantity, relative)))
 }

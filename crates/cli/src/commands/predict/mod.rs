@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use cotangent_train::{Ensemble, Window};
 
-use self::table::{Counts, Rollout, Table, energies};
+use self::table::{Counts, Rollout, Table};
 use crate::config::Overrides;
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
-use crate::output::replace;
+use crate::output::{check_output, replace};
 use crate::record::Stored;
-use crate::scores::no_window;
+use crate::scores::{energies, no_window};
 
 #[derive(clap::Args)]
 #[command(
@@ -46,6 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    check_output(&args.model, &args.output)?;
     let stored = Stored::open(&args.model, &args.overrides)?;
     let backend = args.device.open()?;
     let dataset = stored.read_named(std::slice::from_ref(&args.log))?;

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use burn::prelude::*;
-use cotangent::{Dynamics, Model};
+use cotangent::Dynamics;
 use cotangent_dataset::{Dataset, csv_text};
 use cotangent_train::{Ensemble, Window};
 
 use crate::record::Record;
+use crate::scores::energies;
 
 /// The most predicted values that are held at once, unless one rollout has more.
 const VALUES_AT_ONCE: usize = 1 << 21;
@@ -35,13 +35,6 @@ pub struct Table<'a> {
     /// Whether these columns are written.
     pub energy: bool,
     pub outside: bool,
-}
-
-/// The learned energy of row-major states, if the model has one.
-pub fn energies(model: &Model, states: &[f64]) -> Option<Vec<f64>> {
-    let width = model.plant().system.state_width() as i64;
-    let states = Tensor::<1>::from_data(states, &Device::flex()).reshape([-1, width]);
-    model.energy(states).map(cotangent::ops::values)
 }
 
 impl Table<'_> {
@@ -95,7 +88,8 @@ impl Table<'_> {
             self.record.envelope.excludes(model.plant(), &states, ports.copied().collect());
 
         for (index, rollout) in group.iter().enumerate() {
-            let (Window { run, start }, mut euler, mut finite) = (rollout.window, Vec::new(), true);
+            let (Window { run, start }, mut finite) = (rollout.window, true);
+            let mut euler = self.dataset.logged_euler_angles(rollout.run, start);
             for step in 1..=rollout.steps {
                 let row = index * horizon + step - 1;
                 let state = &states[row * width..][..width];

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
+use crate::scores::mean_ratio;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -73,17 +74,14 @@ struct Curve {
 
 impl From<Scores> for SetFigures {
     fn from(Scores { name, model, hold }: Scores) -> Self {
-        // A group that never moves has no scale.
-        let pairs = model.groups.iter().zip(&hold.groups).filter(|p| p.1.cumulative != Some(0.0));
-        let logs: Option<Vec<_>> =
-            pairs.map(|(model, hold)| Some((model.cumulative? / hold.cumulative?).ln())).collect();
-        let mean = |logs: Vec<f64>| (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+        let total = |curve: &Curve| curve.cumulative.unwrap_or(f64::INFINITY);
+        let pairs = model.groups.iter().zip(&hold.groups).map(|(a, b)| [total(a), total(b)]);
         let end = |curve: &Curve| {
             (format!("{} ({})", curve.group, curve.unit), curve.mean.last().copied().flatten())
         };
         Self {
             name,
-            relative_error: logs.map(mean).filter(|mean| mean.is_finite()),
+            relative_error: Some(mean_ratio(pairs)).filter(|mean| mean.is_finite()),
             diverged: model.diverged,
             errors: model.groups.iter().map(end).collect(),
         }

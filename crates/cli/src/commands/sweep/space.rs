@@ -119,13 +119,18 @@ impl Sweep {
 /// Values under their dotted keys, whether a key was quoted whole or written as nested tables.
 fn leaves(prefix: &str, table: Table) -> Vec<(String, Value)> {
     let is_range = |table: &Table| ["min", "max"].iter().any(|end| table.contains_key(*end));
+    // In a table such as `data.scale`, a name with dots or brackets is a column's.
+    let is_column = |name: &str| prefix.matches('.').count() > 1 && name.contains(['.', '[', ']']);
+    let quoted = |(name, value): (String, Value)| {
+        (if is_column(&name) { format!("\"{name}\"") } else { name }, value)
+    };
     let below = |(name, value): (String, Value)| match value {
         Value::Table(table) if !table.is_empty() && !is_range(&table) => {
             leaves(&format!("{prefix}{name}."), table)
         }
         value => vec![(format!("{prefix}{name}"), value)],
     };
-    table.into_iter().flat_map(below).collect()
+    table.into_iter().map(quoted).flat_map(below).collect()
 }
 
 /// A number in `[0, 1)` that depends on nothing else, so that more draws or more keys leave the

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use cotangent::MANIFEST;
-use cotangent_dataset::find_logs;
-use sha2::{Digest, Sha256};
+use cotangent_dataset::{Source, find_logs};
 use toml::Value;
 use tracing::subscriber::{NoSubscriber, with_default};
 
@@ -17,7 +16,7 @@ use super::outcome::Outcome;
 use super::space::Sweep;
 use crate::config::{Config, Overrides};
 use crate::failure::Failure;
-use crate::job::Content;
+use crate::job::{Content, sha256};
 
 pub struct Trial<'a> {
     /// From 1.
@@ -33,7 +32,7 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// A trial's directory is named by a hash of its whole config and of the files that it reads.
+    /// A trial's directory is named by a hash of its config as written and of the files that it reads.
     /// A result therefore outlives edits to the sweep file, and is never taken for another's.
     pub fn all(sweep: &'a Sweep, output: &'a Path) -> Result<Vec<Self>, Failure> {
         let (mut trials, mut refusals, mut files) = (Vec::new(), Vec::new(), HashMap::new());
@@ -50,7 +49,7 @@ impl<'a> Trial<'a> {
                 refusals.push(failure);
                 overrides.settings.join("\n")
             });
-            let name = format!("trials/{:.12}", hex(&Sha256::digest(identity)));
+            let name = format!("trials/{:.12}", sha256(identity.as_bytes()));
             let settings = overrides.settings;
             trials.push(Self { number, values, name, sweep, output, settings, has_tests });
         }
@@ -147,38 +146,23 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// A config with the hashes of its files. `files` remembers those that other trials share.
+/// A config as written, with the hashes of its files. `files` remembers
+/// those that other trials share.
 fn identity(config: &Config, files: &mut HashMap<PathBuf, String>) -> Result<String, Failure> {
-    let Config { data, state, ports, model, members, train, base, .. } = config;
+    let Config { data, model, written, base, .. } = config;
     let mut paths = Vec::new();
     for patterns in [&data.train, &data.validation].into_iter().chain(data.test.values()) {
         let logs = find_logs(patterns, base).map_err(|error| config.locate(error))?;
         paths.extend(logs.into_iter().map(|log| log.path));
     }
     if let cotangent::ModelConfig::Smm(smm) = model {
-        paths.extend(smm.urdf.iter().map(|urdf| base.join(urdf)));
+        paths.extend(smm.urdf_path(base));
     }
-    let settings = (data, state, ports, model, members, train);
-    let mut identity = serde_json::to_string(&settings).map_err(Failure::other)?;
-    for path in paths {
+    let mut identity = written.to_string();
+    for path in paths.into_iter().filter(|path| path.is_file()) {
         // `fit` says best why a file cannot be read.
-        identity
-            .push_str(files.entry(path).or_insert_with_key(|path| hash(path).unwrap_or_default()));
+        let hash = |path: &PathBuf| Source::of(path).map(|file| file.sha256).unwrap_or_default();
+        identity.push_str(files.entry(path).or_insert_with_key(hash));
     }
     Ok(identity)
-}
-
-fn hash(path: &Path) -> io::Result<String> {
-    if !path.is_file() {
-        return Err(io::ErrorKind::InvalidInput.into());
-    }
-    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    while let count @ 1.. = file.read(&mut buffer)? {
-        hash.update(&buffer[..count]);
-    }
-    Ok(hex(&hash.finalize()))
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -7,7 +7,6 @@ use cotangent::hnn::{Hnn, HnnConfig, Integrator};
 use cotangent::{Architecture, Init, ModelConfig, Plant};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::{Options, Simulator};
-use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Backend, Fitted, Session, Split, TrainConfig, fit_builtin};
 use serde::Serialize;
 
@@ -128,11 +127,8 @@ impl Case {
         config.first_integral = self.first_integral.then(|| "q1^2 + p1^2".into());
         train.seed = seed;
         let split = Split::hold_out(runs);
-        let fitted =
-            fit_builtin(&ModelConfig::Hnn(config.clone()), plant, &split, &train, session)?;
-        // The score needs the vector field, which only the concrete type gives.
-        let concrete = untrained(&config, plant, &split, seed)?;
-        Ok(fitted.map(|model| unflatten(concrete, &flatten(&model))))
+        let fitted = fit_builtin(&ModelConfig::Hnn(config), plant, &split, &train, session)?;
+        Ok(fitted.map(|model| model.as_hnn().expect("it was built as one").clone()))
     }
 }
 
