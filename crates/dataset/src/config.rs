@@ -200,8 +200,9 @@ pub struct PortsConfig {
 
 impl DataConfig {
     /// Whether a number stands for a blank. Loggers write the largest float for one.
+    #[inline]
     pub(crate) fn is_missing(&self, value: f64) -> bool {
-        value.abs() > 1e37 || self.missing.contains(&value)
+        value.abs() > 1e37 || (!self.missing.is_empty() && self.missing.contains(&value))
     }
 
     /// Refuses values that no log could make sense of.

@@ -1,6 +1,7 @@
 //! From logs to a [`Dataset`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::thread;
 
 use serde::{Deserialize, Serialize};
 
@@ -145,15 +146,18 @@ impl Reader {
             };
             let keys = self.options.units.keys().chain(self.options.scale.keys());
             matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
-            let record =
-                Record::load(sheet, layout, &self.options, &self.header_units).map_err(in_log)?;
+            let (record, source) = thread::scope(|scope| {
+                let is_new = sources.iter().all(|source: &Source| source.path != log.path);
+                let hashing = is_new.then(|| scope.spawn(|| Source::of(&log.path)));
+                let record = Record::load(sheet, layout, &self.options, &self.header_units);
+                (record, hashing.map(|thread| thread.join().expect("hashing does not panic")))
+            });
+            let record = record.map_err(in_log)?;
+            sources.extend(source.transpose().map_err(DataError::io).map_err(in_log)?);
             let cadence = record.cadence(layout.system.state_width()).ok_or_else(|| {
                 in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
             })?;
             records.push((log, record, cadence));
-            if sources.iter().all(|source: &Source| source.path != log.path) {
-                sources.push(Source::of(&log.path).map_err(DataError::io).map_err(in_log)?);
-            }
         }
         let layout = layout.ok_or_else(|| {
             DataError::config("there is no log to read").with_help("list the logs in data.train")

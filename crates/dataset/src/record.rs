@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use cotangent_state::{BlockKind, Frame};
 
+use rayon::prelude::*;
+
 use crate::cadence::Cadence;
 use crate::clock::Clock;
 use crate::config::DataConfig;
@@ -80,13 +82,10 @@ impl Record {
             };
             runs::require_numbers(&header, &table, index)?;
             let mut values = std::mem::take(&mut table.columns[index].values);
-            for value in &mut values {
-                *value = if options.is_missing(*value) {
-                    f64::NAN
-                } else {
-                    *value * record.factors[entry]
-                };
-            }
+            let factor = record.factors[entry];
+            values.par_iter_mut().with_min_len(1 << 16).for_each(|value| {
+                *value = if options.is_missing(*value) { f64::NAN } else { *value * factor };
+            });
             if table.rows > 0 && values.iter().all(|value| value.is_nan()) {
                 return Err(DataError::new(ErrorKind::TooLittle, "every cell is blank")
                     .in_column(&header.columns[index].name)

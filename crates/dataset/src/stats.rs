@@ -5,8 +5,9 @@ const SAMPLE: usize = 50_000;
 
 /// Differences between consecutive values that are not NaN.
 pub(crate) fn steps(values: &[f64]) -> impl Iterator<Item = f64> + Clone {
-    let present = values.iter().filter(|value| !value.is_nan());
-    present.clone().skip(1).zip(present).map(|(next, value)| next - value)
+    let mut present = values.iter().copied().filter(|value| !value.is_nan());
+    let mut last = present.next().unwrap_or_default();
+    present.map(move |value| value - std::mem::replace(&mut last, value))
 }
 
 /// The value that a fraction of the others, NaN aside, lies below.

@@ -84,6 +84,11 @@ pub(super) fn resample(time: &[f64], values: &[f64], step: f64, count: usize) ->
     (0..count).map(at_sample).collect()
 }
 
+/// Whether the rows are already the samples that [`resample`] would give.
+pub(super) fn lies_on_grid(time: &[f64], step: f64) -> bool {
+    time.iter().zip(0..).all(|(t, row)| (time[0] + f64::from(row) * step - t).abs() <= SAME * step)
+}
+
 /// The mean of a held signal over each of `count` intervals of `step` from `start`.
 ///
 /// This keeps the impulse, and is the low-pass that a held input needs. Rows that were dropped

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use cotangent_state::{BlockKind, Frame};
 use nalgebra::{Quaternion, Vector3};
+use rayon::prelude::*;
 
 use super::clean::{Branches, Tally};
 use super::differentiate::derivative;
 use super::filter::decimate;
-use super::interpolate::{hold_means, resample};
+use super::interpolate::{hold_means, lies_on_grid, resample};
 use super::rotation::{normalise, quaternion_at};
 use crate::Trajectory;
 use crate::cadence::{Cadence, GAP_PERIODS, off_grid};
@@ -97,21 +98,35 @@ pub(crate) fn sample(
     let samples: f64 = pieces.iter().map(|rows| fine_count(rows) as f64).sum();
     limits::VALUES.check((samples * run.channels.len() as f64) as u64)?;
 
-    // Each column is freed as soon as it is resampled, so the log is never held twice.
-    let mut columns = vec![Vec::new(); pieces.len()];
-    for (entry, values) in run.channels.into_iter().enumerate() {
+    let unbroken = matches!(&pieces[..], [rows] if rows.len() == time.len());
+    let exact = unbroken && grid.factor == 1 && lies_on_grid(&time, step);
+    let on_grid = |(entry, values): (usize, Vec<f64>)| -> Vec<Vec<f64>> {
         let is_actuation = (width..width + layout.system.actuation().len()).contains(&entry);
-        for (rows, columns) in pieces.iter().zip(&mut columns) {
+        let delay = if is_actuation { grid.delay } else { 0.0 };
+        if exact && delay == 0.0 {
+            return vec![values];
+        }
+        let piece = |rows: &Range<usize>| {
             let (time, count) = (&time[rows.clone()], fine_count(rows));
-            columns.push(match values.get(rows.clone()) {
+            match values.get(rows.clone()) {
                 None => Vec::new(),
                 Some(values) if entry < width => resample(time, values, grid.fine_step(), count),
                 Some(values) => {
-                    let start = time[0] - if is_actuation { grid.delay } else { 0.0 };
-                    let intervals = (start, step, count.div_ceil(grid.factor));
+                    let intervals = (time[0] - delay, step, count.div_ceil(grid.factor));
                     hold_means((time, values), grid.cadence.period, intervals)
                 }
-            });
+            }
+        };
+        pieces.iter().map(piece).collect()
+    };
+    // A third of the columns at a time, each freed once it is resampled: the log is never held twice.
+    let mut columns = vec![Vec::new(); pieces.len()];
+    let mut waiting: Vec<_> = run.channels.into_iter().enumerate().collect();
+    let at_once = (waiting.len() / 3).max(1);
+    while !waiting.is_empty() {
+        let done: Vec<_> = waiting.par_drain(..at_once.min(waiting.len())).map(on_grid).collect();
+        for column in done {
+            columns.iter_mut().zip(column).for_each(|(columns, piece)| columns.push(piece));
         }
     }
     let starts: Vec<f64> = pieces.iter().map(|rows| time[rows.start]).collect();

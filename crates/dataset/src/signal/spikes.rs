@@ -31,9 +31,19 @@ pub(super) fn find(time: &[f64], values: &[f64], signal: Signal, gap: f64) -> Ve
         (row, (change(before, row) - share * change(before, after)).abs())
     };
     let rows = present(values);
-    let triples = rows.clone().zip(rows.clone().skip(1)).zip(rows.clone().skip(2));
+    let triples = |from: usize| {
+        let mut rows = present(&values[from..]).map(move |row| from + row);
+        let mut last = rows.next().zip(rows.next()).unwrap_or_default();
+        rows.map(move |after| {
+            let pair = last;
+            last = (pair.1, after);
+            (pair, after)
+        })
+    };
     let thin = stride(values.len());
-    let Some(noise) = quantile(triples.clone().step_by(thin).map(|rows| bend(rows).1), 0.9) else {
+    let starts = (0..values.len()).step_by(thin).filter(|&row| !values[row].is_nan());
+    let Some(noise) = quantile(starts.filter_map(|row| Some(bend(triples(row).next()?).1)), 0.9)
+    else {
         return Vec::new();
     };
     let level = |fraction| quantile(values.iter().copied().step_by(thin), fraction).unwrap_or(0.0);
@@ -73,8 +83,10 @@ pub(super) fn find(time: &[f64], values: &[f64], signal: Signal, gap: f64) -> Ve
         }
         Some((detrended(row) - centre).abs() > bound)
     };
-    let bent =
-        triples.map(bend).filter(|(_, bend)| *bend > 0.4 * THRESHOLD * noise).map(|(row, _)| row);
+    let bent = triples(0)
+        .map(bend)
+        .filter(|(_, bend)| *bend > 0.4 * THRESHOLD * noise)
+        .map(|(row, _)| row);
     let suspects = rows.clone().take(1).chain(bent).chain(rows.rev().take(1));
     let suspects = suspects.filter(|&row| signal != Signal::Input || !usual(row));
     suspects.filter(|&row| is_spike(row) == Some(true)).collect()

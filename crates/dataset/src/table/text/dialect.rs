@@ -51,22 +51,25 @@ impl Separator {
         }
     }
 
-    pub fn cells(self, record: &ByteRecord) -> impl Iterator<Item = &[u8]> {
-        record.iter().filter(move |cell| self != Self::SPACE || !cell.is_empty())
+    fn counts(self, cell: &[u8]) -> bool {
+        self != Self::SPACE || !cell.is_empty()
     }
 
-    /// Calls `visit` with each record, its line number and its offset, until it returns false.
+    /// Calls `visit` with each record's cells, its line number and its offset, until it returns false.
     pub fn for_records(
         self,
         text: &[u8],
         first_line: usize,
-        mut visit: impl FnMut(&ByteRecord, usize, usize) -> Result<bool>,
+        mut visit: impl FnMut(&[&[u8]], usize, usize) -> Result<bool>,
     ) -> Result<()> {
         let spaced: Vec<u8>;
         let mut text = text;
         if self == Self::SPACE && text.contains(&b'\t') {
             spaced = text.iter().map(|&byte| if byte == b'\t' { b' ' } else { byte }).collect();
             text = &spaced;
+        }
+        if memchr::memchr(b'"', text).is_none() {
+            return self.for_lines(text, first_line, visit);
         }
         let mut builder = csv::ReaderBuilder::new();
         let mut reader =
@@ -79,9 +82,35 @@ impl Separator {
             let ends = text[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
             let (bytes, feeds) =
                 ends.fold((0, 0), |(n, feeds), b| (n + 1, feeds + usize::from(*b == b'\n')));
-            if !visit(&record, first_line + line - 1 + feeds, offset + bytes)? {
+            let cells: Vec<_> = record.iter().filter(|cell| self.counts(cell)).collect();
+            if !visit(&cells, first_line + line - 1 + feeds, offset + bytes)? {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// The same for text without quotes, which splits several times faster than it parses.
+    fn for_lines(
+        self,
+        text: &[u8],
+        mut line: usize,
+        mut visit: impl FnMut(&[&[u8]], usize, usize) -> Result<bool>,
+    ) -> Result<()> {
+        let (mut cells, mut start) = (Vec::new(), 0);
+        for end in memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]) {
+            if end > start {
+                let (row, mut from) = (&text[start..end], 0);
+                cells.clear();
+                for to in memchr::memchr_iter(self.0, row).chain([row.len()]) {
+                    cells.extend(Some(&row[from..to]).filter(|cell| self.counts(cell)));
+                    from = to + 1;
+                }
+                if !visit(&cells, line, start)? {
+                    break;
+                }
+            }
+            (start, line) = (end + 1, line + usize::from(text.get(end) == Some(&b'\n')));
         }
         Ok(())
     }
@@ -90,7 +119,7 @@ impl Separator {
     pub fn sample(self, block: &Block) -> Result<Vec<Line>> {
         let (mut lines, mut total) = (Vec::new(), 0);
         self.for_records(&block.text, block.first_line, |record, number, offset| {
-            let cells = self.cells(record).take(limits::COLUMNS.most as usize + 1);
+            let cells = record.iter().take(limits::COLUMNS.most as usize + 1);
             let cells: Vec<String> =
                 cells.map(|c| cell::bare(&cell::decoded(c)).to_owned()).collect();
             total += cells.len();

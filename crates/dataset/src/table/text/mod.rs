@@ -221,7 +221,7 @@ fn transposed(
         size += 8 * text.len();
         limits::UNPACKED.check(size)?;
         separator.for_records(&text, first_line, |record, _, _| {
-            let cells: csv::ByteRecord = separator.cells(record).collect();
+            let cells: csv::ByteRecord = record.iter().collect();
             let comment =
                 cells.get(0).is_some_and(|first| dialect::starts_comment(&cell::decoded(first)));
             if !comment

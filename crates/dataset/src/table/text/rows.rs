@@ -1,6 +1,5 @@
 //! The rows of a text table, parsed block by block on all cores.
 
-use csv::ByteRecord;
 use rayon::prelude::*;
 
 use super::decode::{Block, Blocks};
@@ -62,26 +61,20 @@ impl Parser<'_> {
     }
 
     /// Whether a record is plainly a row of data, as nearly all are.
-    fn is_plain(&self, record: &ByteRecord) -> bool {
-        let Rules { separator, names, least_cells, .. } = self.rules;
-        let count = if *separator == Separator::SPACE {
-            separator.cells(record).count()
-        } else {
-            record.len()
-        };
-        let first_byte =
-            |index| separator.cells(record).nth(index).and_then(|c| c.trim_ascii_start().first());
-        (*least_cells..=names.len()).contains(&count)
+    fn is_plain(&self, record: &[&[u8]]) -> bool {
+        let Rules { names, least_cells, .. } = self.rules;
+        let first_byte = |index: usize| record.get(index)?.trim_ascii_start().first();
+        (*least_cells..=names.len()).contains(&record.len())
             && first_byte(self.anchor).is_some_and(|byte| byte.is_ascii_digit() || *byte == b'-')
             && first_byte(0).is_none_or(|byte| {
                 !b"#%/-".contains(byte)
-                    || record.as_slice().iter().any(u8::is_ascii_digit) && *byte == b'-'
+                    || *byte == b'-' && record.iter().copied().flatten().any(u8::is_ascii_digit)
             })
     }
 
-    fn kind(&self, record: &ByteRecord, line: usize) -> Result<Kind> {
-        let Rules { separator, names, numeric, least_cells, preamble, .. } = self.rules;
-        let cells: Vec<_> = separator.cells(record).map(cell::decoded).collect();
+    fn kind(&self, record: &[&[u8]], line: usize) -> Result<Kind> {
+        let Rules { names, numeric, least_cells, preamble, .. } = self.rules;
+        let cells: Vec<_> = record.iter().map(|cell| cell::decoded(cell)).collect();
         let cells: Vec<&str> = cells.iter().map(|cell| cell::bare(cell)).collect();
         let anchor = cells.get(self.anchor).copied().unwrap_or_default();
         let label = !numeric[0] && cells.len() == names.len() && is_value(anchor);
@@ -110,7 +103,7 @@ impl Parser<'_> {
     }
 
     /// Refuses a quote that swallows the rows after it.
-    fn check_quotes(&self, record: &ByteRecord, line: usize) -> Result<()> {
+    fn check_quotes(&self, record: &[&[u8]], line: usize) -> Result<()> {
         let separator = self.rules.separator.0;
         let is_row = |text: &[u8]| {
             let cells = text.split(|byte| *byte == separator);
@@ -131,12 +124,11 @@ impl Parser<'_> {
         let has_quotes = memchr::memchr(b'"', &block.text).is_some();
         let counted_rows = !self.roles.contains(&Some(Role::Time));
         separator.for_records(&block.text, block.first_line, |record, line, _| {
-            if has_quotes && memchr::memchr(b'\n', record.as_slice()).is_some() {
+            if has_quotes && record.iter().any(|cell| cell.contains(&b'\n')) {
                 self.check_quotes(record, line)?;
             }
             let kind = if self.is_plain(record) { Kind::Data } else { self.kind(record, line)? };
-            let mut cells =
-                separator.cells(record).take(if let Kind::Data = kind { usize::MAX } else { 0 });
+            let mut cells = record.iter().take(if let Kind::Data = kind { usize::MAX } else { 0 });
             match kind {
                 Kind::Nothing => return Ok(true),
                 Kind::Words(text) => {
@@ -185,8 +177,13 @@ pub(super) fn read(
     let (mut short, mut words) = ((0, None), (0, None));
     let mut batch = vec![first];
     while !batch.is_empty() {
-        let parts: Vec<Result<Part>> =
-            batch.par_drain(..).map(|block| parser.parse(&block)).collect();
+        let (mut parts, mut later) = (Vec::new(), Vec::new());
+        let read = rayon::in_place_scope(|scope| {
+            scope
+                .spawn(|_| parts = batch.par_drain(..).map(|block| parser.parse(&block)).collect());
+            let count = (2 * rayon::current_num_threads()).min(16);
+            (0..count).try_for_each(|_| blocks.next().map(|block| later.extend(block)))
+        });
         for part in parts {
             let part = part?;
             if let Some(words) = words.1.as_ref().filter(|_| part.lines.len() > part.short.len()) {
@@ -205,9 +202,7 @@ pub(super) fn read(
             short = (short.0 + part.short.len(), short.1.or(part.short.first().copied()));
             words = (words.0 + part.words.len(), words.1.or(part.words.into_iter().next()));
         }
-        for _ in 0..(2 * rayon::current_num_threads()).min(16) {
-            batch.extend(blocks.next()?);
-        }
+        batch = read.map(|()| later)?;
     }
     if let (count, Some(line)) = short {
         let (rows, first) = (counted(count, "row"), parser.place(line));
