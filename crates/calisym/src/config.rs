@@ -1,5 +1,5 @@
 use cotangent_core::{
-    Architecture, Chart, Init, ModelError, Normalisation, Plant, Symmetry, Transitions,
+    Architecture, Chart, Correction, Init, ModelError, Normalisation, Plant, Symmetry, Transitions,
 };
 use cotangent_sympnet::{RidgeNetConfig, SplineConfig};
 use serde::{Deserialize, Serialize};
@@ -38,8 +38,8 @@ pub struct CaLiSymConfig {
     pub lift: Lift,
     /// What the reduced lift assumes of rigid bodies. Default: translation and heading.
     pub symmetry: Symmetry,
-    /// Whether the reduced lift may correct the kinematic update of the positions. Default true.
-    pub position_correction: bool,
+    /// How the reduced lift corrects the kinematic update of the positions. Default: learned.
+    pub position_correction: Correction,
     /// Default: GR.
     pub layer: Layer,
     /// SympNet layers. Default 6. More fit finer detail and train more slowly.
@@ -64,7 +64,7 @@ impl Default for CaLiSymConfig {
         Self {
             lift: Lift::Reduced,
             symmetry: Symmetry::default(),
-            position_correction: true,
+            position_correction: Correction::default(),
             layer: Layer::Gr,
             layers: 6,
             width: None,

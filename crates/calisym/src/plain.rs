@@ -3,7 +3,9 @@ use std::f64::consts::TAU;
 use burn::prelude::*;
 use cotangent_core::ops::{columns, row, unit, values};
 use cotangent_core::state::BlockKind;
-use cotangent_core::{Chart, ModelError, Normalisation, Plant, Scaling, Symmetry, Transitions};
+use cotangent_core::{
+    Chart, Correction, ModelError, Normalisation, Plant, Scaling, Symmetry, Transitions,
+};
 use cotangent_sympnet::PhasePoint;
 
 /// The paper's section: `Q = (q, 0, 0, f)`, `P = (0, p, u, 0)` for positions `q`, velocities `p`,
@@ -29,7 +31,7 @@ impl PlainSection {
         for placed in plant.system.blocks().filter(|p| p.block.kind == BlockKind::Revolute) {
             placed.position.for_each(|angle| input.mean[angle] = centres[angle]);
         }
-        Normalisation { input, output: Scaling { mean: Vec::new(), std: Vec::new() } }
+        Normalisation::new(input, Scaling { mean: Vec::new(), std: Vec::new() })
     }
 
     pub fn new(plant: &Plant, normalisation: &Normalisation) -> Result<Self, ModelError> {
@@ -38,7 +40,7 @@ impl PlainSection {
         system.blocks().for_each(|placed| in_q[placed.position].fill(1.0));
         in_q.resize(in_q.len() + system.contact().len(), 1.0);
         normalisation.check(in_q.len(), 0)?;
-        let chart = Chart::new(plant, Symmetry::None, false);
+        let chart = Chart::new(plant, Symmetry::None, Correction::None);
         Ok(Self { plant: plant.clone(), chart, scaling: normalisation.input.clone(), in_q })
     }
 

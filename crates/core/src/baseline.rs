@@ -6,8 +6,8 @@ use burn::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Architecture, Chart, Dynamics, Init, Mlp, ModelError, Normalisation, Plant, ScaledChart,
-    Symmetry, Transitions,
+    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Plant,
+    ScaledChart, Symmetry, Transitions,
 };
 
 /// Settings of [`MlpModel`].
@@ -21,13 +21,18 @@ pub struct MlpConfig {
     pub width: usize,
     /// What is assumed of rigid bodies. Default: translation and heading.
     pub symmetry: Symmetry,
-    /// Whether the model may correct the kinematic update of the positions. Default true.
-    pub position_correction: bool,
+    /// How the model corrects the kinematic update of the positions. Default: learned.
+    pub position_correction: Correction,
 }
 
 impl Default for MlpConfig {
     fn default() -> Self {
-        Self { layers: 2, width: 64, symmetry: Symmetry::default(), position_correction: true }
+        Self {
+            layers: 2,
+            width: 64,
+            symmetry: Symmetry::default(),
+            position_correction: Correction::default(),
+        }
     }
 }
 
@@ -82,13 +87,13 @@ impl Dynamics for MlpModel {
 pub struct LinearConfig {
     /// What is assumed of rigid bodies. Default: translation and heading.
     pub symmetry: Symmetry,
-    /// Whether the model may correct the kinematic update of the positions. Default true.
-    pub position_correction: bool,
+    /// How the model corrects the kinematic update of the positions. Default: learned.
+    pub position_correction: Correction,
 }
 
 impl LinearConfig {
     /// The linear model on the features of a model with these settings.
-    pub fn new(symmetry: Symmetry, position_correction: bool) -> Self {
+    pub fn new(symmetry: Symmetry, position_correction: Correction) -> Self {
         Self { symmetry, position_correction }
     }
 
@@ -100,7 +105,7 @@ impl LinearConfig {
 
 impl Default for LinearConfig {
     fn default() -> Self {
-        Self::new(Symmetry::default(), true)
+        Self::new(Symmetry::default(), Correction::default())
     }
 }
 

@@ -6,6 +6,7 @@ use burn::prelude::*;
 use cotangent_state::{BlockKind, Placed};
 use serde::{Deserialize, Serialize};
 
+use crate::correction::{self, Correction};
 use crate::ops::{columns, dot, unit};
 use crate::rigid::Rigid;
 use crate::rotation::{to_body, to_world};
@@ -38,13 +39,15 @@ pub enum Symmetry {
 pub struct Chart {
     plant: Plant,
     symmetry: Symmetry,
-    correction: bool,
+    correction: Correction,
+    /// Those of a linear correction, once the chart is scaled.
+    gains: Vec<f64>,
 }
 
 impl Chart {
-    /// Without `correction`, only blocks that log momenta have position increments.
-    pub fn new(plant: &Plant, symmetry: Symmetry, correction: bool) -> Self {
-        Self { plant: plant.clone(), symmetry, correction }
+    /// Unless the `correction` is learned, only blocks that log momenta have position increments.
+    pub fn new(plant: &Plant, symmetry: Symmetry, correction: Correction) -> Self {
+        Self { plant: plant.clone(), symmetry, correction, gains: Vec::new() }
     }
 
     /// The features, `[batch, features]`.
@@ -94,17 +97,22 @@ impl Chart {
     }
 
     /// The state one period later, given `[batch, increments]` in physical units.
-    pub fn advance(&self, state: &Tensor<2>, increments: &Tensor<2>) -> Tensor<2> {
+    fn advance(&self, state: &Tensor<2>, increments: &Tensor<2>) -> Tensor<2> {
         let take = |cursor: &mut usize, width: usize| {
             *cursor += width;
             columns(increments, *cursor - width..*cursor)
         };
         let (mut changes, mut corrections) = (0, self.velocity_width());
-        let mut parts = Vec::new();
+        let (mut parts, mut gains) = (Vec::new(), &self.gains[..]);
         for placed in self.plant.system.blocks() {
             let width = placed.velocity.len();
             let change = take(&mut changes, width);
-            let correction = self.corrects(&placed).then(|| take(&mut corrections, width));
+            let mut correction = self.corrects(&placed).then(|| take(&mut corrections, width));
+            if self.calibrates(&placed) {
+                let own;
+                (own, gains) = gains.split_at(correction::gain_count(&placed));
+                correction = Some(correction::apply(&placed, own, &own_velocity(&placed, state)));
+            }
             if let BlockKind::Body(body) = placed.block.kind {
                 let rigid = Rigid::read(body, &placed, state);
                 parts.push(rigid.advance(&change, correction, self.plant.period).write());
@@ -125,16 +133,10 @@ impl Chart {
     }
 
     /// The increments with which [`advance`](Self::advance) takes `state` to `next`.
-    pub fn increments(&self, state: &Tensor<2>, next: &Tensor<2>) -> Tensor<2> {
+    fn increments(&self, state: &Tensor<2>, next: &Tensor<2>) -> Tensor<2> {
         let (mut changes, mut corrections) = (Vec::new(), Vec::new());
         for placed in self.plant.system.blocks() {
-            let (change, correction) = if let BlockKind::Body(body) = placed.block.kind {
-                let read = |state| Rigid::read(body, &placed, state);
-                read(state).increments(&read(next), self.plant.period)
-            } else {
-                let ((q, v), (next_q, next_v)) = (halves(&placed, state), halves(&placed, next));
-                (next_v.clone() - v.clone(), next_q - q - self.drift(&placed, v, next_v))
-            };
+            let (change, correction) = self.block_increments(&placed, state, next);
             changes.push(change);
             corrections.extend(self.corrects(&placed).then_some(correction));
         }
@@ -142,13 +144,34 @@ impl Chart {
         Tensor::cat(changes, 1)
     }
 
+    /// The change of a block's velocities, and the displacement that the trapezoid rule misses.
+    fn block_increments(
+        &self,
+        placed: &Placed,
+        state: &Tensor<2>,
+        next: &Tensor<2>,
+    ) -> (Tensor<2>, Tensor<2>) {
+        if let BlockKind::Body(body) = placed.block.kind {
+            let read = |state| Rigid::read(body, placed, state);
+            return read(state).increments(&read(next), self.plant.period);
+        }
+        let ((q, v), (next_q, next_v)) = (halves(placed, state), halves(placed, next));
+        (next_v.clone() - v.clone(), next_q - q - self.drift(placed, v, next_v))
+    }
+
     /// The statistics of the features and the increments of logged steps.
     pub fn normalisation(&self, data: &Transitions) -> Normalisation {
         let parts = self.feature_parts(&data.state, data.ports.clone());
         let floors = parts.iter().flat_map(|(part, floor)| vec![*floor; part.dims()[1]]);
+        let gains = |placed: Placed| {
+            let missed = self.block_increments(&placed, &data.state, &data.next).1;
+            correction::fit(&placed, &own_velocity(&placed, &data.state), &missed)
+        };
+        let calibrated = self.plant.system.blocks().filter(|placed| self.calibrates(placed));
         Normalisation {
             input: Scaling::of(self.features(&data.state, data.ports.clone())).at_least(floors),
             output: Scaling::of(self.increments(&data.state, &data.next)),
+            correction: calibrated.flat_map(gains).collect(),
         }
     }
 
@@ -160,7 +183,12 @@ impl Chart {
         let corrected = system.blocks().filter(|placed| self.corrects(placed));
         let corrections: usize = corrected.map(|placed| placed.velocity.len()).sum();
         normalisation.check(features, self.velocity_width() + corrections)?;
-        Ok(ScaledChart { chart: self, normalisation: normalisation.clone() })
+        let calibrated = system.blocks().filter(|placed| self.calibrates(placed));
+        let count: usize = calibrated.map(|placed| correction::gain_count(&placed)).sum();
+        let gains = normalisation.correction.clone();
+        let fits = gains.len() == count && gains.iter().all(|&gain| (gain as f32).is_finite());
+        ModelError::check(fits, "position_correction", format!("needs {count} finite gains"))?;
+        Ok(ScaledChart { chart: Self { gains, ..self }, normalisation: normalisation.clone() })
     }
 
     /// Whole turns of the joints and, under a translation symmetry, the first body's position.
@@ -183,7 +211,11 @@ impl Chart {
     }
 
     fn corrects(&self, placed: &Placed) -> bool {
-        self.correction || placed.block.momentum
+        self.correction == Correction::Learned || placed.block.momentum
+    }
+
+    fn calibrates(&self, placed: &Placed) -> bool {
+        self.correction == Correction::Linear && !placed.block.momentum
     }
 
     fn velocity_width(&self) -> usize {
@@ -193,6 +225,14 @@ impl Chart {
     /// The trapezoid rule's displacement. Momenta give none, since the mass is not known.
     fn drift(&self, placed: &Placed, velocity: Tensor<2>, next: Tensor<2>) -> Tensor<2> {
         (velocity + next) * if placed.block.momentum { 0.0 } else { self.plant.period / 2.0 }
+    }
+}
+
+/// A block's velocities; a body's in its own axes.
+fn own_velocity(placed: &Placed, state: &Tensor<2>) -> Tensor<2> {
+    match placed.block.kind {
+        BlockKind::Body(body) => Rigid::read(body, placed, state).twist(),
+        _ => halves(placed, state).1,
     }
 }
 

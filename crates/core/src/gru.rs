@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::ops::{columns, tanh, with_zeros};
 use crate::{
-    Architecture, Chart, Dynamics, Init, Mlp, ModelError, Normalisation, Plant, ScaledChart, Step,
-    Symmetry, Transitions,
+    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Plant,
+    ScaledChart, Step, Symmetry, Transitions,
 };
 
 /// Settings of [`GruModel`].
@@ -20,13 +20,17 @@ pub struct GruConfig {
     pub width: usize,
     /// What is assumed of rigid bodies. Default: translation and heading.
     pub symmetry: Symmetry,
-    /// Whether the model may correct the kinematic update of the positions. Default true.
-    pub position_correction: bool,
+    /// How the model corrects the kinematic update of the positions. Default: learned.
+    pub position_correction: Correction,
 }
 
 impl Default for GruConfig {
     fn default() -> Self {
-        Self { width: 32, symmetry: Symmetry::default(), position_correction: true }
+        Self {
+            width: 32,
+            symmetry: Symmetry::default(),
+            position_correction: Correction::default(),
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 mod architecture;
 mod baseline;
 mod chart;
+mod correction;
 mod dynamics;
 mod gru;
 mod init;
@@ -18,6 +19,7 @@ pub mod rotation;
 pub use architecture::{Architecture, ModelError, Plant, Transitions};
 pub use baseline::{LinearConfig, LinearModel, MlpConfig, MlpModel};
 pub use chart::{Chart, ScaledChart, Symmetry};
+pub use correction::Correction;
 pub use cotangent_state as state;
 pub use dynamics::{Dynamics, Step, SymplecticMap};
 pub use gru::{GruConfig, GruModel};

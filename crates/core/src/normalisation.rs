@@ -52,9 +52,17 @@ pub struct Normalisation {
     pub input: Scaling,
     /// The network's outputs.
     pub output: Scaling,
+    /// The gains of a [linear correction](crate::Correction::Linear) of the positions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) correction: Vec<f64>,
 }
 
 impl Normalisation {
+    /// Puts the two together.
+    pub fn new(input: Scaling, output: Scaling) -> Self {
+        Self { input, output, correction: Vec::new() }
+    }
+
     /// Checks scales that may come from a file against the widths that a model needs.
     pub fn check(&self, inputs: usize, outputs: usize) -> Result<(), ModelError> {
         let fits = |scaling: &Scaling, width: usize| {

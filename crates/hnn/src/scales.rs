@@ -39,10 +39,10 @@ impl Scales {
             [&data.state, &data.next].map(|x| PhasePoint::of_state(&plant.system, x));
         let mut inputs = vec![raw_features(&spans(&plant.system), &start.q), start.p.clone()];
         inputs.extend(data.ports.clone().into_iter().chain([integral]));
-        Normalisation {
-            input: Scaling::of(Tensor::cat(inputs, 1)),
-            output: Scaling::of((end - start).join() / plant.period),
-        }
+        Normalisation::new(
+            Scaling::of(Tensor::cat(inputs, 1)),
+            Scaling::of((end - start).join() / plant.period),
+        )
     }
 
     pub fn new(plant: &Plant, normalisation: &Normalisation) -> Result<Self, ModelError> {
@@ -50,7 +50,7 @@ impl Scales {
         let width = spans.last().map_or(0, |span| span.features.end);
         let ports = width + size..width + size + plant.system.port_width();
         normalisation.check(ports.end + 1, 2 * size)?;
-        let Normalisation { input, output } = normalisation;
+        let Normalisation { input, output, .. } = normalisation;
 
         let sizes = |scaling: &Scaling, first: usize| -> Vec<f64> {
             let squares =

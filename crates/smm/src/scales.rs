@@ -11,7 +11,7 @@ use crate::{Kind, SmmConfig};
 pub fn measure(joints: Option<Joints>, period: f64, data: &Transitions) -> Normalisation {
     let Some(joints) = joints else {
         let empty = Scaling { mean: Vec::new(), std: Vec::new() };
-        return Normalisation { input: empty.clone(), output: empty };
+        return Normalisation::new(empty.clone(), empty);
     };
     let halves = |state| {
         let (q, v) = joints.split(state);
@@ -21,10 +21,7 @@ pub fn measure(joints: Option<Joints>, period: f64, data: &Transitions) -> Norma
     let v = if joints.momentum { (next_q - q.clone()) / period } else { second.clone() };
     let inputs = [q, v].into_iter().chain(data.ports.clone()).collect();
     let outputs = vec![(next_second - second.clone()) / period, second];
-    Normalisation {
-        input: Scaling::of(Tensor::cat(inputs, 1)),
-        output: Scaling::of(Tensor::cat(outputs, 1)),
-    }
+    Normalisation::new(Scaling::of(Tensor::cat(inputs, 1)), Scaling::of(Tensor::cat(outputs, 1)))
 }
 
 /// Each list has one entry a joint, or one a port.
@@ -55,7 +52,7 @@ impl Scales {
         if !config.normalise {
             return Ok(Self::ones(n, ports));
         }
-        let Normalisation { input, output } = normalisation;
+        let Normalisation { input, output, .. } = normalisation;
         let size = |of: &Scaling, from: usize, count: usize| -> Vec<f64> {
             (from..from + count).map(|i| of.mean[i].hypot(of.std[i])).collect()
         };

@@ -21,16 +21,16 @@ impl Canonical {
     /// The statistics of `[q, p]` and of its change in a step.
     pub fn normalisation(plant: &Plant, data: &Transitions) -> Normalisation {
         let rows = |state| PhasePoint::of_state(&plant.system, state).join();
-        Normalisation {
-            input: Scaling::of(rows(&data.state)),
-            output: Scaling::of(rows(&data.next) - rows(&data.state)),
-        }
+        Normalisation::new(
+            Scaling::of(rows(&data.state)),
+            Scaling::of(rows(&data.next) - rows(&data.state)),
+        )
     }
 
     pub fn new(plant: &Plant, normalisation: &Normalisation) -> Result<Self, ModelError> {
         let width = plant.system.state_width();
         normalisation.check(width, width)?;
-        let Normalisation { input, output } = normalisation;
+        let Normalisation { input, output, .. } = normalisation;
         let spread: Vec<_> = input.std.iter().map(|&s| if s > 0.0 { s } else { 1.0 }).collect();
         let (q, p) = spread.split_at(width / 2);
         // The geometric mean of the areas that the degrees of freedom sweep.

@@ -6,7 +6,8 @@ use burn::module::Param;
 use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
 use cotangent::{
-    Chart, Dynamics, Init, ModelError, Normalisation, Notes, Persist, Plant, ScaledChart, Symmetry,
+    Chart, Correction, Dynamics, Init, ModelError, Normalisation, Notes, Persist, Plant,
+    ScaledChart, Symmetry,
 };
 use cotangent_dataset::simulate::{Options, Simulator};
 use cotangent_train::{Backend, Predictor, Score, Session, Split, TrainConfig, Window};
@@ -41,7 +42,7 @@ struct GatedModel {
 }
 
 fn chart(plant: &Plant) -> Chart {
-    Chart::new(plant, Symmetry::default(), false)
+    Chart::new(plant, Symmetry::default(), Correction::None)
 }
 
 impl Dynamics for GatedModel {

@@ -1,5 +1,5 @@
 use burn::prelude::*;
-use cotangent::ops::{in_f64, row};
+use cotangent::ops::{columns, in_f64, row, values};
 use cotangent::{Dynamics, Model};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::PENDULUM_CONTRACTION_RATE;
@@ -147,4 +147,31 @@ fn a_model_that_cannot_be_fused_trains_eagerly() {
     let mut untouched = config.clone();
     untouched.steps = Some(0);
     assert!(loss(&config) < 0.7 * loss(&untouched));
+}
+
+#[test]
+fn a_linear_correction_undoes_a_velocity_sensors_gain_and_bias() {
+    let (plant, split) = simulated("quadrotor", 6, 200);
+    let miscalibrated = |run: &Trajectory| {
+        let state = |k: usize| {
+            let mut state = run.state(k).to_vec();
+            state[7..10].iter_mut().for_each(|velocity| *velocity *= 1.2);
+            state[10..].iter_mut().for_each(|rate| *rate += 0.3);
+            state
+        };
+        let (states, ports) = (0..run.len()).map(|k| (state(k), run.ports(k).to_vec())).unzip();
+        let [states, ports]: [Vec<Vec<f64>>; 2] = [states, ports];
+        Trajectory::new("", plant.period, 13, states.concat(), ports.concat())
+    };
+    let split = Split { train: split.train.iter().map(miscalibrated).collect(), ..split };
+    let data = split.transitions(&plant.system).unwrap();
+    let errors = |correction| {
+        let model =
+            untrained(json!({"linear": {"position_correction": correction}}), &plant, &split);
+        let misses =
+            in_f64(&model).step(data.state.clone(), data.ports.clone()) - data.next.clone();
+        [0..3, 3..7].map(|entries| values(columns(&misses, entries).abs().mean())[0])
+    };
+    let (with, without) = (errors("linear"), errors("none"));
+    assert!(with[0] < 0.2 * without[0] && with[1] < 0.3 * without[1], "{with:?} {without:?}");
 }

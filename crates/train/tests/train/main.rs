@@ -58,6 +58,7 @@ fn every_model() -> Vec<(&'static str, Value)> {
         ("free-body", json!({"mlp": {"width": 7, "symmetry": "none"}})),
         ("spherical-chain-2", json!({"mlp": {"width": 7}})),
         ("pendulum", json!({"linear": {}})),
+        ("quadrotor", json!({"linear": {"position_correction": "linear"}})),
         ("rigid-body", json!({"gru": {"width": 5}})),
         ("spherical-chain-2", json!({"hnn": {"layers": 1, "width": 5, "substeps": 1}})),
         ("double-pendulum", json!({"hnn": {"layers": 1, "width": 5, "substeps": 1}})),
