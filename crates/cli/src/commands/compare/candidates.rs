@@ -8,6 +8,9 @@ use crate::config::Config;
 use crate::failure::Failure;
 use crate::job::Logs;
 
+/// The name of a config's own model, where that has a URDF or a chain.
+pub const WITH_PRIOR: &str = "smm-prior";
+
 pub struct Candidate {
     pub name: String,
     pub model: ModelConfig,
@@ -29,7 +32,7 @@ pub fn candidates(
 ) -> Result<Vec<Candidate>, Failure> {
     let features = serde_json::to_value(config.model.linear_baseline()).map_err(Failure::other)?;
     let has_prior = matches!(&config.model, ModelConfig::Smm(smm) if smm.has_prior());
-    let own = if has_prior { "smm-prior" } else { config.model.kind() };
+    let own = if has_prior { WITH_PRIOR } else { config.model.kind() };
     let (plant, data) = (&logs.plant, logs.split.transitions(&logs.plant.system)?);
     let builds = |model: &ModelConfig| model.init(plant, &data, &mut Init::new(0, &Device::flex()));
     builds(&config.model).map_err(|error| config.locate(error))?;

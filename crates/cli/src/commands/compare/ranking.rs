@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::candidates::WITH_PRIOR;
 use crate::console::{number, table};
 use crate::scores::RELATIVE_ERROR;
 
@@ -56,7 +57,10 @@ impl Ranking {
     /// Orders at least one candidate.
     pub fn new(chosen_on: &'static str, mut candidates: Vec<Entry>) -> Self {
         let merit = |entry: &Entry| {
-            entry.validation.mean / PER_TENFOLD.powf((entry.parameters.max(1) as f64).log10())
+            // A prior holds its parameters where the data says nothing, so they count a tenth.
+            let size =
+                (entry.parameters.max(1) as f64).log10() - f64::from(entry.name == WITH_PRIOR);
+            entry.validation.mean / PER_TENFOLD.powf(size)
         };
         candidates.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
         Self { recommended: candidates[0].name.clone(), chosen_on, candidates }
@@ -87,10 +91,12 @@ impl Ranking {
 
     /// How the order came about, for the user.
     pub fn rule(&self) -> String {
+        let has_prior = self.candidates.iter().any(|entry| entry.name == WITH_PRIOR);
         format!(
-            "A model ranks above one with a tenth of its parameters if its {} error is {:.0} % lower.",
+            "A model ranks above one with a tenth of its parameters if its {} error is {:.0} % lower.{}",
             self.chosen_on,
-            100.0 * (1.0 - PER_TENFOLD)
+            100.0 * (1.0 - PER_TENFOLD),
+            if has_prior { " A prior's parameters count a tenth." } else { "" }
         )
     }
 }
@@ -124,6 +130,8 @@ mod tests {
                 entry("small", 1.0, 50),
             ];
             assert_eq!(Ranking::new("validation", all).recommended, winner);
+            let all = vec![entry("large", error, 50), entry(WITH_PRIOR, 1.0, 50)];
+            assert_eq!(Ranking::new("validation", all).recommended == "large", winner == "large");
         }
     }
 }
