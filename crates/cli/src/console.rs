@@ -133,10 +133,11 @@ pub fn training_progress() -> impl FnMut(Progress) {
             bar.set_message(losses);
         } else if logged.elapsed() > LINE_INTERVAL {
             logged = Instant::now();
-            tracing::info!(
-                "{optimiser} {step}/{steps}: {losses}, {} left",
-                HumanDuration(bar.eta())
-            );
+            // There is no estimate before the second step.
+            if !bar.eta().is_zero() {
+                losses += &format!(", {} left", HumanDuration(bar.eta()));
+            }
+            tracing::info!("{optimiser} {step}/{steps}: {losses}");
         }
     }
 }
