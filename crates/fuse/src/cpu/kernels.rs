@@ -4,6 +4,7 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::lanes::{LANES, Lanes, Row};
+use super::prefetch::Prefetch;
 use super::transpose::{gather_four, scatter_four, transpose};
 use crate::code::{Code, Instruction, Pass, Region, Slot};
 use crate::op::Op;
@@ -49,10 +50,11 @@ pub(super) fn run(
     uniforms: &[f32],
     frame: &mut [Row],
     sums: &mut Sums,
+    ahead: Prefetch,
 ) {
     // The unchecked accesses below rest on these two lengths.
     assert!(frame.len() >= code.frame() && uniforms.len() == code.prologue.packed.len());
-    arch.dispatch(Call { instructions: &pass.instructions, uniforms, frame, sums });
+    arch.dispatch(Call { instructions: &pass.instructions, uniforms, frame, sums, ahead });
 }
 
 struct Call<'a> {
@@ -60,6 +62,7 @@ struct Call<'a> {
     uniforms: &'a [f32],
     frame: &'a mut [Row],
     sums: &'a mut Sums,
+    ahead: Prefetch,
 }
 
 impl WithSimd for Call<'_> {
@@ -67,15 +70,15 @@ impl WithSimd for Call<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Call { instructions, uniforms, frame, sums } = self;
+        let Call { instructions, uniforms, frame, sums, ahead } = self;
         if const { S::F32_LANES == 16 } {
-            Machine::<S, 1> { simd, uniforms, frame }.run(instructions, sums);
+            Machine::<S, 1> { simd, uniforms, frame, ahead }.run(instructions, sums);
         } else if const { S::F32_LANES == 8 } {
-            Machine::<S, 2> { simd, uniforms, frame }.run(instructions, sums);
+            Machine::<S, 2> { simd, uniforms, frame, ahead }.run(instructions, sums);
         } else if const { S::F32_LANES == 4 } {
-            Machine::<S, 4> { simd, uniforms, frame }.run(instructions, sums);
+            Machine::<S, 4> { simd, uniforms, frame, ahead }.run(instructions, sums);
         } else {
-            Machine::<S, LANES> { simd, uniforms, frame }.run(instructions, sums);
+            Machine::<S, LANES> { simd, uniforms, frame, ahead }.run(instructions, sums);
         }
     }
 }
@@ -84,6 +87,7 @@ struct Machine<'a, S, const V: usize> {
     simd: S,
     uniforms: &'a [f32],
     frame: &'a mut [Row],
+    ahead: Prefetch,
 }
 
 /// Runs a `Map`, with a loop of its own for each listed pattern of uniform operands.
@@ -245,6 +249,7 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
         outputs: &[Slot],
     ) -> usize {
         let mut totals = [Lanes::splat(self.simd, 0.0); N];
+        self.ahead.advance(inputs.len());
         let mut entry = start + first * by_output;
         for &input in inputs {
             let x = self.load(input);

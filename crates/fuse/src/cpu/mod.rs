@@ -4,6 +4,7 @@ mod denormals;
 mod functions;
 mod kernels;
 mod lanes;
+mod prefetch;
 pub(crate) mod stepper;
 mod tile;
 mod transpose;

@@ -4,6 +4,7 @@ use pulp::Arch;
 
 use super::kernels::{Sums, run};
 use super::lanes::{LANES, Row};
+use super::prefetch::Prefetch;
 use crate::code::{Code, Slot};
 
 /// Code with its weights bound and a frame of its own.
@@ -40,7 +41,15 @@ impl Bound {
                 for (index, &slot) in code.backward.arguments.iter().enumerate() {
                     frame[slot as usize] = Row([f32::from(index == row); LANES]);
                 }
-                run(*arch, code, &code.backward, uniforms, frame, &mut Sums::default());
+                run(
+                    *arch,
+                    code,
+                    &code.backward,
+                    uniforms,
+                    frame,
+                    &mut Sums::default(),
+                    Prefetch::default(),
+                );
                 self.scatter(&self.code.backward.results, &mut jacobians[row * width..], size);
             }
         }
@@ -71,7 +80,7 @@ impl Bound {
             row.iter_mut().zip(arguments.chunks(slots.len())).for_each(|(x, all)| *x = all[index]);
             frame[slot as usize] = Row(row);
         }
-        run(*arch, code, &code.forward, uniforms, frame, &mut Sums::default());
+        run(*arch, code, &code.forward, uniforms, frame, &mut Sums::default(), Prefetch::default());
     }
 
     /// Copies slots to each sample's place in `results`; the places lie `pitch` apart.

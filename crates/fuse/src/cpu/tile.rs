@@ -8,8 +8,12 @@ use pulp::Arch;
 use super::denormals::Flushing;
 use super::kernels::{Sums, run};
 use super::lanes::{LANES, Row};
+use super::prefetch::Prefetch;
 use crate::Batch;
 use crate::code::{Code, Pass};
+
+/// The rows that stay in a core's own cache: 1 MiB.
+const CACHED_ROWS: usize = (1 << 20) / size_of::<Row>();
 
 thread_local! {
     /// Each thread keeps its frames, so that a training step allocates none.
@@ -56,37 +60,53 @@ impl Job<'_> {
 impl Tile<'_> {
     /// Rolls out, and shows each step's outputs to `visit`.
     pub fn forward(&mut self, mut visit: impl FnMut(usize, &[Row])) {
-        let Job { code, batch, .. } = self.job;
+        let Job { code, batch, stride, .. } = self.job;
         let (carried, inputs) = (code.carried, code.inputs());
         let mut values = vec![Row::default(); carried + inputs.max(code.outputs())];
         self.gather(&mut values[..carried], &batch.start, carried);
         for step in 0..batch.horizon {
             let source = &batch.inputs[step * inputs..];
             self.gather(&mut values[carried..carried + inputs], source, batch.horizon * inputs);
-            self.pass(&code.forward, step, &mut values, &mut Sums::default());
+            let ahead = self.prefetch(step * stride + code.frame());
+            self.pass(&code.forward, step, &mut values, &mut Sums::default(), ahead);
             visit(step, &values[carried..carried + code.outputs()]);
         }
     }
 
     /// Sweeps back from the end of `steps`; `seed` sets the adjoints of each step's outputs.
     pub fn backward(&mut self, steps: usize, sums: &mut Sums, seed: impl Fn(usize, &mut [Row])) {
-        let code = self.job.code;
+        let Job { code, stride, .. } = self.job;
         let mut adjoints = vec![Row::default(); code.carried + code.outputs()];
         for step in (0..steps).rev() {
             seed(step, &mut adjoints[code.carried..]);
-            self.pass(&code.backward, step, &mut adjoints, sums);
+            let ahead = self.prefetch(step.saturating_sub(1) * stride);
+            self.pass(&code.backward, step, &mut adjoints, sums, ahead);
         }
     }
 
+    /// One stride of rows from `first`, if the rollout's frames are too many to stay in cache.
+    fn prefetch(&self, first: usize) -> Prefetch {
+        let Job { batch, stride, .. } = self.job;
+        let rows = self.frames.get(first..first + stride);
+        rows.filter(|_| stride * batch.horizon > CACHED_ROWS).map(Prefetch::of).unwrap_or_default()
+    }
+
     /// Runs a pass on the arguments at the start of `values`, and leaves its results there.
-    fn pass(&mut self, pass: &Pass, step: usize, values: &mut [Row], sums: &mut Sums) {
+    fn pass(
+        &mut self,
+        pass: &Pass,
+        step: usize,
+        values: &mut [Row],
+        sums: &mut Sums,
+        ahead: Prefetch,
+    ) {
         let Job { arch, code, uniforms, stride, .. } = self.job;
         let frame = &mut self.frames[step * stride..];
         pass.arguments
             .iter()
             .zip(&*values)
             .for_each(|(&slot, value)| frame[slot as usize] = *value);
-        run(arch, code, pass, uniforms, frame, sums);
+        run(arch, code, pass, uniforms, frame, sums, ahead);
         pass.results.iter().zip(values).for_each(|(&slot, value)| *value = frame[slot as usize]);
     }
 
