@@ -2,7 +2,7 @@
 # Stores a small model of each kind, and a checkpoint, in today's formats. Run it once for each new
 # format version; the fixtures of a released version are never made again.
 #
-#     scripts/format_fixture.sh crates/cli/tests/fixtures/v2
+#     scripts/format_fixture.sh tests/fixtures/v2
 set -euo pipefail
 mkdir "$1"
 cd "$1"

@@ -1,6 +1,5 @@
 //! The `cotangent` command.
 
-mod builtin;
 mod commands;
 mod config;
 mod console;

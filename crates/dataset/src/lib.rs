@@ -24,7 +24,6 @@ pub mod simulate;
 mod stats;
 mod survey;
 mod table;
-mod trajectory;
 mod units;
 mod write;
 
@@ -32,6 +31,7 @@ pub use config::{
     Crop, DataConfig, Euler, Orientation, PortsConfig, Setting, StateConfig, StateKind,
 };
 pub use cotangent_state as state;
+pub use cotangent_state::Trajectory;
 pub use dataset::{Dataset, Source};
 pub use error::{DataError, ErrorKind};
 pub use find::{Log, find_logs};
@@ -39,5 +39,4 @@ pub use inspect::{SignalSummary, Summary, inspect};
 pub use propose::{Proposal, Proposed, propose};
 pub use reader::Reader;
 pub use table::Guess;
-pub use trajectory::Trajectory;
 pub use write::{csv_text, write_log};

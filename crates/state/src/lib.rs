@@ -7,7 +7,9 @@
 mod block;
 mod group;
 mod system;
+mod trajectory;
 
 pub use block::{Block, BlockKind, Body, Frame};
 pub use group::{Group, Quantity};
 pub use system::{Placed, System, SystemError};
+pub use trajectory::{Branch, Branches, Trajectory};

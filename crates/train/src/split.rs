@@ -1,6 +1,6 @@
 use cotangent::Transitions;
 use cotangent::state::System;
-use cotangent_dataset::Trajectory;
+use cotangent::state::Trajectory;
 
 use crate::TrainError;
 

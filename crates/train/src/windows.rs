@@ -1,8 +1,8 @@
 //! The stretches of a log from which batches are made.
 
 use cotangent::Dynamics;
+use cotangent::state::Trajectory;
 use cotangent::state::{Group, Quantity, System};
-use cotangent_dataset::Trajectory;
 use cotangent_fuse::Batch;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;

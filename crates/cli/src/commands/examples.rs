@@ -1,9 +1,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::builtin::EXAMPLES;
 use crate::console::print;
 use crate::failure::Failure;
+use cotangent_examples::EXAMPLES;
 
 #[derive(clap::Args)]
 #[command(

@@ -15,7 +15,7 @@ use crate::error::{DataError, ErrorKind, Result, listed, rounded};
 use crate::layout::{Layout, Origin};
 use crate::runs::Run;
 use crate::stats::{median, stride};
-use crate::trajectory::Branch;
+use cotangent_state::Branch;
 
 /// What was done to a log, counted over its runs.
 #[derive(Clone, Debug, Default)]

@@ -8,12 +8,12 @@ use cotangent_train::{Backend, Session, Split, TrainConfig, fit_builtin, symplec
 use serde::Serialize;
 use serde_json::json;
 
-use crate::builtin::{NANODRONE, QUADRUPED};
 use crate::config::Config;
 use crate::console::{number, print, print_json, table, training_progress};
 use crate::failure::Failure;
 use crate::job::Logs;
 use crate::scores::{RELATIVE_ERROR, relative_error, spread_windows};
+use cotangent_examples::{NANODRONE, QUADRUPED};
 
 #[derive(clap::Subcommand)]
 pub enum Experiment {

@@ -16,10 +16,10 @@ use rand_distr::StandardNormal;
 use serde::Serialize;
 use toml::Table;
 
-use crate::builtin::{PAPER_BLACK_BOX, PAPER_SMM};
 use crate::config::decode;
 use crate::console::{print, print_json, table, training_progress};
 use crate::failure::Failure;
+use cotangent_examples::{PAPER_BLACK_BOX, PAPER_SMM};
 
 const STEP: f64 = 0.05;
 const TEST_PAIRS: usize = 4096;

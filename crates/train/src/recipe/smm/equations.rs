@@ -6,8 +6,8 @@
 use std::f64::consts::PI;
 
 use cotangent::smm::Regression;
+use cotangent::state::Trajectory;
 use cotangent::{Transitions, ops};
-use cotangent_dataset::Trajectory;
 use faer::Mat;
 
 use super::Job;

@@ -19,8 +19,8 @@ use std::ops::Range;
 
 use burn::prelude::*;
 use cotangent::smm::{Kind, Smm, SmmConfig};
+use cotangent::state::Trajectory;
 use cotangent::{Architecture, Init, Model, ModelConfig, Normalisation, Plant, Transitions};
-use cotangent_dataset::Trajectory;
 use cotangent_fuse::{flatten, unflatten};
 
 use crate::problem::Problem;

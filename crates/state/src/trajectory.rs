@@ -3,7 +3,7 @@ use std::ops::Range;
 
 /// A way in which a log writes the same state with other numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Branch {
+pub enum Branch {
     /// Whole turns on the angle at this entry.
     Turns(usize),
     /// The other sign on the quaternion that starts at this entry.
@@ -11,7 +11,7 @@ pub(crate) enum Branch {
 }
 
 /// Each branch's count from a sample on, wherever it changes.
-type Branches = Vec<(Branch, Vec<(usize, i32)>)>;
+pub type Branches = Vec<(Branch, Vec<(usize, i32)>)>;
 
 /// States and ports at one fixed period with no gap: a run, or an unbroken piece of one.
 ///
@@ -60,7 +60,7 @@ impl Trajectory {
     }
 
     /// The same samples as a piece of a logged run.
-    pub(crate) fn placed(self, first_sample: usize, start_time: f64, branches: Branches) -> Self {
+    pub fn placed(self, first_sample: usize, start_time: f64, branches: Branches) -> Self {
         Self { first_sample, start_time, branches, ..self }
     }
 

@@ -6,7 +6,7 @@ use cotangent::ModelConfig;
 
 use crate::{Folder, repository};
 
-const FIXTURES: &str = "crates/cli/tests/fixtures/v1";
+const FIXTURES: &str = "tests/fixtures/v1";
 
 fn assert_close(folder: &Folder, found: &str, recorded: &str, tolerance: f64) {
     let recorded = repository(&format!("{FIXTURES}/{recorded}"));

@@ -1,0 +1,9 @@
+//! File plumbing that cotangent's crates share. It knows neither logs nor models.
+
+mod draft;
+mod hash;
+mod variables;
+
+pub use draft::{Draft, write_atomically};
+pub use hash::{sha256, sha256_of_file};
+pub use variables::{UnsetVariable, expand};
