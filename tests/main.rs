@@ -7,10 +7,13 @@ mod export;
 mod formats;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod held_out;
 mod hnn;
 mod interruption;
+mod library;
 mod logs;
 mod manual;
+mod outputs;
 mod plan;
 mod real_data;
 mod report;

@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cotangent_train::Progress;
+use cotangent_workflow::text::number;
+use cotangent_workflow::{Error, Progress};
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use tracing::{Event, Level, Subscriber};
@@ -14,12 +15,17 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, format};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::failure::Failure;
-
 /// How often progress is logged when standard error is not a terminal.
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// The warnings so far, for results that repeat them.
+static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub fn warnings() -> Vec<String> {
+    WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
 
 /// Standard error, with the progress bar out of the way.
 struct AboveBars;
@@ -48,11 +54,13 @@ where
         mut writer: format::Writer,
         event: &Event,
     ) -> fmt::Result {
+        let mut message = String::new();
+        context.format_fields(format::Writer::new(&mut message), event)?;
         if *event.metadata().level() <= Level::WARN {
             write!(writer, "warning: ")?;
+            WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).push(message.clone());
         }
-        context.format_fields(writer.by_ref(), event)?;
-        writeln!(writer)
+        writeln!(writer, "{message}")
     }
 }
 
@@ -65,43 +73,20 @@ pub fn start(quiet: bool) {
 }
 
 /// Prints a result and a line end. A reader that has gone away, such as `head`, is no error.
-pub fn print(text: impl Display) -> Result<(), Failure> {
-    match BARS.suspend(|| writeln!(io::stdout(), "{text}")) {
+pub fn print(text: impl Display) -> Result<(), Error> {
+    // A bar that is still there belongs to work that has ended.
+    let _ = BARS.clear();
+    match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::other(format!("cannot write to standard output: {error}")))
+            Err(Error::other(format!("cannot write to standard output: {error}")))
         }
         _ => Ok(()),
     }
 }
 
 /// Prints a result as one line of JSON.
-pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
-    print(serde_json::to_string(value).map_err(Failure::other)?)
-}
-
-/// Rows of cells in aligned columns: the first `labels` to the left, the others to the right.
-pub fn table(rows: &[Vec<String>], labels: usize) -> String {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
-    };
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().enumerate().map(|(column, cell)| match width(column).unwrap_or(0) {
-            width if column < labels => format!("{cell:<width$}"),
-            width => format!("{cell:>width$}"),
-        });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// A number to four significant digits.
-pub fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".into(),
-        size @ 1e-3..1e4 => format!("{value:.*}", (3.0 - size.log10().floor()) as usize),
-        size if size.is_finite() => format!("{value:.3e}"),
-        _ => "inf".into(),
-    }
+pub fn print_json(value: &impl Serialize) -> Result<(), Error> {
+    print(serde_json::to_string(value).map_err(Error::other)?)
 }
 
 /// Shows training's progress: a bar on a terminal, and otherwise a line now and then.
@@ -110,13 +95,12 @@ pub fn training_progress() -> impl FnMut(Progress) {
     let style = ProgressStyle::with_template(template).expect("the template is well formed");
     let mut bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
     let shown = tracing::enabled!(Level::INFO) && !BARS.is_hidden();
-    if shown {
-        bar = BARS.add(bar);
-    } else {
-        bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
-    }
+    bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
     let (mut logged, mut running) = (Instant::now(), "");
     move |Progress { optimiser, step, steps, train_loss, validation_loss, .. }| {
+        if shown && running.is_empty() {
+            bar = BARS.add(bar.clone());
+        }
         let restarted = optimiser != running || (step as u64) < bar.position();
         bar.set_length(steps as u64);
         bar.set_position(step as u64);

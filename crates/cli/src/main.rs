@@ -1,16 +1,11 @@
 //! The `cotangent` command.
 
 mod commands;
-mod config;
 mod console;
-mod device;
-mod failure;
-mod job;
-mod output;
-mod record;
-mod report;
-mod scores;
+mod flags;
+mod interruption;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,8 +24,9 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     console::start(cli.quiet);
-    match cli.command.run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
-    }
+    interruption::listen();
+    let Err(error) = cli.command.run() else { return ExitCode::SUCCESS };
+    // There is nowhere left to report that the report failed.
+    let _ = writeln!(io::stderr(), "error: {error}");
+    ExitCode::from(1 + u8::from(error.is_bad_input()))
 }

@@ -21,7 +21,10 @@ impl Cost {
     /// Weights that do not depend on the log's units: `1 / s²`, where `s` is an eighth of the
     /// range of each velocity and input, and for a position is 0.3 s times its velocity's `s`.
     pub fn from_ranges(system: &System, ranges: &Ranges) -> Result<Self, ControlError> {
-        ranges.check(system)?;
+        require(ranges.fits(system), "the ranges", || {
+            let (state, ports) = (system.state_width(), system.port_width());
+            format!("need a finite [low, high] for {state} state entries and {ports} ports")
+        })?;
         let scale = |&[low, high]: &[f64; 2]| if high > low { (high - low) / 8.0 } else { 1.0 };
         let mut scales = Vec::new();
         for placed in system.blocks() {

@@ -26,17 +26,16 @@ mod lqr;
 mod model;
 mod mpc;
 mod plan;
-mod ranges;
 mod search;
 mod tangent;
 
 pub use cost::Cost;
+pub use cotangent::Ranges;
 pub use error::ControlError;
 pub use lqr::Regulator;
 pub use model::ControlModel;
 pub use mpc::{Mpc, MpcConfig};
 pub use plan::{Plan, PlanConfig, plan};
-pub use ranges::{Excursion, Ranges};
 pub use tangent::Tangent;
 
 type Matrix = nalgebra::DMatrix<f64>;

@@ -7,7 +7,6 @@ use crate::{ControlError, ControlModel, Cost};
 
 /// The settings of [`Mpc`].
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct MpcConfig {
     /// The running cost. Inputs are measured from those that hold the reference's last state.
     pub cost: Cost,
@@ -23,6 +22,15 @@ pub struct MpcConfig {
     /// The most iterations of an update that starts from nothing. Default: 50.
     pub cold_iterations: usize,
 }
+
+cotangent::builders!(MpcConfig {
+    with_cost(cost: Cost),
+    with_bounds(bounds: Vec<[f64; 2]>),
+    with_horizon(horizon: usize),
+    with_terminal(terminal: f64),
+    with_iterations(iterations: usize),
+    with_cold_iterations(cold_iterations: usize),
+});
 
 impl MpcConfig {
     /// The defaults around a cost and bounds.

@@ -9,7 +9,6 @@ pub(crate) const MOST_STEPS: usize = 20_000;
 
 /// The settings of [`plan`].
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct PlanConfig {
     /// What the motion minimises, measured from the goal and from the input that holds it. The
     /// state weights must be positive, as they also measure how far the goal is missed.
@@ -30,6 +29,17 @@ pub struct PlanConfig {
     /// Fixes the guesses. Default: 0.
     pub seed: u64,
 }
+
+cotangent::builders!(PlanConfig {
+    with_cost(cost: Cost),
+    with_tracking(tracking: Cost),
+    with_bounds(bounds: Vec<[f64; 2]>),
+    with_duration(duration: f64),
+    with_contact(contact: Vec<f64>),
+    with_tolerance(tolerance: f64),
+    with_guesses(guesses: usize),
+    with_seed(seed: u64),
+});
 
 impl PlanConfig {
     /// The defaults around a cost and bounds.

@@ -6,14 +6,13 @@ use burn::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Plant,
+    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Plant, Recipe,
     ScaledChart, Symmetry, Transitions,
 };
 
 /// Settings of [`MlpModel`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct MlpConfig {
     /// Hidden layers. Default 2. More fit finer detail and train more slowly.
     pub layers: usize,
@@ -24,6 +23,13 @@ pub struct MlpConfig {
     /// How the model corrects the kinematic update of the positions. Default: learned.
     pub position_correction: Correction,
 }
+
+crate::builders!(new MlpConfig {
+    with_layers(layers: usize),
+    with_width(width: usize),
+    with_symmetry(symmetry: Symmetry),
+    with_position_correction(position_correction: Correction),
+});
 
 impl Default for MlpConfig {
     fn default() -> Self {
@@ -38,6 +44,10 @@ impl Default for MlpConfig {
 
 impl Architecture for MlpConfig {
     type Model = MlpModel;
+
+    fn features(&self) -> (Symmetry, Correction) {
+        (self.symmetry, self.position_correction)
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         Chart::new(plant, self.symmetry, self.position_correction).normalisation(data)
@@ -83,13 +93,17 @@ impl Dynamics for MlpModel {
 /// Settings of [`LinearModel`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct LinearConfig {
     /// What is assumed of rigid bodies. Default: translation and heading.
     pub symmetry: Symmetry,
     /// How the model corrects the kinematic update of the positions. Default: learned.
     pub position_correction: Correction,
 }
+
+crate::builders!(LinearConfig {
+    with_symmetry(symmetry: Symmetry),
+    with_position_correction(position_correction: Correction),
+});
 
 impl LinearConfig {
     /// The linear model on the features of a model with these settings.
@@ -111,6 +125,14 @@ impl Default for LinearConfig {
 
 impl Architecture for LinearConfig {
     type Model = LinearModel;
+
+    fn recipe(&self) -> Recipe {
+        Recipe::LeastSquares
+    }
+
+    fn features(&self) -> (Symmetry, Correction) {
+        (self.symmetry, self.position_correction)
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         self.chart(plant).normalisation(data)

@@ -96,6 +96,41 @@ impl Chart {
         velocities.into_iter().chain(positions).chain(ports.map(|part| (part, 0.0))).collect()
     }
 
+    /// For each feature, the column of the state or the ports that it is a function of, or else a
+    /// description of it.
+    pub(crate) fn feature_sources(&self) -> Vec<Result<usize, String>> {
+        let (system, mut has_body) = (&self.plant.system, false);
+        let (mut velocities, mut positions) = (Vec::new(), Vec::new());
+        for Placed { block, position, velocity } in system.blocks() {
+            if !matches!(block.kind, BlockKind::Body(_)) {
+                let copies = 1 + usize::from(block.kind == BlockKind::Revolute);
+                velocities.extend(velocity.map(Ok));
+                positions.extend(std::iter::repeat_n(position, copies).flatten().map(Ok));
+                continue;
+            }
+            let body = block.position[..3].join(", ");
+            let vector = |what: &str| {
+                ["x", "y", "z"].map(|axis| Err(format!("{what} along the {axis} axis of ({body})")))
+            };
+            velocities
+                .extend(["the velocity", "the angular velocity"].into_iter().flat_map(vector));
+            positions.extend(vector("the vertical"));
+            if std::mem::replace(&mut has_body, true) {
+                let relative = ["the first body's x axis", "its y axis", "the offset from it"];
+                positions.extend(relative.into_iter().flat_map(vector));
+                continue;
+            }
+            if self.symmetry != Symmetry::TranslationAndHeading {
+                positions.extend(vector("the heading"));
+            }
+            if self.symmetry == Symmetry::None {
+                positions.extend(position.take(3).map(Ok));
+            }
+        }
+        let ports = (system.state_width()..).take(system.port_width()).map(Ok);
+        velocities.into_iter().chain(positions).chain(ports).collect()
+    }
+
     /// The state one period later, given `[batch, increments]` in physical units.
     fn advance(&self, state: &Tensor<2>, increments: &Tensor<2>) -> Tensor<2> {
         let take = |cursor: &mut usize, width: usize| {

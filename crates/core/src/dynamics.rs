@@ -57,6 +57,11 @@ pub trait Dynamics: Module {
         None
     }
 
+    /// Each member of an ensemble as a model of its own. A single model is its only member.
+    fn members(&self) -> Vec<Self> {
+        vec![self.clone()]
+    }
+
     /// The states after each of the steps that `ports` lists, open loop.
     fn rollout(
         &self,

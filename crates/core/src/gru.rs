@@ -14,7 +14,6 @@ use crate::{
 /// Settings of [`GruModel`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct GruConfig {
     /// Values in the memory. Default 32. More fit finer detail and overfit sooner.
     pub width: usize,
@@ -23,6 +22,12 @@ pub struct GruConfig {
     /// How the model corrects the kinematic update of the positions. Default: learned.
     pub position_correction: Correction,
 }
+
+crate::builders!(new GruConfig {
+    with_width(width: usize),
+    with_symmetry(symmetry: Symmetry),
+    with_position_correction(position_correction: Correction),
+});
 
 impl Default for GruConfig {
     fn default() -> Self {
@@ -36,6 +41,10 @@ impl Default for GruConfig {
 
 impl Architecture for GruConfig {
     type Model = GruModel;
+
+    fn features(&self) -> (Symmetry, Correction) {
+        (self.symmetry, self.position_correction)
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         Chart::new(plant, self.symmetry, self.position_correction).normalisation(data)

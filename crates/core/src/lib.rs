@@ -3,9 +3,11 @@
 
 mod architecture;
 mod baseline;
+mod builders;
 mod chart;
 mod correction;
 mod dynamics;
+mod error;
 mod gru;
 mod init;
 pub mod integrate;
@@ -13,16 +15,21 @@ pub mod linalg;
 mod mlp;
 mod normalisation;
 pub mod ops;
+mod plant;
+mod ranges;
 mod rigid;
 pub mod rotation;
 
-pub use architecture::{Architecture, ModelError, Plant, Transitions};
+pub use architecture::{Architecture, Recipe};
 pub use baseline::{LinearConfig, LinearModel, MlpConfig, MlpModel};
 pub use chart::{Chart, ScaledChart, Symmetry};
 pub use correction::Correction;
 pub use cotangent_state as state;
 pub use dynamics::{Dynamics, Step, SymplecticMap};
+pub use error::ModelError;
 pub use gru::{GruConfig, GruModel};
 pub use init::Init;
 pub use mlp::*;
 pub use normalisation::{Normalisation, Scaling};
+pub use plant::{Plant, Transitions};
+pub use ranges::{Excursion, Ranges};

@@ -18,9 +18,9 @@ mod store;
 
 pub use cotangent_calisym as calisym;
 pub use cotangent_core::{
-    Architecture, Chart, Correction, Dynamics, GruConfig, Init, LinearConfig, MlpConfig,
-    ModelError, Normalisation, Plant, ScaledChart, Scaling, Step, Symmetry, SymplecticMap,
-    Transitions, ops, state,
+    Architecture, Chart, Correction, Dynamics, Excursion, GruConfig, Init, LinearConfig, MlpConfig,
+    ModelError, Normalisation, Plant, Ranges, Recipe, ScaledChart, Scaling, Step, Symmetry,
+    SymplecticMap, Transitions, builders, ops, state,
 };
 pub use cotangent_hnn as hnn;
 pub use cotangent_smm as smm;
@@ -29,5 +29,4 @@ pub use model::{Blueprint, Model};
 pub use registry::ModelConfig;
 pub use store::{
     MANIFEST, Notes, Persist, StoreError, load, load_as, load_bytes, load_bytes_as, save, to_bytes,
-    write_atomically,
 };

@@ -72,18 +72,6 @@ impl Model {
         Ok(Self { members: singles.into_iter().flat_map(|one| one.members).collect(), blueprint })
     }
 
-    /// Each member as a model of its own. A single model is its only member.
-    pub fn members(&self) -> Vec<Self> {
-        let Blueprint { config, plant, normalisation, further_members } = self.blueprint();
-        let descriptions = [(config, normalisation)].into_iter().chain(further_members);
-        let single = |(network, (config, normalisation)): (&Network, _)| {
-            let (plant, further_members) = (plant.clone(), Vec::new());
-            let blueprint = Arc::new(Blueprint { config, plant, normalisation, further_members });
-            Self { members: vec![network.clone()], blueprint }
-        };
-        self.members.iter().zip(descriptions).map(single).collect()
-    }
-
     /// The kind and its settings; of an ensemble, the first member's.
     pub fn config(&self) -> &ModelConfig {
         &self.blueprint.config
@@ -171,6 +159,17 @@ impl Dynamics for Model {
         Some(each.reduce(Tensor::add)? / self.members.len() as f64)
     }
 
+    fn members(&self) -> Vec<Self> {
+        let Blueprint { config, plant, normalisation, further_members } = self.blueprint();
+        let descriptions = [(config, normalisation)].into_iter().chain(further_members);
+        let single = |(network, (config, normalisation)): (&Network, _)| {
+            let (plant, further_members) = (plant.clone(), Vec::new());
+            let blueprint = Arc::new(Blueprint { config, plant, normalisation, further_members });
+            Self { members: vec![network.clone()], blueprint }
+        };
+        self.members.iter().zip(descriptions).map(single).collect()
+    }
+
     fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
         self.single()?.symplectic_map()
     }
@@ -181,6 +180,17 @@ impl Persist for Model {
 
     fn blueprint(&self) -> Blueprint {
         Blueprint::clone(&self.blueprint)
+    }
+
+    fn kind(&self) -> &'static str {
+        self.config().kind()
+    }
+
+    fn with_paths(mut self, replace: &dyn Fn(&str) -> String) -> Self {
+        let Blueprint { config, further_members, .. } = Arc::make_mut(&mut self.blueprint);
+        let further = further_members.iter_mut().map(|(config, _)| config);
+        further.chain([config]).for_each(|config| config.map_paths(replace));
+        self
     }
 
     fn build(blueprint: Blueprint, device: &Device) -> Result<Self, ModelError> {

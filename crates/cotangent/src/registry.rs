@@ -1,10 +1,14 @@
 //! The built-in kinds of model.
 
+use std::any::Any;
+use std::path::{Path, PathBuf};
+
 use burn::prelude::*;
 use cotangent_calisym::{CaLiSym, CaLiSymConfig};
+use cotangent_core::state::System;
 use cotangent_core::{
     Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig,
-    MlpModel, ModelError, Normalisation, Plant, Step, SymplecticMap, Transitions,
+    MlpModel, ModelError, Normalisation, Plant, Recipe, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
 use cotangent_smm::{Smm, SmmConfig};
@@ -33,10 +37,63 @@ macro_rules! registry {
                 match self { $(Self::$kind(_) => $name,)* }
             }
 
+            /// The settings, if they are of this type.
+            pub fn settings<A: Architecture + 'static>(&self) -> Option<&A> {
+                match self { $(Self::$kind(config) => (config as &dyn Any).downcast_ref(),)* }
+            }
+
+            /// The kind to try first on a system, and why.
+            pub fn suggested(system: &System) -> (&'static str, &'static str) {
+                let reasons = [$(($name, <$config>::suits(system)),)*];
+                let suited = reasons.into_iter().find_map(|(kind, reason)| Some((kind, reason?)));
+                suited.unwrap_or(DEFAULT)
+            }
+
+            /// The linear model that sees the same features as this one.
+            pub fn linear_baseline(&self) -> LinearConfig {
+                let (symmetry, correction) = match self { $(Self::$kind(c) => c.features(),)* };
+                LinearConfig::new(symmetry, correction)
+            }
+
+            /// See [`Architecture::recipe`].
+            pub fn recipe(&self) -> Recipe {
+                match self { $(Self::$kind(config) => config.recipe(),)* }
+            }
+
+            /// See [`Architecture::files`].
+            pub fn files(&self, base: &Path) -> Vec<PathBuf> {
+                match self { $(Self::$kind(config) => config.files(base),)* }
+            }
+
+            /// See [`Architecture::resolve`].
+            pub fn resolve(&mut self, base: &Path, system: &System) -> Result<(), ModelError> {
+                match self { $(Self::$kind(config) => config.resolve(base, system),)* }
+            }
+
+            /// See [`Architecture::resolved`].
+            pub fn resolved(&self) -> serde_json::Value {
+                match self { $(Self::$kind(config) => config.resolved(),)* }
+            }
+
+            /// See [`Architecture::has_prior`].
+            pub fn has_prior(&self) -> bool {
+                match self { $(Self::$kind(config) => config.has_prior(),)* }
+            }
+
+            pub(crate) fn map_paths(&mut self, replace: &dyn Fn(&str) -> String) {
+                match self { $(Self::$kind(config) => config.map_paths(replace),)* }
+            }
+
             fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
                 match self { $(Self::$kind(config) => config.normalisation(plant, data),)* }
             }
         }
+
+        $(impl From<$config> for ModelConfig {
+            fn from(config: $config) -> Self {
+                Self::$kind(config)
+            }
+        })*
 
         #[derive(Module, Debug)]
         #[allow(clippy::large_enum_variant, reason = "a model holds one, and is seldom moved")]
@@ -114,7 +171,14 @@ registry! {
     "linear" => Linear(LinearConfig, LinearModel),
 }
 
+/// The kind of a config that names none, and why it is that one.
+const DEFAULT: (&str, &str) =
+    ("calisym", "A symplectic map on a lifted state suits any state and inputs.");
+
 impl ModelConfig {
+    /// The kind of a config that names none.
+    pub const DEFAULT_KIND: &str = DEFAULT.0;
+
     /// An untrained model, normalised for `data`.
     pub fn init(
         &self,
@@ -125,16 +189,5 @@ impl ModelConfig {
         let normalisation = self.normalisation(plant, data);
         let (config, plant, further_members) = (self.clone(), plant.clone(), Vec::new());
         Model::new(Blueprint { config, plant, normalisation, further_members }, init)
-    }
-
-    /// The linear model that sees the same features as this one.
-    pub fn linear_baseline(&self) -> LinearConfig {
-        match self {
-            Self::CaLiSym(config) => LinearConfig::new(config.symmetry, config.position_correction),
-            Self::Mlp(config) => LinearConfig::new(config.symmetry, config.position_correction),
-            Self::Gru(config) => LinearConfig::new(config.symmetry, config.position_correction),
-            Self::Linear(config) => config.clone(),
-            Self::SympNet(_) | Self::Hnn(_) | Self::Smm(_) => LinearConfig::default(),
-        }
     }
 }

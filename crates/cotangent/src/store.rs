@@ -3,7 +3,6 @@
 
 mod tensors;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,9 +11,9 @@ use burn::prelude::*;
 use burn::store::ModuleRecord;
 use burn::tensor::Bytes;
 use cotangent_core::ModelError;
+use cotangent_files::{sha256, write_atomically};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use self::tensors::Tensors;
 use crate::Model;
@@ -40,6 +39,18 @@ pub trait Persist: Module {
 
     /// A module of the described shape; its parameters are overwritten afterwards.
     fn build(blueprint: Self::Blueprint, device: &Device) -> Result<Self, ModelError>;
+
+    /// What tables and reports call the model. Default: the name of its type.
+    fn kind(&self) -> &'static str {
+        let without_parameters = std::any::type_name::<Self>().split('<').next();
+        without_parameters.and_then(|path| path.rsplit("::").next()).unwrap_or("model")
+    }
+
+    /// The module with each file path in its description replaced. Default: it has none.
+    #[must_use]
+    fn with_paths(self, _replace: &dyn Fn(&str) -> String) -> Self {
+        self
+    }
 }
 
 /// A model that cannot be read or written.
@@ -54,10 +65,14 @@ pub enum StoreError {
     #[error("cannot write {}: {cause}", .path.display())]
     #[allow(missing_docs)]
     Write { path: PathBuf, cause: io::Error },
-    /// A file is cut short, altered, or describes another type of model.
+    /// A file is cut short or altered.
     #[error("{} is damaged: {cause}", .path.display())]
     #[allow(missing_docs)]
     Damaged { path: PathBuf, cause: String },
+    /// The file is whole, and describes a module of another type than the one asked for.
+    #[error("{} holds another type of module than this program loads: {cause}", .path.display())]
+    #[allow(missing_docs)]
+    OtherType { path: PathBuf, cause: String },
     /// A note has the name of one of the format's own keys.
     #[error("a note cannot be called \"{0}\": the format uses that key")]
     ReservedNote(&'static str),
@@ -103,7 +118,16 @@ impl<B> Manifest<B> {
         if header.format_version > FORMAT_VERSION {
             return Err(StoreError::Newer { path: path.into(), found: header.format_version });
         }
-        serde_json::from_slice(text).map_err(|e| damaged(path, e))
+        let mut parser = serde_json::Deserializer::from_slice(text);
+        serde_path_to_error::deserialize(&mut parser).map_err(|error| {
+            // A fault deep inside a description is damage, and one at its top is another type.
+            let place: Vec<_> = error.path().iter().map(ToString::to_string).collect();
+            if place.len() <= 2 && place.first().is_some_and(|key| key == "model") {
+                StoreError::OtherType { path: path.into(), cause: error.to_string() }
+            } else {
+                damaged(path, error)
+            }
+        })
     }
 }
 
@@ -129,10 +153,6 @@ fn read(path: &Path) -> Result<Vec<u8>, StoreError> {
     fs::read(path).map_err(|cause| StoreError::Read { path: path.into(), cause })
 }
 
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// Gives every parameter the next id from a source.
 struct Renumber<F>(F);
 
@@ -143,19 +163,8 @@ impl<F: FnMut() -> ParamId> ModuleMapper for Renumber<F> {
     }
 }
 
-/// Replaces a file so that a crash leaves either the old content or the new.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(".part");
-    let write = || {
-        let mut file = fs::File::create(&draft)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&draft, path)
-    };
-    write()
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
-        .map_err(|cause| StoreError::Write { path: path.into(), cause })
+fn write(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+    write_atomically(path, bytes).map_err(|cause| StoreError::Write { path: path.into(), cause })
 }
 
 /// Writes a model directory atomically, replacing any model in it. The same model always gives
@@ -180,8 +189,8 @@ pub fn save<M: Persist>(
     let replaced = fs::read(&path).ok().and_then(|old| serde_json::from_slice::<Header>(&old).ok());
 
     fs::create_dir_all(directory).map_err(failed)?;
-    write_atomically(&weights, &record)?;
-    write_atomically(&path, &text)?;
+    write(&weights, &record)?;
+    write(&path, &text)?;
     let stale = replaced.map(|old| weights_path(directory, &old.weights_sha256));
     match stale.filter(|stale| *stale != weights && stale.exists()) {
         Some(stale) => fs::remove_file(stale).map_err(failed),

@@ -3,8 +3,21 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::{Builder, NamedTempFile};
+
+/// The files of the drafts that this process has open.
+static OPEN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn open_drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the file of every open draft, for a process that is about to exit without unwinding.
+pub fn discard_drafts() {
+    open_drafts().drain(..).for_each(|path| drop(fs::remove_file(path)));
+}
 
 /// A file that takes its place only when it is committed. Dropping it leaves the old file.
 ///
@@ -35,6 +48,9 @@ impl Draft {
         // `tempfile` would make the file private, where a new file should get the usual permissions.
         let create = |name: &Path| File::create_new(name);
         let draft = Builder::new().prefix(".cotangent-").suffix(".part").make_in(folder, create)?;
+        let mut open = open_drafts();
+        open.retain(|path| path.exists());
+        open.push(draft.path().into());
         if let Some(old) = existing {
             // Some file systems have no permissions to keep.
             let _ = draft.as_file().set_permissions(old.permissions());

@@ -4,6 +4,6 @@ mod draft;
 mod hash;
 mod variables;
 
-pub use draft::{Draft, write_atomically};
+pub use draft::{Draft, discard_drafts, write_atomically};
 pub use hash::{sha256, sha256_of_file};
 pub use variables::{UnsetVariable, expand};

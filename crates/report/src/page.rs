@@ -44,6 +44,12 @@ pub struct Page {
 }
 
 impl Page {
+    /// What every page starts with.
+    pub const START: &str = "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" \
+             content=\"default-src 'none'; style-src 'unsafe-inline'\">\n";
+
     /// An empty page.
     pub fn new(title: impl Into<String>) -> Self {
         Self { title: title.into(), sections: Vec::new(), body: String::new() }
@@ -125,11 +131,9 @@ impl Page {
             element("a", &format!(" href=\"#s{}\"", index + 1), title)
         };
         format!(
-            "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" \
-             content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+            "{}\
              {}\n<style>\n{}</style>\n</head>\n<body>\n{}\n<nav>{}</nav>\n{}</body>\n</html>\n",
+            Self::START,
             element("title", "", &self.title),
             include_str!("page.css"),
             element("h1", "", &self.title),

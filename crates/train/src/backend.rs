@@ -1,5 +1,4 @@
 use std::cell::{Cell, OnceCell};
-use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,8 +6,7 @@ use burn::prelude::*;
 use cotangent_fuse::{Batch, Eager, Fused, Scan};
 
 use crate::TrainError;
-use crate::adam::{Adam, Update};
-use crate::windows::Windows;
+use crate::remote::{Accelerator, Remote};
 
 /// A job that takes less than this on the CPU is not worth the start of a GPU.
 pub(crate) const SHORT_JOB: Duration = Duration::from_secs(5);
@@ -48,6 +46,19 @@ impl Backend {
         Self::default()
     }
 
+    /// The fused path on a GPU, for Adam and for rollouts. The second-order finish, and a model
+    /// that cannot be fused, run on the CPU.
+    #[cfg(feature = "gpu")]
+    pub fn gpu(gpu: &cotangent_fuse::gpu::Gpu) -> Self {
+        Self { gpu: Some(Arc::new(gpu.clone())), ..Self::default() }
+    }
+
+    /// As [`auto`](Self::auto), with this GPU as the candidate.
+    #[cfg(feature = "gpu")]
+    pub fn auto_with(gpu: &cotangent_fuse::gpu::Gpu) -> Self {
+        Self { automatic: true, ..Self::gpu(gpu) }
+    }
+
     /// The device of eager operations.
     pub fn device(&self) -> &Device {
         &self.device
@@ -69,43 +80,6 @@ impl Backend {
         let (remote, rollouts) = (OnceCell::new(), Cell::new(Rollouts::Undecided(Duration::ZERO)));
         Engine { backend, eager, fused, probe, remote, rollouts }
     }
-}
-
-/// A GPU, which a build without the feature `gpu` has none of.
-pub(crate) trait Accelerator: Debug + Send + Sync {
-    /// The recurrence on the device, or `None` if it has to stay on the CPU.
-    fn compile(
-        &self,
-        eager: &Eager,
-        fused: &Fused,
-        probe: &Batch,
-    ) -> Result<Option<Box<dyn Remote>>, TrainError>;
-}
-
-/// The windows of one training step, and its horizon.
-pub(crate) struct Drawn {
-    pub indices: Vec<usize>,
-    pub horizon: usize,
-}
-
-/// A recurrence on a GPU. Every call must name the same windows, whose data stays on the device.
-pub(crate) trait Remote {
-    fn outputs(&self, weights: &[f32], batch: &Batch) -> Result<Vec<f32>, TrainError>;
-
-    fn gradient(
-        &self,
-        weights: &[f32],
-        windows: &Windows,
-        drawn: &Drawn,
-    ) -> Result<(f64, Vec<f32>), TrainError>;
-
-    /// Takes the steps up to the first that is not finite, and gives the sum of their losses.
-    fn descend(
-        &self,
-        adam: &mut Adam,
-        windows: &Windows,
-        steps: &mut dyn Iterator<Item = Result<(Drawn, Update), TrainError>>,
-    ) -> Result<f64, TrainError>;
 }
 
 /// Where an engine's rollouts run.

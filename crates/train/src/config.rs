@@ -65,7 +65,6 @@ pub enum Refine {
 /// Settings of [`fit`](crate::fit). Those that are `None` are chosen from the model and the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct TrainConfig {
     /// Seeds the initial weights and the batches. Default 0.
     pub seed: u64,
@@ -104,6 +103,25 @@ pub struct TrainConfig {
     /// The most steps of that optimiser. Default: 10 to 40, more for a smaller model.
     pub refine_steps: Option<usize>,
 }
+
+cotangent_core::builders!(new TrainConfig {
+    with_seed(seed: u64),
+    with_steps(steps: Option<usize>),
+    with_batch(batch: Option<usize>),
+    with_horizon(horizon: Option<usize>),
+    with_horizon_ramp(horizon_ramp: f64),
+    with_learning_rate(learning_rate: Option<f64>),
+    with_schedule(schedule: Schedule),
+    with_clip(clip: f64),
+    with_weight_decay(weight_decay: f64),
+    with_loss(loss: Loss),
+    with_scale_errors(scale_errors: bool),
+    with_emphasis(emphasis: BTreeMap<String, f64>),
+    with_one_step_weight(one_step_weight: f64),
+    with_multi_step_weight(multi_step_weight: f64),
+    with_refine(refine: Refine),
+    with_refine_steps(refine_steps: Option<usize>),
+});
 
 impl Default for TrainConfig {
     fn default() -> Self {

@@ -4,9 +4,9 @@ use cotangent::Dynamics;
 use cotangent_fuse::flatten;
 
 use crate::adam::{Adam, Update};
-use crate::backend::{Drawn, Remote};
 use crate::checkpoint::{Phase, Stage};
 use crate::problem::Problem;
+use crate::remote::{Drawn, Remote};
 use crate::{Backend, Progress, Session, Split, TrainConfig, TrainError};
 
 /// The validation loss is measured about this many times in a run.
@@ -173,7 +173,8 @@ impl<'a> Trainer<'a> {
                     stage.best_loss = f64::INFINITY;
                 }
                 stage.offer(loss);
-                session.record(progress, loss, Some(self.rate()));
+                let held_out = self.problem.held_out_loss(&stage.weights, loss);
+                session.record(progress, held_out, Some(self.rate()));
             } else if self.rollbacks == MAX_ROLLBACKS {
                 return Ok(Some(format!(
                     "the loss was not finite at step {}, even after {MAX_ROLLBACKS} rollbacks \
@@ -204,10 +205,11 @@ impl<'a> Trainer<'a> {
         session: &mut Session,
     ) -> Result<Option<(Progress, f64)>, TrainError> {
         let count = (self.steps / VALIDATIONS).clamp(10, 250).min(self.steps - self.step);
-        let (steps, validation_loss) = (self.steps, stage.best_loss);
+        let (steps, validation_loss) = (self.steps, self.problem.shown_loss(stage.best_loss));
+        let best_loss = stage.best_loss;
         // Until a GPU's first losses are read, the validation loss stands in for them.
         let progress = |step, loss: Option<f64>| {
-            let train_loss = loss.unwrap_or(validation_loss);
+            let train_loss = loss.unwrap_or(best_loss);
             Progress { optimiser: "adam", step, steps, train_loss, validation_loss }
         };
         let mean = self.run_reporting(count, |step, loss| session.report(progress(step, loss)))?;

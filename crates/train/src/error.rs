@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use cotangent::{ModelError, StoreError};
+use cotangent::ModelError;
 
 /// Why training did not give a model.
 #[derive(Debug, thiserror::Error)]
@@ -29,8 +29,13 @@ pub enum TrainError {
         cause: String,
     },
     /// A file cannot be written.
-    #[error(transparent)]
-    Store(#[from] StoreError),
+    #[error("cannot write {}: {cause}", .path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// The operating system's reason.
+        cause: std::io::Error,
+    },
     /// The GPU was lost or ran out of memory. The last checkpoint has been written.
     #[error("{0}")]
     Device(String),

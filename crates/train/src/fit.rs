@@ -1,9 +1,10 @@
-use cotangent::{Dynamics, Notes};
-use cotangent_fuse::unflatten;
+use cotangent::Dynamics;
+use cotangent_fuse::{flatten, unflatten};
 
 use crate::checkpoint::{Phase, Stage};
-use crate::refine::{FIRST_DAMPING, refine};
-use crate::{Session, Split, TrainConfig, TrainError, Trainer};
+use crate::problem::Problem;
+use crate::refine::refine;
+use crate::{Backend, Damping, Session, Split, TrainConfig, TrainError, Trainer};
 
 /// A trained model, with the weights that had the least validation loss.
 #[derive(Debug)]
@@ -16,12 +17,12 @@ pub struct Fitted<M> {
     pub validation_loss: f64,
     /// The steps in a training window.
     pub horizon: usize,
-    /// Why training ended early, if it did. The model is then the last good one.
+    /// Why training failed, if it did. The model is then the best one from before that.
     pub failure: Option<String>,
     /// What the fit found out, as text for the user.
     pub findings: Vec<String>,
     /// The same as data, to be stored with the model.
-    pub notes: Notes,
+    pub notes: serde_json::Map<String, serde_json::Value>,
 }
 
 impl<M> Fitted<M> {
@@ -36,14 +37,68 @@ impl<M> Fitted<M> {
 ///
 /// The same model, data and config give the same weights on the same device, whatever the number
 /// of threads and however often the job is interrupted and resumed.
+///
+/// # Errors
+/// If a setting or the data does not suit the model, the checkpoint cannot be used, or the session
+/// is stopped. Training that diverges is no error: see [`Fitted::failure`].
 pub fn fit<M: Dynamics + 'static>(
     model: M,
     split: &Split,
     config: &TrainConfig,
     session: &mut Session,
 ) -> Result<Fitted<M>, TrainError> {
-    let mut trainer = Trainer::new(&model, split, config, &session.backend)?;
-    let weights = trainer.weights();
+    let trainer = Trainer::new(&model, split, config, session.backend())?;
+    run(model, trainer, session)
+}
+
+/// As [`fit`], but keeps the weights with the least loss on the training data. That suits a model
+/// which is too small to overfit: chance in the validation data would stop it short of its optimum.
+///
+/// # Errors
+/// As [`fit`].
+pub fn fit_to_optimum<M: Dynamics + 'static>(
+    model: M,
+    split: &Split,
+    config: &TrainConfig,
+    session: &mut Session,
+) -> Result<Fitted<M>, TrainError> {
+    let mut trainer = Trainer::new(&model, split, config, session.backend())?;
+    trainer.problem.choose_on_training();
+    run(model, trainer, session)
+}
+
+/// A model's [validation loss](Fitted::validation_loss), without training it.
+///
+/// # Errors
+/// If a setting or the data does not suit the model.
+pub fn validation_loss<M: Dynamics + 'static>(
+    model: &M,
+    split: &Split,
+    config: &TrainConfig,
+    backend: &Backend,
+) -> Result<f64, TrainError> {
+    Ok(Problem::new(model, split, config, backend)?.validation_loss(&flatten(model)))
+}
+
+/// The cause, if Adam never improved on the first weights and ended far worse than both they and
+/// holding the start state are. Its loss stayed finite, but nothing was learned.
+fn divergence(first: &[f32], stage: &Stage, session: &Session) -> Option<String> {
+    let last = session.last_adam_loss()?;
+    (stage.best == first && last > (2.0 * stage.best_loss).max(1.0)).then(|| {
+        format!(
+            "the validation loss rose from {:.3e} to {last:.3e}, and never fell",
+            stage.best_loss
+        )
+    })
+}
+
+fn run<M: Dynamics + 'static>(
+    model: M,
+    mut trainer: Trainer,
+    session: &mut Session,
+) -> Result<Fitted<M>, TrainError> {
+    trainer.problem.stop = session.stop_flag();
+    let weights = &trainer.weights().to_vec();
     let mut stage = session.begin(weights.len(), || Stage {
         phase: Phase::Adam { moments: None, rollbacks: 0 },
         step: 0,
@@ -54,8 +109,11 @@ pub fn fit<M: Dynamics + 'static>(
     })?;
     let failure = loop {
         let next = match &stage.phase {
-            Phase::Adam { .. } => match trainer.descend(&mut stage, session)? {
-                None => Phase::Refine { damping: FIRST_DAMPING, stale: 0 },
+            Phase::Adam { .. } => match trainer
+                .descend(&mut stage, session)?
+                .or_else(|| divergence(weights, &stage, session))
+            {
+                None => Phase::Refine { damping: Damping::default().0, stale: 0 },
                 failure => Phase::Finished { failure },
             },
             Phase::Refine { .. } => {
@@ -70,10 +128,10 @@ pub fn fit<M: Dynamics + 'static>(
     session.write()?;
     Ok(Fitted {
         model: unflatten(model, &stage.best),
-        validation_loss: stage.best_loss,
+        validation_loss: trainer.problem.held_out_loss(&stage.best, stage.best_loss),
         horizon: trainer.problem.windows.horizon,
         failure,
         findings: Vec::new(),
-        notes: Notes::new(),
+        notes: serde_json::Map::new(),
     })
 }

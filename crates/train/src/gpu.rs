@@ -1,35 +1,17 @@
 //! Training and rollouts on the fused GPU path.
 
 use std::cell::OnceCell;
-use std::sync::Arc;
 
 use cotangent_fuse::gpu::{
     AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan, GpuSeries, Pick,
 };
 use cotangent_fuse::{Batch, Eager, Fused};
 
+use crate::TrainError;
 use crate::adam::{Adam, EPSILON, Update};
-use crate::backend::{Accelerator, Drawn, Remote};
 use crate::checkpoint::Moments;
+use crate::remote::{Accelerator, Drawn, Remote};
 use crate::windows::Windows;
-use crate::{Backend, TrainError};
-
-impl Backend {
-    /// The fused path on a GPU, for Adam and for rollouts. The second-order finish, and a model
-    /// that cannot be fused, run on the CPU.
-    pub fn gpu(gpu: &Gpu) -> Self {
-        let mut backend = Self::default();
-        backend.gpu = Some(Arc::new(gpu.clone()));
-        backend
-    }
-
-    /// As [`auto`](Self::auto), with this GPU as the candidate.
-    pub fn auto_with(gpu: &Gpu) -> Self {
-        let mut backend = Self::gpu(gpu);
-        backend.automatic = true;
-        backend
-    }
-}
 
 impl From<GpuError> for TrainError {
     fn from(error: GpuError) -> Self {

@@ -1,7 +1,7 @@
 //! Prediction intervals from the disagreement of an ensemble's members.
 
+use cotangent::Dynamics;
 use cotangent::state::System;
-use cotangent::{Dynamics, Model};
 use serde::{Deserialize, Serialize};
 
 use crate::{Backend, Predictor, Window};
@@ -28,20 +28,20 @@ pub struct Calibration {
 }
 
 /// Rolls out an ensemble and each of its members.
-pub struct Ensemble<'a> {
-    whole: Predictor<'a, Model>,
-    members: Vec<Predictor<'a, Model>>,
+pub struct Ensemble<'a, M> {
+    whole: Predictor<'a, M>,
+    members: Vec<Predictor<'a, M>>,
 }
 
-impl<'a> Ensemble<'a> {
-    /// `members` are those of [`Model::members`]. See [`Predictor::new`] for the rest.
-    pub fn new(model: &'a Model, members: &'a [Model], probe: Window, backend: &Backend) -> Self {
+impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
+    /// `members` are those of [`Dynamics::members`]. See [`Predictor::new`] for the rest.
+    pub fn new(model: &'a M, members: &'a [M], probe: Window, backend: &Backend) -> Self {
         let predictor = |model| Predictor::new(model, probe, backend);
         Self { whole: predictor(model), members: members.iter().map(predictor).collect() }
     }
 
     /// The predictor of the mean.
-    pub fn mean(&self) -> &Predictor<'a, Model> {
+    pub fn mean(&self) -> &Predictor<'a, M> {
         &self.whole
     }
 

@@ -18,7 +18,7 @@ const LEAST_SHARE: f64 = 0.1;
 
 /// How the errors of a predicted state add up to a loss.
 #[derive(Clone, Debug)]
-pub(crate) struct Objective {
+pub struct Objective {
     loss: Loss,
     /// Entries whose errors form one vector: a joint's, or a body's or a link's three or four.
     vectors: Vec<Range<usize>>,

@@ -1,6 +1,8 @@
 //! A model, its data and its loss, seen as functions of a flat vector of weights.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cotangent::Dynamics;
 use cotangent_fuse::Batch;
@@ -9,7 +11,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::backend::Engine;
 use crate::objective::Objective;
-use crate::windows::{Windows, horizon};
+use crate::windows::{Windows, training_horizon};
 use crate::{Backend, Split, TrainConfig, TrainError};
 
 /// The most windows that the validation loss is taken over.
@@ -25,8 +27,13 @@ pub(crate) struct Problem<'a> {
     pub windows: Windows<'a>,
     pub objective: Objective,
     pub engine: Engine,
+    /// Raised when the job is to end. Long computations then give up early.
+    pub stop: Arc<AtomicBool>,
+    /// The windows on which the best weights are chosen.
     validation: Windows<'a>,
     validation_batch: OnceCell<Batch>,
+    /// The held-out windows, where the weights are chosen on the training windows in their place.
+    held_out: Option<Batch>,
 }
 
 impl<'a> Problem<'a> {
@@ -39,15 +46,45 @@ impl<'a> Problem<'a> {
         let plant = model.plant();
         config.check_for(&plant.system)?;
         split.check(&plant.system)?;
-        let horizon = horizon(config, &split.train, plant.period);
+        let horizon = training_horizon(config, &split.train, plant.period);
         let windows = Windows::new(model, &split.train, horizon, config);
         let validation = Windows::new(model, &split.validation, horizon, config);
         let masked = windows.any_masked() || validation.any_masked();
         let objective = Objective::new(&plant.system, &windows, masked, config);
         let probe = windows.batch(&windows.spread(3), horizon.min(2));
         let engine = backend.prepare(objective.losses(model, backend.device()), &probe);
-        let validation_batch = OnceCell::new();
-        Ok(Self { config, windows, objective, engine, validation, validation_batch })
+        let (validation_batch, stop, held_out) = (OnceCell::new(), Arc::default(), None);
+        Ok(Self {
+            config,
+            windows,
+            objective,
+            engine,
+            stop,
+            validation,
+            validation_batch,
+            held_out,
+        })
+    }
+
+    /// From now on chooses the weights on the training windows.
+    pub fn choose_on_training(&mut self) {
+        self.held_out = Some(self.validation_batch().clone());
+        (self.validation, self.validation_batch) = (self.windows.clone(), OnceCell::new());
+    }
+
+    /// The loss on held-out windows of weights whose [`Self::validation_loss`] is `chosen_by`.
+    pub fn held_out_loss(&self, weights: &[f32], chosen_by: f64) -> f64 {
+        let of_batch = |batch| mean_loss(batch, &self.engine.scan().outputs(weights, batch));
+        self.held_out.as_ref().map_or(chosen_by, of_batch)
+    }
+
+    /// What a progress display may call the validation loss, if `best` is the least so far.
+    pub fn shown_loss(&self, best: f64) -> f64 {
+        if self.held_out.is_some() { f64::INFINITY } else { best }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
     }
 
     pub fn validation_batch(&self) -> &Batch {
@@ -64,12 +101,7 @@ impl<'a> Problem<'a> {
 
     /// The same from the outputs for [`Self::validation_batch`].
     pub fn validation_loss_of(&self, outputs: &[f32]) -> f64 {
-        let batch = self.validation_batch();
-        let of_window = |steps: &[f32]| {
-            // `min` also replaces a NaN.
-            steps.iter().step_by(2).map(|&loss| f64::from(loss)).sum::<f64>().min(DIVERGED_LOSS)
-        };
-        outputs.chunks(2 * batch.horizon).map(of_window).sum::<f64>() / batch.samples as f64
+        mean_loss(self.validation_batch(), outputs)
     }
 
     /// By how much weights that are no better can still win on the validation loss: with `n` noisy
@@ -93,4 +125,12 @@ impl<'a> Problem<'a> {
         random.set_stream(stream + 1);
         random
     }
+}
+
+fn mean_loss(batch: &Batch, outputs: &[f32]) -> f64 {
+    let of_window = |steps: &[f32]| {
+        // `min` also replaces a NaN.
+        steps.iter().step_by(2).map(|&loss| f64::from(loss)).sum::<f64>().min(DIVERGED_LOSS)
+    };
+    outputs.chunks(2 * batch.horizon).map(of_window).sum::<f64>() / batch.samples as f64
 }

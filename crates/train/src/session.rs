@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use cotangent::{StoreError, write_atomically};
+use cotangent_files::write_atomically;
 
 use crate::checkpoint::{Checkpoint, Metric, Stage};
 use crate::{Backend, TrainError};
@@ -14,9 +14,8 @@ const WRITE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Where training stands, for a progress display.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Progress {
-    /// `adam`, `lm` or `lbfgs`.
+    /// What is at work, such as `adam`, `lm` or `lbfgs`.
     pub optimiser: &'static str,
     /// Steps done by that optimiser.
     pub step: usize,
@@ -24,7 +23,7 @@ pub struct Progress {
     pub steps: usize,
     /// The latest training loss.
     pub train_loss: f64,
-    /// The least validation loss so far.
+    /// The validation loss of the best weights so far, or infinity if it is not known.
     pub validation_loss: f64,
 }
 
@@ -33,11 +32,13 @@ pub struct Progress {
 /// A job may call [`fit`](crate::fit) several times. When it is resumed and makes the same calls,
 /// those that had finished return at once.
 pub struct Session {
-    pub(crate) backend: Backend,
+    backend: Backend,
     checkpoint: Checkpoint,
     /// The calls of `fit` so far.
     stages: usize,
     directory: Option<PathBuf>,
+    /// Where the metrics are kept up to date.
+    metrics_file: Option<PathBuf>,
     written: Option<Instant>,
     stop: Arc<AtomicBool>,
     progress: Box<dyn FnMut(Progress)>,
@@ -60,13 +61,14 @@ impl Session {
             checkpoint: Checkpoint::new(""),
             stages: 0,
             directory: None,
+            metrics_file: None,
             written: None,
             stop: Arc::default(),
             progress: Box::new(|_| {}),
         }
     }
 
-    /// Keeps a checkpoint and `metrics.csv` in a directory. `job` names the config and the data.
+    /// Keeps a checkpoint in a directory. `job` names the config and the data.
     pub fn writing_to(self, directory: &Path, job: &str) -> Self {
         Self { directory: Some(directory.into()), checkpoint: Checkpoint::new(job), ..self }
     }
@@ -77,6 +79,11 @@ impl Session {
         Ok(Self { directory: Some(directory.into()), checkpoint, ..self })
     }
 
+    /// Writes the [`metrics`](Self::metrics) to a file whenever the checkpoint is written.
+    pub fn with_metrics_in(self, file: PathBuf) -> Self {
+        Self { metrics_file: Some(file), ..self }
+    }
+
     /// Training ends with [`TrainError::Interrupted`] soon after `stop` is set.
     pub fn stopped_by(self, stop: Arc<AtomicBool>) -> Self {
         Self { stop, ..self }
@@ -85,6 +92,21 @@ impl Session {
     /// Calls `progress` after every step.
     pub fn reporting_to(self, progress: impl FnMut(Progress) + 'static) -> Self {
         Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Where the job runs.
+    pub fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    /// The training curve as CSV, with a row for each validation.
+    pub fn metrics(&self) -> String {
+        self.checkpoint.metrics_csv()
+    }
+
+    /// The flag of [`stopped_by`](Self::stopped_by), for work that is long between two reports.
+    pub fn stop_flag(&self) -> Arc<AtomicBool> {
+        self.stop.clone()
     }
 
     /// Whether any call of [`fit`](crate::fit) took its latest Adam steps on the fused GPU path.
@@ -98,7 +120,7 @@ impl Session {
         let path = directory.join(Self::CHECKPOINT);
         match fs::remove_file(&path) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                Err(StoreError::Write { path, cause }.into())
+                Err(TrainError::Write { path, cause })
             }
             _ => Ok(()),
         }
@@ -150,9 +172,26 @@ impl Session {
         });
     }
 
-    /// Reports a step, and ends the job if it has been told to stop.
-    pub(crate) fn report(&mut self, progress: Progress) -> Result<(), TrainError> {
+    /// The validation loss after the current stage's last Adam step, if it took any.
+    pub(crate) fn last_adam_loss(&self) -> Option<f64> {
+        let is_adams = |metric: &&Metric| metric.stage == self.stages && metric.optimiser == "adam";
+        self.checkpoint.metrics.iter().rfind(is_adams).map(|metric| metric.validation_loss)
+    }
+
+    /// Reports a step.
+    ///
+    /// # Errors
+    /// As [`check_stop`](Self::check_stop).
+    pub fn report(&mut self, progress: Progress) -> Result<(), TrainError> {
         (self.progress)(progress);
+        self.check_stop()
+    }
+
+    /// Ends the job if it has been told to stop.
+    ///
+    /// # Errors
+    /// [`TrainError::Interrupted`], after the checkpoint has been written.
+    pub fn check_stop(&mut self) -> Result<(), TrainError> {
         if self.stop.load(Ordering::Relaxed) {
             self.write()?;
             return Err(TrainError::Interrupted);
@@ -162,11 +201,15 @@ impl Session {
 
     pub(crate) fn write(&mut self) -> Result<(), TrainError> {
         let Some(directory) = &self.directory else { return Ok(()) };
-        let failed = |cause| StoreError::Write { path: directory.clone(), cause };
-        fs::create_dir_all(directory).map_err(failed)?;
-        let state = serde_json::to_vec(&self.checkpoint).map_err(|error| failed(error.into()))?;
-        write_atomically(&directory.join(Self::CHECKPOINT), &state)?;
-        write_atomically(&directory.join("metrics.csv"), self.checkpoint.metrics_csv().as_bytes())?;
+        let write = |path: PathBuf, bytes: io::Result<Vec<u8>>| {
+            let written = bytes.and_then(|bytes| write_atomically(&path, &bytes));
+            written.map_err(|cause| TrainError::Write { path, cause })
+        };
+        let state = serde_json::to_vec(&self.checkpoint).map_err(Into::into);
+        write(directory.join(Self::CHECKPOINT), state)?;
+        if let Some(file) = &self.metrics_file {
+            write(file.clone(), Ok(self.metrics().into()))?;
+        }
         self.written = Some(Instant::now());
         Ok(())
     }

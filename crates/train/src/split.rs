@@ -1,6 +1,5 @@
 use cotangent::Transitions;
-use cotangent::state::System;
-use cotangent::state::Trajectory;
+use cotangent::state::{System, Trajectory};
 
 use crate::TrainError;
 
@@ -128,7 +127,7 @@ fn block_steps(total: usize) -> usize {
 }
 
 /// The number of steps from one sample to the next.
-pub(crate) fn steps_in(runs: &[Trajectory]) -> usize {
+pub fn steps_in(runs: &[Trajectory]) -> usize {
     runs.iter().map(|run| run.len() - 1).sum()
 }
 

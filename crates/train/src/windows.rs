@@ -1,8 +1,7 @@
 //! The stretches of a log from which batches are made.
 
 use cotangent::Dynamics;
-use cotangent::state::Trajectory;
-use cotangent::state::{Group, Quantity, System};
+use cotangent::state::{Group, Quantity, System, Trajectory};
 use cotangent_fuse::Batch;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -62,7 +61,7 @@ impl<'a> Window<'a> {
 }
 
 /// The horizon that the config asks for, or one that suits the runs.
-pub(crate) fn horizon(config: &TrainConfig, runs: &[Trajectory], period: f64) -> usize {
+pub fn training_horizon(config: &TrainConfig, runs: &[Trajectory], period: f64) -> usize {
     let mut lengths: Vec<_> = runs.iter().map(|run| run.len() - 1).collect();
     lengths.sort_unstable();
     let total = steps_in(runs);
@@ -79,10 +78,12 @@ pub(crate) fn horizon(config: &TrainConfig, runs: &[Trajectory], period: f64) ->
 }
 
 /// Every window of some runs. A run shorter than the horizon gives one, with its tail masked.
-pub(crate) struct Windows<'a> {
+#[derive(Clone)]
+pub struct Windows<'a> {
     /// Each window with the index of its origin.
     places: Vec<(Window<'a>, usize)>,
     origins: Vec<Vec<f64>>,
+    /// The steps in a window.
     pub horizon: usize,
     /// The zeros that follow each start state, for a model's memory.
     pub memory: usize,
@@ -91,6 +92,7 @@ pub(crate) struct Windows<'a> {
 }
 
 impl<'a> Windows<'a> {
+    /// The windows of `horizon` steps, with the weights that `config` gives their steps.
     pub fn new(
         model: &impl Dynamics,
         runs: &'a [Trajectory],
@@ -111,11 +113,12 @@ impl<'a> Windows<'a> {
         Self { places, origins, horizon, memory, one_step_weight, multi_step_weight }
     }
 
+    /// The number of windows.
     pub fn count(&self) -> usize {
         self.places.len()
     }
 
-    pub fn any_masked(&self) -> bool {
+    pub(crate) fn any_masked(&self) -> bool {
         self.places.iter().any(|(window, _)| window.steps_left() < self.horizon)
     }
 
@@ -126,13 +129,14 @@ impl<'a> Windows<'a> {
     }
 
     /// The indices of `count` random windows, or of all if there are no more than that.
-    pub fn draw(&self, count: usize, random: &mut ChaCha8Rng) -> Vec<usize> {
+    pub(crate) fn draw(&self, count: usize, random: &mut ChaCha8Rng) -> Vec<usize> {
         if count >= self.count() {
             return self.spread(count);
         }
         (0..count).map(|_| random.random_range(0..self.count() as u64) as usize).collect()
     }
 
+    /// The window with this index.
     pub fn window(&self, index: usize) -> Window<'a> {
         self.places[index].0
     }

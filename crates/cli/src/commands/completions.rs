@@ -1,7 +1,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
+use cotangent_workflow::Error;
 
-use crate::failure::Failure;
 use crate::{Cli, console};
 
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: Args) -> Result<(), Error> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "cotangent", &mut script);
     console::print(String::from_utf8_lossy(&script).trim_end())

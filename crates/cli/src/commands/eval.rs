@@ -1,18 +1,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use burn::module::Module;
-use cotangent_dataset::{Trajectory, find_logs};
-use cotangent_train::Split;
-use serde::Serialize;
+use cotangent_workflow::{Error, Measure, Trained};
 
-use crate::config::Overrides;
 use crate::console::{print, print_json};
-use crate::device::DeviceArgs;
-use crate::failure::Failure;
-use crate::record::Stored;
-use crate::report;
-use crate::scores::{Measure, Scores};
+use crate::flags::{DeviceArgs, ForceArgs, SetArgs};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cotangent eval runs/pendulum logs/check.csv --horizon 100")]
@@ -35,51 +27,21 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(flatten)]
-    overrides: Overrides,
+    overrides: SetArgs,
     #[command(flatten)]
     device: DeviceArgs,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
-#[derive(Serialize)]
-struct Evaluation {
-    kind: &'static str,
-    parameters: usize,
-    sets: Vec<Scores>,
-}
-
-pub fn run(args: Args) -> Result<(), Failure> {
-    let mut stored = Stored::open(&args.model, &args.overrides)?;
-    let backend = args.device.open()?;
-    let sets = match &args.logs[..] {
-        [] => configured_sets(&mut stored)?,
-        [log] => vec![(log.clone(), stored.read_named(&args.logs)?.runs)],
-        logs => vec![(format!("{} logs", logs.len()), stored.read_named(logs)?.runs)],
-    };
+pub fn run(args: Args) -> Result<(), Error> {
+    let trained = Trained::open(&args.model)?.with_overrides(&args.overrides.get())?;
+    let context = args.force.on(args.device.open()?);
+    let sets =
+        if args.logs.is_empty() { trained.held_out()? } else { vec![trained.read(&args.logs)?] };
     let measure =
         Measure { horizon: args.horizon.map(Into::into), stride: args.stride.map(Into::into) };
-    let (model, scores) = (&stored.model, stored.score(&sets, measure, &backend)?);
-    report::eval(&args.model, args.report.as_deref(), &stored, &sets, &scores)?;
-    if args.json {
-        let (kind, parameters) = (model.config().kind(), model.num_params());
-        return print_json(&Evaluation { kind, parameters, sets: scores });
-    }
-    print(scores.iter().map(Scores::to_string).collect::<Vec<_>>().join("\n\n"))
-}
-
-fn configured_sets(stored: &mut Stored) -> Result<Vec<(String, Vec<Trajectory>)>, Failure> {
-    let data = stored.record.reader.options_mut().clone();
-    let read = |patterns: &[String]| {
-        let logs = find_logs(patterns, &stored.record.config_folder).map_err(|error| {
-            Failure::input(error).help("the config's logs are not where they were: name a log")
-        })?;
-        Ok::<_, Failure>(stored.read(&logs)?.runs)
-    };
-    if !data.test.is_empty() {
-        return data.test.iter().map(|(name, logs)| Ok((name.clone(), read(logs)?))).collect();
-    }
-    let validation = match &data.validation[..] {
-        [] => Split::hold_out(read(&data.train)?).validation,
-        logs => read(logs)?,
-    };
-    Ok(vec![("validation".into(), validation)])
+    let evaluation = trained.evaluate(&sets, measure, &context)?;
+    trained.write_report(args.report.as_deref(), &sets, &evaluation, &context)?;
+    if args.json { print_json(&evaluation) } else { print(evaluation) }
 }

@@ -1,9 +1,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::console::print;
-use crate::failure::Failure;
 use cotangent_examples::EXAMPLES;
+use cotangent_workflow::Error;
+
+use crate::console::print;
 
 #[derive(clap::Args)]
 #[command(
@@ -15,15 +16,17 @@ pub struct Args {
     output: PathBuf,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: Args) -> Result<(), Error> {
     for (name, content) in EXAMPLES {
         let path = args.output.join(name);
         match fs::read(&path) {
             Ok(found) if found == content.as_bytes() => {}
             Ok(_) => tracing::warn!("{} is there already, and is left as it is", path.display()),
-            Err(_) => fs::create_dir_all(path.parent().unwrap_or(&args.output))
-                .and_then(|()| fs::write(&path, content))
-                .map_err(|cause| Failure::writing(&path, &cause))?,
+            Err(_) if path.exists() => {
+                tracing::warn!("{} cannot be read, and is left as it is", path.display())
+            }
+            Err(_) => cotangent_files::write_atomically(&path, content.as_bytes())
+                .map_err(|cause| Error::writing(&path, &cause))?,
         }
         print(path.display())?;
     }

@@ -1,15 +1,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use burn::module::Module;
+use cotangent_workflow::text::number;
+use cotangent_workflow::{Config, Error, Evaluation, Fit};
+use serde::Serialize;
 
-use crate::config::{Config, Overrides};
-use crate::console::{number, print};
-use crate::device::DeviceArgs;
-use crate::failure::Failure;
-use crate::job::{Content, Job, Logs};
-use crate::report;
-use crate::scores::Measure;
+use crate::console::{print, print_json, warnings};
+use crate::flags::{DeviceArgs, SetArgs};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cotangent fit configs/double_pendulum.toml -o runs/pendulum")]
@@ -25,48 +22,60 @@ pub struct Args {
     /// Start afresh, and replace any model that is there once the new one is finished
     #[arg(long)]
     force: bool,
+    /// Print the scores, the findings and the warnings as JSON
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
-    overrides: Overrides,
+    overrides: SetArgs,
     #[command(flatten)]
     device: DeviceArgs,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    evaluation: &'a Evaluation,
+    validation_loss: Option<f64>,
+    fused: bool,
+    findings: &'a [String],
+    warnings: Vec<String>,
+}
+
+pub fn run(args: Args) -> Result<(), Error> {
     let began = Instant::now();
-    let mut config = Config::read(&args.config, &args.overrides)?;
+    let config = Config::read_with(&args.config, &args.overrides.get())?;
     let default = || Path::new("runs").join(args.config.file_stem().unwrap_or_default());
     let output = args.output.clone().unwrap_or_else(default);
-    let content = Content::of(&output);
-    if content != Content::Nothing && !(args.force || args.resume) {
-        return Err(content.refusal(&output));
+    let context = args.device.open()?.with_force(args.force);
+    if !args.resume {
+        context.check_directory(&output)?;
     }
-    let backend = args.device.open()?;
-    let logs = Logs::read(&mut config)?;
-    let job = Job { config: &config, logs: &logs, model: &config.model, train: &config.train };
-    if args.resume && job.finished(&output)?.is_some() {
+    let data = config.load()?;
+    let was_finished = args.resume && data.job().finished_in(&output)?.is_some();
+    let Fit { trained, evaluation, .. } = data.job().fit_in(&output, args.resume, &context)?;
+
+    let (validation_loss, findings) = (trained.validation_loss(), trained.findings());
+    if args.json {
+        let (fused, warnings) = (trained.not_fused_because().is_none(), warnings());
+        return print_json(&Summary {
+            evaluation: &evaluation,
+            validation_loss,
+            fused,
+            findings,
+            warnings,
+        });
+    }
+    if was_finished {
         return print(format_args!("{} is already finished", output.display()));
     }
-    let fitted = job.run(&output, args.resume, (&args.device, &backend))?;
-    if let Some(cause) = fitted.failure {
-        return Err(Failure::other(format!("training stopped: {cause}")).help(format!(
-            "{} holds the last good model; try a lower train.learning_rate or train.horizon",
-            output.display()
-        )));
-    }
-
-    let stored = fitted.model;
     print(format_args!(
         "{}: {} with {} parameters, fitted in {:.0} s, validation loss {}",
         output.display(),
-        config.model.kind(),
-        stored.model.num_params(),
+        evaluation.kind,
+        evaluation.parameters,
         began.elapsed().as_secs_f64(),
-        number(fitted.validation_loss),
+        number(validation_loss.unwrap_or(f64::NAN)),
     ))?;
-    fitted.findings.iter().try_for_each(|finding| print(format_args!("\n{finding}")))?;
-    let mut sets = logs.tests;
-    sets.insert(0, ("validation".into(), logs.split.validation));
-    let scores = stored.score(&sets, Measure::default(), &backend)?;
-    scores.iter().try_for_each(|scores| print(format_args!("\n{scores}")))?;
-    report::fit(&output, &stored, &fitted.findings, &sets, &scores)
+    findings.iter().try_for_each(|finding| print(format_args!("\n{finding}")))?;
+    print(format_args!("\n{evaluation}"))
 }

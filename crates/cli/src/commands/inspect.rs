@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use cotangent_dataset::{DataConfig, find_logs, inspect};
+use cotangent_workflow::Error;
 
-use crate::config::Overrides;
 use crate::console::{print, print_json};
-use crate::failure::Failure;
+use crate::flags::SetArgs;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cotangent inspect log.csv --set data.time_unit=ms")]
@@ -16,12 +16,12 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    overrides: Overrides,
+    overrides: SetArgs,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: Args) -> Result<(), Error> {
     let mut options = DataConfig::default();
-    args.overrides.apply_to_data(&mut options)?;
+    args.overrides.get().apply_to_data(&mut options)?;
     let logs = find_logs(&args.logs, Path::new(""))?;
     for (index, log) in logs.iter().enumerate() {
         let summary = inspect(log, &options)?;

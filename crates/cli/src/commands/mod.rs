@@ -1,7 +1,7 @@
 //! One module for each command.
 
 mod bench;
-pub mod compare;
+mod compare;
 mod completions;
 mod eval;
 mod examples;
@@ -15,7 +15,7 @@ mod reproduce;
 mod simulate;
 mod sweep;
 
-use crate::failure::Failure;
+use cotangent_workflow::Error;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,7 +50,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), Error> {
         match self {
             Self::Examples(args) => examples::run(args),
             Self::Simulate(args) => simulate::run(args),

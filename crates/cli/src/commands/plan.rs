@@ -1,23 +1,11 @@
-mod table;
-pub mod trial;
+use std::path::PathBuf;
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use burn::prelude::*;
-use cotangent::state::System;
-use cotangent::{Dynamics, MANIFEST, Model, Notes, StoreError, write_atomically};
-use cotangent_control::{ControlError, ControlModel, Cost, PlanConfig, Ranges, Tangent, plan};
-use cotangent_dataset::simulate::Simulator;
-use cotangent_train::Backend;
-use serde::Deserialize;
+use cotangent_workflow::text::number;
+use cotangent_workflow::{Error, ErrorKind, Planned, Request, Simulated, Trained};
 use serde_json::json;
 
-use self::trial::Trial;
-use crate::console::{self, number};
-use crate::device::DeviceArgs;
-use crate::failure::Failure;
-use crate::report::{self, Planned};
+use crate::console::{print, print_json};
+use crate::flags::{DeviceArgs, ForceArgs};
 
 #[derive(clap::Args)]
 #[command(
@@ -54,14 +42,21 @@ pub struct Args {
     #[arg(long, value_name = "SYSTEM")]
     simulate: Option<String>,
     /// How long that run goes on holding the goal after the plan's end
-    #[arg(long, value_name = "S", default_value_t = 3.0, requires = "simulate",
-          allow_hyphen_values = true, value_parser = hold)]
+    #[arg(
+        long,
+        value_name = "S",
+        default_value_t = 3.0,
+        requires = "simulate",
+        allow_hyphen_values = true
+    )]
     hold: f64,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     device: DeviceArgs,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
 /// Behind an alias, clap takes the list as one argument.
@@ -84,172 +79,40 @@ fn range(text: &str) -> Result<[f64; 2], String> {
     Ok([value(low)?, value(high)?])
 }
 
-fn hold(text: &str) -> Result<f64, String> {
-    let seconds = Some(value(text)?).filter(|seconds| (0.0..=600.0).contains(seconds));
-    seconds.ok_or("it is not from 0 to 600 s".into())
-}
-
-pub fn run(args: Args) -> Result<(), Failure> {
-    if [MANIFEST, "ranking.json"].iter().any(|name| args.output.join(name).exists()) {
-        let directory = args.output.display();
-        return Err(Failure::input(format!("-o {directory} holds a model or a comparison"))
-            .help("the plan's report would replace that one's; name a directory of its own"));
+pub fn run(args: Args) -> Result<(), Error> {
+    let Args { from, to, duration, bounds, contact, simulate, hold, .. } = args;
+    let guesses = args.guesses.map(usize::from);
+    let request = Request { from, to, duration, bounds, contact, guesses, simulate, hold };
+    let trained = Trained::open(&args.model)?;
+    let planned = trained.plan_in(&args.output, &request, &args.force.on(args.device.open()?));
+    if let Err(error) = &planned
+        && let ErrorKind::Unreachable { distance, closest } = error.kind()
+        && args.json
+    {
+        print_json(
+            &json!({ "reached": false, "model_distance": distance, "final_state": closest }),
+        )?;
     }
-    let (learned, notes) = cotangent::load_as::<Model>(&args.model, &Device::flex())?;
-    let plant = learned.plant();
-    let simulator = args.simulate.as_deref().map(Simulator::named).transpose()?;
-    let trial = simulator.map(|simulator| Trial::new(simulator, plant)).transpose()?;
-    let mut model = prepare(&learned, &args.device.open_for_control()?)?;
-    let ranges = stored_ranges(&args.model, &notes, &plant.system)?;
-    let config = args.config(&plant.system, ranges.as_ref())?;
+    let Planned { plan, goal, duration, miss, warnings, simulated, .. } = planned?;
 
-    let plan = match plan(&mut model, &args.from, &args.to, &config) {
-        Err(ref error @ ControlError::Unreachable { distance, ref closest, .. }) => {
-            if args.json {
-                let result =
-                    json!({ "reached": false, "model_distance": distance, "final_state": closest });
-                console::print_json(&result)?;
-            }
-            return Err(Failure::other(error).help(
-                "allow a longer --duration, wider --bounds or more --guesses; no plan was written",
-            ));
-        }
-        plan => plan?,
-    };
-    let path = args.output.join("plan.csv");
-    fs::create_dir_all(&args.output).map_err(|cause| Failure::writing(&args.output, &cause))?;
-    write_atomically(&path, &table::csv(&plan, plant).map_err(Failure::other)?)?;
-
-    let mut warnings = Vec::new();
-    for found in ranges.map_or(Ok(Vec::new()), |ranges| ranges.excursions(&mut model, &plan))? {
-        let [value, time, low, high] =
-            [found.value, found.time, found.range[0], found.range[1]].map(number);
-        warnings.push(format!(
-            "the plan leaves the range of the training data: {} is {value} at {time} s, \
-             outside {low} to {high}",
-            found.column,
-        ));
-    }
-    if !plan.holds_goal() {
-        warnings
-            .push("the model passes through the goal, but feedback cannot hold it there".into());
-    }
-    if learned.memory_width() > 0 {
-        warnings.push("the plan is for the model without its memory, unlike `predict`".into());
-    }
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-
-    let (steps, end) = (plan.steps(), plan.state(plan.steps()));
-    let (duration, miss) = (table::time(steps, plant), model.tangent().distance(end, &args.to));
+    let (path, steps) = (args.output.join(Planned::TABLE).display().to_string(), plan.steps());
     let mut result = json!({
-        "reached": true, "plan": path.display().to_string(), "steps": steps, "duration_s": duration,
-        "final_state": end, "model_distance": miss, "holds_goal": plan.holds_goal(),
+        "reached": true, "plan": path, "steps": steps, "duration_s": duration, "goal": goal,
+        "final_state": plan.state(steps), "model_distance": miss, "holds_goal": plan.holds_goal(),
         "warnings": warnings,
     });
+    let miss = number(miss);
     let mut text = format!(
-        "{}: {steps} steps over {duration} s, ending {} from the goal on the model",
-        path.display(),
-        number(miss),
+        "{path}: {steps} steps over {duration} s, ending {miss} from the goal on the model"
     );
-    let mut simulated = None;
-    if let Some(trial) = trial {
-        let total = steps + (args.hold / plant.period).round() as usize;
-        let (states, seconds) = (trial.follow(&plan, total)?, table::time(total, plant));
-        let end = &states[total];
-        let (name, distance) = (trial.name(), model.tangent().distance(end, &args.to));
+    if let Some(Simulated { system, seconds, states, distance, .. }) = simulated {
+        text += &format!(
+            "\nfinal distance on the true {system} after {seconds} s: {}",
+            number(distance)
+        );
         result["final_distance"] = distance.into();
-        result["simulated"] = json!({ "system": name, "seconds": seconds, "final_state": end });
-        text +=
-            &format!("\nfinal distance on the true {name} after {seconds} s: {}", number(distance));
-        simulated = Some((name.into(), states, distance));
+        result["simulated"] =
+            json!({ "system": system, "seconds": seconds, "final_state": states.last() });
     }
-    let (goal, bounds, warnings) = (&args.to, &config.bounds, &warnings);
-    let planned = Planned { plan: &plan, plant, goal, bounds, miss, warnings, simulated };
-    report::plan(&args.output, &planned)?;
-    if args.json { console::print_json(&result) } else { console::print(text) }
-}
-
-impl Args {
-    fn config(&self, system: &System, ranges: Option<&Ranges>) -> Result<PlanConfig, Failure> {
-        let actuators = system.actuation().len();
-        let bounds = match (&self.bounds[..], ranges) {
-            ([], Some(ranges)) => ranges.ports[..actuators].to_vec(),
-            ([], None) => {
-                return Err(Failure::input(
-                    "the model does not record the range of its training inputs",
-                )
-                .help("give --bounds"));
-            }
-            (&[all], _) => vec![all; actuators],
-            (each, _) => each.to_vec(),
-        };
-        let mut cost = match ranges {
-            Some(ranges) => Cost::from_ranges(system, ranges)?,
-            None => Cost {
-                state: vec![1.0; Tangent::new(system).width()],
-                input: vec![1e-12; actuators],
-            },
-        };
-        // An actuator that is given less room than the data had is used more sparingly.
-        for (weight, [low, high]) in cost.input.iter_mut().zip(&bounds) {
-            if high - low > 1e-30 {
-                *weight = weight.max((8.0 / (high - low)).powi(2));
-            }
-        }
-        let mut config = PlanConfig::new(cost, bounds);
-        config.duration = self.duration;
-        config.guesses = self.guesses.map_or(config.guesses, usize::from);
-        config.contact = self.contact.clone().unwrap_or_else(|| {
-            if !system.contact().is_empty() {
-                tracing::warn!("the plan assumes no contact forces; --contact gives others");
-            }
-            vec![0.0; system.contact().len()]
-        });
-        Ok(config)
-    }
-}
-
-/// A model on the chosen device, ready for control.
-pub fn prepare(model: &Model, backend: &Backend) -> Result<ControlModel, ControlError> {
-    if backend.is_fused() {
-        ControlModel::new(model)
-    } else {
-        ControlModel::eager(model, backend.device())
-    }
-}
-
-/// The ranges of the training data. A model saved through the library may have none.
-fn stored_ranges(
-    model: &Path,
-    notes: &Notes,
-    system: &System,
-) -> Result<Option<Ranges>, StoreError> {
-    let damaged = |cause: String| StoreError::Damaged { path: model.join(MANIFEST), cause };
-    let read = |stored| {
-        let ranges =
-            Ranges::deserialize(stored).map_err(|error| damaged(format!("ranges: {error}")))?;
-        Cost::from_ranges(system, &ranges).map_err(|error| damaged(error.to_string()))?;
-        Ok(ranges)
-    };
-    notes.get("ranges").map(read).transpose()
-}
-
-impl From<ControlError> for Failure {
-    fn from(error: ControlError) -> Self {
-        match error {
-            ControlError::Invalid { what, cause } => {
-                let flag = match what {
-                    "the start" => "--from",
-                    "the goal" => "--to",
-                    "the bounds" => "--bounds",
-                    "the duration" => "--duration",
-                    "the contact" => "--contact",
-                    other => other,
-                };
-                Self::input(format!("{flag} {cause}"))
-            }
-            ControlError::NoActuation => Self::input(error),
-            _ => Self::other(error),
-        }
-    }
+    if args.json { print_json(&result) } else { print(text) }
 }

@@ -1,10 +1,9 @@
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use cotangent_dataset::simulate::{Options, SimulateError, Simulator};
-use cotangent_dataset::write_log;
+use cotangent_dataset::simulate::{Options, Simulator};
+use cotangent_workflow::{Context, Error, simulate};
 
-use crate::failure::Failure;
+use crate::flags::ForceArgs;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cotangent simulate cartpole -o cartpole.csv --noise 0.001")]
@@ -29,26 +28,16 @@ pub struct Args {
     /// The sampling period in seconds [default: the system's own]
     #[arg(long, value_name = "S", allow_hyphen_values = true)]
     step: Option<f64>,
+    #[command(flatten)]
+    force: ForceArgs,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
-    let Args { system, output, runs, seconds, seed, noise, step } = args;
-    let simulator = Simulator::named(&system)?;
-    let log = simulator.run(&Options { runs, seconds, seed, noise, step })?;
-    fs::create_dir_all(output.parent().unwrap_or(Path::new("")))
-        .map_err(|cause| Failure::writing(&output, &cause))?;
-    write_log(&output, &simulator.system(), &log)?;
+pub fn run(args: Args) -> Result<(), Error> {
+    let Args { system, output, runs, seconds, seed, noise, step, force } = args;
+    let (simulator, options) =
+        (Simulator::named(&system)?, Options { runs, seconds, seed, noise, step });
+    let log = simulate(&simulator, &options, &output, &force.on(Context::default()))?;
     let (samples, step) = (log[0].len(), step.unwrap_or(simulator.default_step()));
     tracing::info!("wrote {runs} × {samples} samples, {step} s apart, to {}", output.display());
     Ok(())
-}
-
-impl From<SimulateError> for Failure {
-    fn from(error: SimulateError) -> Self {
-        match error {
-            SimulateError::Option { .. } => Self::input(format!("--{error}")),
-            SimulateError::Diverged { .. } => Self::other(error),
-            _ => Self::input(error),
-        }
-    }
 }

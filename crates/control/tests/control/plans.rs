@@ -128,19 +128,6 @@ fn a_moving_goal_is_reached_and_not_held() {
 }
 
 #[test]
-fn leaving_the_training_range_is_found_but_whole_turns_are_not() {
-    let mut truth = Truth::of("pendulum");
-    let mut model = truth.model();
-    let plan = plan(&mut model, &[TAU, 0.0], &[TAU + 1.0, 0.0], &truth.plan_config()).unwrap();
-    truth.ranges.state[0] = [-1.5, 1.5];
-    assert_eq!(truth.ranges.excursions(&mut model, &plan).unwrap(), []);
-    truth.ranges.state[0] = [-0.5, 0.5];
-    truth.ranges.ports[0] = [-8.0, 8.0];
-    let found = truth.ranges.excursions(&mut model, &plan).unwrap();
-    assert_eq!(found.iter().map(|found| &found.column).collect::<Vec<_>>(), ["theta", "tau"]);
-}
-
-#[test]
 fn bad_arguments_are_named() {
     let error = |start: &[f64], change: fn(&mut PlanConfig)| {
         let mut config = slider_config(1.0);

@@ -31,6 +31,8 @@ pub struct Proposal {
     pub state: Vec<Proposed<StateConfig>>,
     /// The inputs.
     pub ports: Proposed<PortsConfig>,
+    /// The layout of the state and the inputs that they give.
+    pub system: Option<cotangent_state::System>,
     /// Columns that vary and were given no role.
     pub unused: Vec<String>,
     /// The period that the logs will be resampled to, in s.
@@ -66,5 +68,6 @@ pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
     proposal.step = dataset.step;
     proposal.delay = if options.delay.is_none() { delay::estimate(&dataset) } else { 0.0 };
     proposal.data.doubts.extend(dataset.warnings);
+    proposal.system = Some(dataset.system);
     Ok(proposal)
 }

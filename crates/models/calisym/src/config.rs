@@ -32,7 +32,6 @@ pub enum Layer {
 /// Settings of [`CaLiSym`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct CaLiSymConfig {
     /// Default: reduced.
     pub lift: Lift,
@@ -58,6 +57,20 @@ pub struct CaLiSymConfig {
     /// More keeps the lifted map nearer the section, at a cost in fit.
     pub section_weight: f64,
 }
+
+cotangent_core::builders!(new CaLiSymConfig {
+    with_lift(lift: Lift),
+    with_symmetry(symmetry: Symmetry),
+    with_position_correction(position_correction: Correction),
+    with_layer(layer: Layer),
+    with_layers(layers: usize),
+    with_width(width: Option<usize>),
+    with_flow_time(flow_time: f64),
+    with_knots(knots: usize),
+    with_knot_spacing(knot_spacing: f64),
+    with_spline_penalty(spline_penalty: f64),
+    with_section_weight(section_weight: f64),
+});
 
 impl Default for CaLiSymConfig {
     fn default() -> Self {
@@ -96,6 +109,10 @@ impl CaLiSymConfig {
 
 impl Architecture for CaLiSymConfig {
     type Model = CaLiSym;
+
+    fn features(&self) -> (Symmetry, Correction) {
+        (self.symmetry, self.position_correction)
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         match self.lift {

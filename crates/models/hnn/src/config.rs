@@ -1,6 +1,8 @@
 use burn::prelude::*;
 use cotangent_core::ops::columns;
-use cotangent_core::{Architecture, Init, Mlp, ModelError, Normalisation, Plant, Transitions};
+use cotangent_core::{
+    Architecture, Init, Mlp, ModelError, Normalisation, Plant, Recipe, Transitions,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Hnn;
@@ -75,7 +77,6 @@ pub enum Input {
 /// Settings of [`Hnn`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct HnnConfig {
     /// Default: chain on spheres; separable for prismatic joints alone or a single joint, whose
     /// mass matrix is constant; and otherwise mechanical.
@@ -105,6 +106,20 @@ pub struct HnnConfig {
     /// state of the same size relative to its spread. Default 100. More enforces it more strictly.
     pub first_integral_weight: f64,
 }
+
+cotangent_core::builders!(new HnnConfig {
+    with_form(form: Option<Form>),
+    with_integrator(integrator: Option<Integrator>),
+    with_substeps(substeps: Option<usize>),
+    with_iterations(iterations: usize),
+    with_layers(layers: usize),
+    with_width(width: usize),
+    with_skip(skip: bool),
+    with_dissipation(dissipation: Option<Dissipation>),
+    with_input(input: Option<Input>),
+    with_first_integral(first_integral: Option<String>),
+    with_first_integral_weight(first_integral_weight: f64),
+});
 
 impl Default for HnnConfig {
     fn default() -> Self {
@@ -140,6 +155,10 @@ impl HnnConfig {
 
 impl Architecture for HnnConfig {
     type Model = Hnn;
+
+    fn recipe(&self) -> Recipe {
+        Recipe::PreciseDescent
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         // `init` reports a formula that cannot be read.

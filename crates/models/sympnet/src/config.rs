@@ -1,5 +1,5 @@
 use cotangent_core::state::BlockKind;
-use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Transitions};
+use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Recipe, Transitions};
 use serde::{Deserialize, Serialize};
 
 use crate::canonical::Canonical;
@@ -10,7 +10,6 @@ use crate::{Family, RidgeNetConfig, SplineConfig, SympNet, SympNetModel};
 /// Settings of a [`SympNet`] and of the [`SympNetModel`] around it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct SympNetConfig {
     /// Default: GR.
     pub layer: Family,
@@ -33,6 +32,18 @@ pub struct SympNetConfig {
     /// The weight of the splines' mean square in the loss. Default 0.01. More extrapolates better.
     pub spline_penalty: f64,
 }
+
+cotangent_core::builders!(new SympNetConfig {
+    with_layer(layer: Family),
+    with_layers(layers: Option<usize>),
+    with_width(width: usize),
+    with_shears(shears: usize),
+    with_degree(degree: usize),
+    with_flow_time(flow_time: Option<f64>),
+    with_knots(knots: usize),
+    with_knot_spacing(knot_spacing: f64),
+    with_spline_penalty(spline_penalty: f64),
+});
 
 impl Default for SympNetConfig {
     fn default() -> Self {
@@ -112,6 +123,10 @@ impl SympNetConfig {
 
 impl Architecture for SympNetConfig {
     type Model = SympNetModel;
+
+    fn recipe(&self) -> Recipe {
+        Recipe::PreciseDescent
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         Canonical::normalisation(plant, data)

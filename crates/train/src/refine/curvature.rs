@@ -113,7 +113,7 @@ impl Curvature {
         let mut random = problem.random(1 << 62 | step as u64);
         let chosen: Vec<_> = self.indices.sample(&mut random, self.windows).copied().collect();
         let mut sum = Mat::zeros(self.parameters, self.parameters);
-        for indices in chosen.chunks(WINDOWS_PER_BLOCK) {
+        for indices in chosen.chunks(WINDOWS_PER_BLOCK).take_while(|_| !problem.is_stopped()) {
             let batch = problem.windows.batch(indices, problem.windows.horizon);
             let blocks = self.residuals.jacobian(weights, &batch, &self.steps);
             let rows: usize = blocks.iter().map(|block| block.outputs.len()).sum();

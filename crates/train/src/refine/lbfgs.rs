@@ -4,7 +4,7 @@ use burn::prelude::*;
 use burn::tensor::DType;
 use cotangent_fuse::Batch;
 
-use super::finite_gradient;
+use super::trial::finite_gradient;
 use crate::problem::Problem;
 
 /// L-BFGS iterations between two validations. Each such step starts with an empty history, so a

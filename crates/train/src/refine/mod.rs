@@ -4,17 +4,16 @@ mod curvature;
 mod lbfgs;
 mod marquardt;
 mod secant;
+mod trial;
 
 use cotangent::Dynamics;
-use cotangent_fuse::Batch;
 
 use self::curvature::Curvature;
-use self::marquardt::Trial;
+use self::trial::Trial;
 use crate::checkpoint::{Phase, Stage};
 use crate::problem::Problem;
-use crate::{Progress, Refine, Session, TrainError};
+use crate::{Damping, Progress, Refine, Session, TrainError};
 
-pub(crate) const FIRST_DAMPING: f64 = 1e-3;
 /// The loss and its gradient are taken over windows with at most this many steps in all.
 const MAX_STEPS_IN_LOSS: usize = 200_000;
 /// The phase ends after this many steps in a row that do not lower the validation loss by
@@ -36,10 +35,11 @@ pub(crate) fn refine<M: Dynamics + 'static>(
     let indices = windows.spread((MAX_STEPS_IN_LOSS / windows.horizon).max(1));
     let batch = windows.batch(&indices, windows.horizon);
     if config.refine == Refine::Lbfgs {
-        let step = |weights: &mut Vec<f32>, _: &mut f64, _| lbfgs::step(problem, &batch, weights);
+        let step =
+            |weights: &mut Vec<f32>, _: &mut Damping, _| lbfgs::step(problem, &batch, weights);
         return iterate("lbfgs", config.refine_steps.unwrap_or(20), problem, stage, session, step);
     }
-    match Curvature::new(model, problem, indices, stage.weights.len(), &session.backend) {
+    match Curvature::new(model, problem, indices, stage.weights.len(), session.backend()) {
         Ok(curvature) => {
             let (affordable, gradients) = curvature.plan(&batch);
             let steps = config.refine_steps.unwrap_or(affordable);
@@ -69,29 +69,27 @@ fn iterate(
     problem: &Problem,
     stage: &mut Stage,
     session: &mut Session,
-    mut step: impl FnMut(&mut Vec<f32>, &mut f64, usize) -> Option<f64>,
+    mut step: impl FnMut(&mut Vec<f32>, &mut Damping, usize) -> Option<f64>,
 ) -> Result<(), TrainError> {
-    while let Phase::Refine { mut damping, stale } = stage.phase
+    while let Phase::Refine { damping, stale } = stage.phase
         && stage.step < steps
         && stale < PATIENCE
-        && let Some(train_loss) = step(&mut stage.weights, &mut damping, stage.step)
     {
+        let mut damping = Damping(damping);
+        let stepped = step(&mut stage.weights, &mut damping, stage.step);
+        // A step that was cut short is not kept, so a resumed job takes it again.
+        session.check_stop()?;
+        let Some(train_loss) = stepped else { break };
         let loss = problem.validation_loss(&stage.weights);
         let worthwhile = loss < (1.0 - LEAST_GAIN) * stage.best_loss;
         let better = loss * problem.chance_factor() < stage.best_loss && stage.offer(loss);
         let stale = if better && worthwhile { 0 } else { stale + 1 };
-        (stage.phase, stage.step) = (Phase::Refine { damping, stale }, stage.step + 1);
-        let (step, validation_loss) = (stage.step, stage.best_loss);
+        (stage.phase, stage.step) = (Phase::Refine { damping: damping.0, stale }, stage.step + 1);
+        let (step, validation_loss) = (stage.step, problem.shown_loss(stage.best_loss));
         let progress = Progress { optimiser, step, steps, train_loss, validation_loss };
-        session.record(progress, loss, None);
+        session.record(progress, problem.held_out_loss(&stage.weights, loss), None);
         session.keep(stage)?;
         session.report(progress)?;
     }
     Ok(())
-}
-
-/// The gradient of the training loss, if all of it is finite.
-fn finite_gradient(problem: &Problem, weights: &[f32], batch: &Batch) -> Option<(f64, Vec<f32>)> {
-    let (loss, gradient) = problem.engine.scan().gradient(weights, batch);
-    (loss.is_finite() && gradient.iter().all(|entry| entry.is_finite())).then_some((loss, gradient))
 }

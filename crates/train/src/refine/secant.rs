@@ -8,7 +8,7 @@ use cotangent_fuse::Batch;
 use faer::Col;
 use faer::linalg::solvers::{Llt, Solve};
 
-use super::marquardt::Trial;
+use super::trial::Trial;
 use crate::problem::Problem;
 
 /// The factor by which a step that does not lower the loss is shortened, and the least share of

@@ -4,8 +4,9 @@ use cotangent::{Dynamics, Model};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::PENDULUM_CONTRACTION_RATE;
 use cotangent_fuse::flatten;
+use cotangent_identify::fit_builtin;
 use cotangent_train::{
-    Backend, Refine, Session, Split, TrainConfig, Trainer, Window, fit, fit_builtin, jacobian,
+    Backend, Refine, Session, Split, TrainConfig, Trainer, Window, fit, jacobian,
     symplectic_residual,
 };
 use serde_json::json;

@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use burn::prelude::*;
 use cotangent::Init;
-use cotangent_train::{Backend, Schedule, TrainConfig, Trainer};
+use cotangent_train::{Schedule, TrainConfig, Trainer};
+use cotangent_workflow::text::number;
+use cotangent_workflow::{Context, Error};
 use serde::Serialize;
 
 use self::workloads::Workload;
-use crate::console::{number, print, print_json};
-use crate::device::DeviceArgs;
-use crate::failure::Failure;
+use crate::console::{print, print_json};
+use crate::flags::DeviceArgs;
 
 /// A time is the best of this many blocks of steps, each of about this many seconds.
 const BLOCKS: (usize, f64) = (5, 0.3);
@@ -48,15 +49,15 @@ struct Timing {
     first_step_s: f64,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
-    let backend = args.device.open()?;
+pub fn run(args: Args) -> Result<(), Error> {
+    let context = args.device.open()?;
     let all = <Workload as clap::ValueEnum>::value_variants();
     if !args.json {
         print("workload      batch  parameters  horizon  ms a step  first step (s)")?;
     }
     for &workload in if args.workloads.is_empty() { all } else { &args.workloads } {
         for batch in &args.batches {
-            let timing = time(workload, batch.get(), &args, &backend)?;
+            let timing = time(workload, batch.get(), &args, &context)?;
             if args.json {
                 print_json(&timing)?;
                 continue;
@@ -72,30 +73,30 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 /// Times the step that `fit` takes: drawing a batch, the loss, its gradient, clipping and Adam.
-fn time(
-    workload: Workload,
-    batch: usize,
-    args: &Args,
-    backend: &Backend,
-) -> Result<Timing, Failure> {
+fn time(workload: Workload, batch: usize, args: &Args, context: &Context) -> Result<Timing, Error> {
     let horizon = args.horizon.map_or(workload.horizon(), usize::from);
-    let mut config = TrainConfig::default();
-    (config.batch, config.horizon, config.horizon_ramp) = (Some(batch), Some(horizon), 0.0);
-    (config.learning_rate, config.schedule) = (Some(1e-5), Schedule::Constant);
+    let config = TrainConfig {
+        batch: Some(batch),
+        horizon: Some(horizon),
+        horizon_ramp: 0.0,
+        learning_rate: Some(1e-5),
+        schedule: Schedule::Constant,
+        ..Default::default()
+    };
     config.check()?;
     let (plant, split) = workload.data(batch, horizon)?;
     let data = split.transitions(&plant.system)?;
     let model = workload.model()?.init(&plant, &data, &mut Init::new(0, &Device::flex()))?;
 
     let began = Instant::now();
-    let mut trainer = Trainer::new(&model, &split, &config, backend)?;
+    let mut trainer = Trainer::new(&model, &split, &config, context.backend())?;
     trainer.choose_device();
     let (parameters, fused) = (trainer.weights().len(), trainer.is_fused());
-    let device = args.device.name(trainer.is_on_gpu());
+    let device = context.device_name(trainer.is_on_gpu());
     let mut seconds_per_step = |count: usize| {
         let began = Instant::now();
         let finite = trainer.run(count)?.is_some();
-        let diverged = || Failure::other(format!("the loss of {workload} is not finite"));
+        let diverged = || Error::other(format!("the loss of {workload} is not finite"));
         finite.then(|| began.elapsed().as_secs_f64() / count as f64).ok_or_else(diverged)
     };
     seconds_per_step(1)?;

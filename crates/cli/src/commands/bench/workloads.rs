@@ -8,10 +8,9 @@ use cotangent::{ModelConfig, Plant};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::{Options, Simulator};
 use cotangent_train::Split;
+use cotangent_workflow::Error;
 use serde::Serialize;
 use serde_json::json;
-
-use crate::failure::Failure;
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -44,7 +43,7 @@ impl Workload {
         }
     }
 
-    pub fn model(self) -> Result<ModelConfig, Failure> {
+    pub fn model(self) -> Result<ModelConfig, Error> {
         let settings = match self {
             Self::GrbPendulum => {
                 json!({"calisym": {"lift": "plain", "layer": "grb", "layers": 8, "width": 12}})
@@ -60,11 +59,11 @@ impl Workload {
                 "layers": 3, "width": 32, "periodic": false, "substeps": 1,
             }}),
         };
-        serde_json::from_value(settings).map_err(Failure::other)
+        serde_json::from_value(settings).map_err(Error::other)
     }
 
     /// Runs that hold more than `batch` windows.
-    pub fn data(self, batch: usize, horizon: usize) -> Result<(Plant, Split), Failure> {
+    pub fn data(self, batch: usize, horizon: usize) -> Result<(Plant, Split), Error> {
         let steps = 2 * horizon + 256;
         let (plant, run) = match self {
             Self::GrbPendulum => simulated("double-pendulum", steps)?,
@@ -79,21 +78,21 @@ impl Workload {
     }
 }
 
-fn simulated(name: &str, steps: usize) -> Result<(Plant, Trajectory), Failure> {
-    let simulator = Simulator::named(name).map_err(Failure::other)?;
+fn simulated(name: &str, steps: usize) -> Result<(Plant, Trajectory), Error> {
+    let simulator = Simulator::named(name).map_err(Error::other)?;
     let period = simulator.default_step();
     let mut options = Options::default();
     (options.runs, options.seconds) = (1, steps as f64 * period);
-    let run = simulator.run(&options).map_err(Failure::other)?.swap_remove(0);
+    let run = simulator.run(&options).map_err(Error::other)?.swap_remove(0);
     Ok((Plant { system: simulator.system(), period }, run))
 }
 
 /// Sine waves in the shape of a large robot's log.
-fn waves(joints: usize, ports: usize, steps: usize) -> Result<(Plant, Trajectory), Failure> {
+fn waves(joints: usize, ports: usize, steps: usize) -> Result<(Plant, Trajectory), Error> {
     let names =
         |prefix: &str, count| (0..count).map(|i| format!("{prefix}{i}")).collect::<Vec<_>>();
     let block = Block::new(BlockKind::Prismatic, &names("q", joints), &names("v", joints));
-    let system = System::new(vec![block], &names("u", ports), &[]).map_err(Failure::other)?;
+    let system = System::new(vec![block], &names("u", ports), &[]).map_err(Error::other)?;
     let columns = |width: usize| {
         let value = |at: usize| (0.01 * (at / width * (at % width + 3)) as f64).sin();
         (0..(steps + 1) * width).map(value).collect()

@@ -4,16 +4,15 @@ use burn::module::Module;
 use cotangent::{ModelConfig, Plant};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::{Options, Simulator};
-use cotangent_train::{Backend, Session, Split, TrainConfig, fit_builtin, symplectic_residual};
+use cotangent_examples::{NANODRONE, QUADRUPED};
+use cotangent_identify::fit_builtin;
+use cotangent_train::{Backend, Session, Split, TrainConfig, symplectic_residual};
+use cotangent_workflow::text::{number, table};
+use cotangent_workflow::{Config, Data, Error, RELATIVE_ERROR, relative_error, spread_windows};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::config::Config;
-use crate::console::{number, print, print_json, table, training_progress};
-use crate::failure::Failure;
-use crate::job::Logs;
-use crate::scores::{RELATIVE_ERROR, relative_error, spread_windows};
-use cotangent_examples::{NANODRONE, QUADRUPED};
+use crate::console::{print, print_json, training_progress};
 
 #[derive(clap::Subcommand)]
 pub enum Experiment {
@@ -60,12 +59,12 @@ struct Row {
 }
 
 impl Contest {
-    fn pendulum() -> Result<Self, Failure> {
-        let simulator = Simulator::named("double-pendulum").map_err(Failure::other)?;
+    fn pendulum() -> Result<Self, Error> {
+        let simulator = Simulator::named("double-pendulum").map_err(Error::other)?;
         let plant = Plant { system: simulator.system(), period: simulator.default_step() };
         let mut options = Options::default();
         (options.runs, options.seconds, options.noise) = (72, 4.0, 1e-3);
-        let train = simulator.run(&options).map_err(Failure::other)?;
+        let train = simulator.run(&options).map_err(Error::other)?;
         let mut all = Split { train, validation: Vec::new() };
         let fastest = all.take_fastest(&plant.system);
         let Split { train, validation: alike } = Split::hold_out(all.train);
@@ -77,20 +76,20 @@ impl Contest {
     }
 
     /// A config with one test set has its validation data as the set in distribution.
-    fn of_config(name: &str, text: &str, sets: [&str; 2]) -> Result<Self, Failure> {
-        let mut config = Config::builtin(name, text)?;
-        let Logs { plant, split, tests, .. } = Logs::read(&mut config)?;
-        let set =
-            |name| tests.iter().find(|set| set.0 == name).map_or(&split.validation, |set| &set.1);
+    fn of_config(text: &str, sets: [&str; 2]) -> Result<Self, Error> {
+        let config = Config::from_toml(text)?;
+        let Data { plant, split, tests, .. } = config.load()?;
+        let set = |name| {
+            tests.iter().find(|set| set.name == name).map_or(&split.validation, |set| &set.runs)
+        };
         let tests = sets.map(|name| set(name).clone());
         Ok(Self { plant, split, tests, model: config.model, train: config.train })
     }
 
     /// The four models, which share their features as far as they can.
-    fn models(&self) -> Result<[(&'static str, ModelConfig); 4], Failure> {
-        let features =
-            serde_json::to_value(self.model.linear_baseline()).map_err(Failure::other)?;
-        let mut plain = serde_json::to_value(&self.model).map_err(Failure::other)?;
+    fn models(&self) -> Result<[(&'static str, ModelConfig); 4], Error> {
+        let features = serde_json::to_value(self.model.linear_baseline()).map_err(Error::other)?;
+        let mut plain = serde_json::to_value(&self.model).map_err(Error::other)?;
         plain["calisym"]["lift"] = "plain".into();
         let (mut mlp, mut gru) = (features.clone(), features);
         // The quadruped's net is larger than the default, so its rivals are too.
@@ -106,11 +105,11 @@ impl Contest {
     }
 }
 
-fn model(settings: serde_json::Value) -> Result<ModelConfig, Failure> {
-    serde_json::from_value(settings).map_err(Failure::other)
+fn model(settings: serde_json::Value) -> Result<ModelConfig, Error> {
+    serde_json::from_value(settings).map_err(Error::other)
 }
 
-pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Failure> {
+pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Error> {
     let Experiment::Calisym { mut only, steps } = experiment;
     if only.is_empty() {
         only.push(Setting::Pendulum);
@@ -123,8 +122,8 @@ pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), 
     for setting in only {
         let mut contest = match setting {
             Setting::Pendulum => Contest::pendulum()?,
-            Setting::Quadrotor => Contest::of_config("nanodrone", NANODRONE, ["", "melon"])?,
-            Setting::Quadruped => Contest::of_config("quadruped", QUADRUPED, ["test", "ood"])?,
+            Setting::Quadrotor => Contest::of_config(NANODRONE, ["", "melon"])?,
+            Setting::Quadruped => Contest::of_config(QUADRUPED, ["test", "ood"])?,
         };
         contest.train.steps = steps.or(contest.train.steps);
         for (name, config) in contest.models()? {

@@ -7,12 +7,12 @@ mod speed;
 use clap::value_parser;
 use cotangent_control::{ControlError, ControlModel, PlanConfig, plan};
 use cotangent_train::Backend;
+use cotangent_workflow::text::table;
+use cotangent_workflow::{Error, TrueSystem};
 use serde::Serialize;
 
 use self::domain::{Domain, Kind, Log, Sampling};
-use crate::commands::plan::trial::Trial;
-use crate::console::{print, print_json, table};
-use crate::failure::Failure;
+use crate::console::{print, print_json};
 
 /// The lengths of the plan and of the whole run, in s, as in the paper.
 const PLANNED: f64 = 2.5;
@@ -57,7 +57,7 @@ struct Row {
     each_seed: Vec<Option<f64>>,
 }
 
-pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Failure> {
+pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Error> {
     match experiment {
         Experiment::Control(study) => study.run(json, backend),
         Experiment::Mpc(args) => speed::run(args, json, backend),
@@ -65,7 +65,7 @@ pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), 
 }
 
 impl Study {
-    fn run(&self, json: bool, backend: &Backend) -> Result<(), Failure> {
+    fn run(&self, json: bool, backend: &Backend) -> Result<(), Error> {
         let header = ["domain", "model", "median", "authors", "under 1e-2", "each seed"];
         let mut cells = vec![header.map(String::from).to_vec()];
         for &domain in &self.domains {
@@ -97,7 +97,7 @@ impl Study {
 }
 
 /// The final distance on the true system, or `None` if the model admits no plan.
-fn swing_up(domain: Domain, log: &Log, mut model: ControlModel) -> Result<Option<f64>, Failure> {
+fn swing_up(domain: Domain, log: &Log, mut model: ControlModel) -> Result<Option<f64>, Error> {
     let (start, goal) = domain.task();
     let mut config = PlanConfig::new(log.cost.clone(), log.ranges.ports.clone());
     config.duration = PLANNED;
@@ -106,8 +106,9 @@ fn swing_up(domain: Domain, log: &Log, mut model: ControlModel) -> Result<Option
         plan => plan?,
     };
     let steps = (RUN / log.plant.period).round() as usize;
-    let end =
-        Trial::new(log.simulator.clone(), &log.plant)?.follow(&plan, steps)?.swap_remove(steps);
+    let end = TrueSystem::new(log.simulator.clone(), &log.plant)?
+        .follow(&plan, steps)?
+        .swap_remove(steps);
     Ok(Some(model.tangent().distance(&end, &goal)))
 }
 

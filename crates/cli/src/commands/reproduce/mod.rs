@@ -5,8 +5,9 @@ mod control;
 mod hnn;
 mod smm;
 
-use crate::device::DeviceArgs;
-use crate::failure::Failure;
+use cotangent_workflow::Error;
+
+use crate::flags::DeviceArgs;
 
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "EXPERIMENT", subcommand_help_heading = "Experiments")]
@@ -33,8 +34,8 @@ enum Experiment {
     Control(control::Experiment),
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
-    let backend = args.device.open()?;
+pub fn run(args: Args) -> Result<(), Error> {
+    let backend = args.device.open()?.backend().clone();
     match args.experiment {
         Experiment::Calisym(experiment) => calisym::run(experiment, args.json, &backend),
         Experiment::Hnn(experiment) => hnn::run(experiment, args.json, &backend),

@@ -9,17 +9,18 @@ use cotangent::state::BlockKind;
 use cotangent::{Model, ModelConfig, Plant};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::Simulator;
-use cotangent_train::{Backend, Predictor, Session, Split, TrainConfig, Window, fit_builtin};
+use cotangent_examples::{PAPER_BLACK_BOX, PAPER_SMM};
+use cotangent_identify::fit_builtin;
+use cotangent_train::{Backend, Predictor, Session, Split, TrainConfig, Window};
+use cotangent_workflow::text::table;
+use cotangent_workflow::{Error, decode};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use serde::Serialize;
 use toml::Table;
 
-use crate::config::decode;
-use crate::console::{print, print_json, table, training_progress};
-use crate::failure::Failure;
-use cotangent_examples::{PAPER_BLACK_BOX, PAPER_SMM};
+use crate::console::{print, print_json, training_progress};
 
 const STEP: f64 = 0.05;
 const TEST_PAIRS: usize = 4096;
@@ -106,7 +107,7 @@ fn published(domain: Domain, size: u32) -> Option<[f64; 2]> {
     })
 }
 
-pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Failure> {
+pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Error> {
     let Experiment::DataEfficiency(study) = experiment;
     let header = ["domain", "model", "transitions", "parameters", "error", "authors"];
     let mut cells = vec![header.map(String::from).to_vec()];
@@ -141,7 +142,7 @@ impl Study {
         size: u32,
         learner: Learner,
         backend: &Backend,
-    ) -> Result<Row, Failure> {
+    ) -> Result<Row, Error> {
         let simulator = Simulator::named(&name(domain))?;
         let plant = Plant { system: simulator.system(), period: STEP };
         let noise = if domain == Domain::DoubleCartpole { 1e-5 } else { 1e-3 };
@@ -171,7 +172,7 @@ impl Study {
         })
     }
 
-    fn settings(&self, learner: Learner) -> Result<(ModelConfig, TrainConfig), Failure> {
+    fn settings(&self, learner: Learner) -> Result<(ModelConfig, TrainConfig), Error> {
         let text = match learner {
             Learner::Ours => {
                 return Ok((ModelConfig::Smm(SmmConfig::default()), TrainConfig::default()));
@@ -179,7 +180,7 @@ impl Study {
             Learner::SmmC | Learner::Smm => PAPER_SMM,
             Learner::BlackBox => PAPER_BLACK_BOX,
         };
-        let config: Table = text.parse().map_err(Failure::other)?;
+        let config: Table = text.parse().map_err(Error::other)?;
         let section = |key: &str| {
             let mut section = config[key].as_table().cloned().unwrap_or_default();
             section.remove("kind");

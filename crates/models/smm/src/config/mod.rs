@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cotangent_core::state::System;
-use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Transitions};
+use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Recipe, Transitions};
 use serde::{Deserialize, Serialize};
 
 use self::part::kind_or_table;
@@ -43,7 +43,6 @@ pub enum Zero {
 /// first link's tip in the cart's positive direction.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct ChainConfig {
     /// Each link's length from its joint to the next, in m. Analytic parts refine them.
     pub lengths: Vec<f64>,
@@ -61,10 +60,18 @@ pub struct ChainConfig {
     pub zero: Zero,
 }
 
+cotangent_core::builders!(new ChainConfig {
+    with_lengths(lengths: Vec<f64>),
+    with_masses(masses: Option<Vec<f64>>),
+    with_centres(centres: Option<Vec<f64>>),
+    with_inertias(inertias: Option<Vec<f64>>),
+    with_angles(angles: Angles),
+    with_zero(zero: Zero),
+});
+
 /// Settings of [`Smm`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct SmmConfig {
     /// A URDF file that describes the mechanism. [`resolve`](Self::resolve) reads it.
     pub urdf: Option<String>,
@@ -119,6 +126,27 @@ pub struct SmmConfig {
     pub mechanism: Option<Mechanism>,
 }
 
+cotangent_core::builders!(new SmmConfig {
+    with_urdf(urdf: Option<String>),
+    with_joints(joints: BTreeMap<String, String>),
+    with_chain(chain: Option<ChainConfig>),
+    with_gravity(gravity: [f64; 3]),
+    with_symmetric(symmetric: Option<bool>),
+    with_refine_lengths(refine_lengths: bool),
+    with_actuated(actuated: Option<Vec<String>>),
+    with_mass(mass: Part),
+    with_potential(potential: Part),
+    with_input(input: Part),
+    with_force(force: Part),
+    with_friction(friction: FrictionConfig),
+    with_layers(layers: usize),
+    with_width(width: usize),
+    with_periodic(periodic: bool),
+    with_normalise(normalise: bool),
+    with_diagonal_offset(diagonal_offset: f64),
+    with_substeps(substeps: Option<usize>),
+});
+
 impl Default for SmmConfig {
     fn default() -> Self {
         Self {
@@ -146,26 +174,6 @@ impl Default for SmmConfig {
 }
 
 impl SmmConfig {
-    /// Reads the URDF, if one is named, into [`mechanism`](Self::mechanism), after which the
-    /// settings need no file. Its path is relative to `base`, with `${NAME}` expanded.
-    pub fn resolve(&mut self, base: &Path, system: &System) -> Result<(), ModelError> {
-        if let Some(path) = &self.urdf {
-            let joints = Joints::new(system, Angles::Relative)?;
-            self.mechanism = Some(mechanism::read_urdf(path, base, &self.joints, &joints)?);
-        }
-        Ok(())
-    }
-
-    /// The file that [`resolve`](Self::resolve) reads, if there is one.
-    pub fn urdf_path(&self, base: &Path) -> Option<PathBuf> {
-        mechanism::locate(self.urdf.as_ref()?, base).ok()
-    }
-
-    /// Whether a URDF or a chain describes the mechanism.
-    pub fn has_prior(&self) -> bool {
-        self.urdf.is_some() || self.chain.is_some() || self.mechanism.is_some()
-    }
-
     /// The same settings with no residual. That model's weights are the first of this one's.
     #[doc(hidden)]
     pub fn without_residuals(&self) -> Self {
@@ -195,6 +203,41 @@ impl SmmConfig {
 
 impl Architecture for SmmConfig {
     type Model = Smm;
+
+    fn recipe(&self) -> Recipe {
+        Recipe::Mechanics
+    }
+
+    fn files(&self, base: &Path) -> Vec<PathBuf> {
+        self.urdf.iter().filter_map(|path| mechanism::locate(path, base).ok()).collect()
+    }
+
+    /// Reads the URDF, if one is named, into [`mechanism`](Self::mechanism).
+    fn resolve(&mut self, base: &Path, system: &System) -> Result<(), ModelError> {
+        if let Some(path) = &self.urdf {
+            let joints = Joints::new(system, Angles::Relative)?;
+            self.mechanism = Some(mechanism::read_urdf(path, base, &self.joints, &joints)?);
+        }
+        Ok(())
+    }
+
+    fn resolved(&self) -> serde_json::Value {
+        serde_json::json!(self.mechanism)
+    }
+
+    fn map_paths(&mut self, replace: &dyn Fn(&str) -> String) {
+        self.urdf = self.urdf.as_deref().map(replace);
+    }
+
+    fn has_prior(&self) -> bool {
+        self.urdf.is_some() || self.chain.is_some() || self.mechanism.is_some()
+    }
+
+    fn suits(system: &System) -> Option<&'static str> {
+        let joints = Joints::new(system, Angles::Relative).ok()?;
+        let few = !joints.momentum && joints.count() <= 4;
+        few.then_some("A few joints suit a learned mass matrix, potential and friction.")
+    }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
         scales::measure(Joints::new(&plant.system, self.angles()).ok(), plant.period, data)

@@ -46,7 +46,6 @@ impl Kind {
 /// One part of the model. A config may give its kind alone, as in `mass = "net"`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Part {
     /// Default: auto.
     pub kind: Kind,
@@ -109,7 +108,6 @@ pub(super) fn kind_or_table<'de, D: Deserializer<'de>>(deserializer: D) -> Resul
 /// The forces that oppose the joints' motion. None of them can add energy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct FrictionConfig {
     /// `d v` at each joint: analytic (the default), fixed at the URDF's damping, or absent.
     pub viscous: Kind,
@@ -123,6 +121,13 @@ pub struct FrictionConfig {
     /// is a residual. Default: absent.
     pub learned: Kind,
 }
+
+cotangent_core::builders!(new FrictionConfig {
+    with_viscous(viscous: Kind),
+    with_coulomb(coulomb: Kind),
+    with_coulomb_speed(coulomb_speed: Option<f64>),
+    with_learned(learned: Kind),
+});
 
 impl Default for FrictionConfig {
     fn default() -> Self {

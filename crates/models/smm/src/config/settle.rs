@@ -1,7 +1,7 @@
 //! Checks the settings against the system and makes every automatic choice.
 
-use cotangent_core::ModelError;
 use cotangent_core::state::System;
+use cotangent_core::{Architecture, ModelError};
 
 use super::{Kind, Part, SmmConfig};
 use crate::joints::Joints;

@@ -7,12 +7,12 @@ use cotangent::Plant;
 use cotangent_control::{ControlModel, Cost, Ranges};
 use cotangent_dataset::Trajectory;
 use cotangent_dataset::simulate::{Options, Simulator};
-use cotangent_train::{Backend, Session, Split, TrainConfig, fit_builtin};
+use cotangent_identify::fit_builtin;
+use cotangent_train::{Backend, Session, Split, TrainConfig};
+use cotangent_workflow::{Error, control_model};
 use serde_json::json;
 
-use crate::commands::plan::prepare;
 use crate::console::training_progress;
-use crate::failure::Failure;
 
 /// Runge–Kutta steps in one step of the true model. Its error is then far below a learned one's.
 const SUBSTEPS: usize = 2;
@@ -89,7 +89,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn new(domain: Domain, sampling: &Sampling, seed: u64) -> Result<Self, Failure> {
+    pub fn new(domain: Domain, sampling: &Sampling, seed: u64) -> Result<Self, Error> {
         let simulator = Simulator::named(domain.name())?;
         let plant = Plant { system: simulator.system(), period: simulator.default_step() };
         let (runs, noise) = (sampling.runs.into(), sampling.noise);
@@ -105,7 +105,7 @@ impl Log {
     }
 
     /// A model fitted with every setting at its default, or the true one.
-    pub fn model(&self, kind: Kind, backend: &Backend) -> Result<ControlModel, Failure> {
+    pub fn model(&self, kind: Kind, backend: &Backend) -> Result<ControlModel, Error> {
         if kind == Kind::True {
             let (simulator, step) = (self.simulator.clone(), self.plant.period / SUBSTEPS as f64);
             return Ok(ControlModel::from_fn(&self.plant, move |state, ports| {
@@ -113,13 +113,13 @@ impl Log {
                     .fold(state.into(), |state, _| runge_kutta(&simulator, state, ports, step))
             })?);
         }
-        let model = serde_json::from_value(json!({ kind.name(): {} })).map_err(Failure::other)?;
+        let model = serde_json::from_value(json!({ kind.name(): {} })).map_err(Error::other)?;
         let mut config = TrainConfig::default();
         config.seed = self.seed;
         let mut session = Session::new(backend.clone()).reporting_to(training_progress());
         let split = Split::hold_out(self.runs.clone());
         let fitted = fit_builtin(&model, &self.plant, &split, &config, &mut session)?;
-        Ok(prepare(&fitted.model, backend)?)
+        Ok(control_model(&fitted.model, backend)?)
     }
 }
 

@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use cotangent_control::{Mpc, MpcConfig};
 use cotangent_train::Backend;
+use cotangent_workflow::Error;
+use cotangent_workflow::text::number;
 use serde_json::json;
 
 use super::domain::{Domain, Kind, Log, Sampling};
-use crate::console::{number, print, print_json};
-use crate::failure::Failure;
+use crate::console::{print, print_json};
 
 /// The swing-ups that are timed, and the steps in each.
 const REPEATS: usize = 10;
@@ -23,7 +24,7 @@ pub struct Args {
     sampling: Sampling,
 }
 
-pub fn run(args: Args, json: bool, backend: &Backend) -> Result<(), Failure> {
+pub fn run(args: Args, json: bool, backend: &Backend) -> Result<(), Error> {
     let log = Log::new(Domain::Cartpole, &args.sampling, 0)?;
     let config = MpcConfig::new(log.cost.clone(), log.ranges.ports.clone());
     let (knots, idle) = (config.horizon, vec![0.0; config.horizon]);

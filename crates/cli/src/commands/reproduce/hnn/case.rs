@@ -2,49 +2,17 @@
 
 use std::time::Instant;
 
-use burn::prelude::*;
 use cotangent::hnn::{Hnn, HnnConfig, Integrator};
-use cotangent::{Architecture, Init, ModelConfig, Plant};
+use cotangent::{ModelConfig, Plant};
 use cotangent_dataset::Trajectory;
-use cotangent_dataset::simulate::{Options, Simulator};
-use cotangent_train::{Backend, Fitted, Session, Split, TrainConfig, fit_builtin};
-use serde::Serialize;
+use cotangent_dataset::simulate::Simulator;
+use cotangent_identify::fit_builtin;
+use cotangent_train::{Backend, Fitted, Session, Split, TrainConfig};
+use cotangent_workflow::Error;
 
 use super::report::{Figure, Report, Setting};
+use super::sampling::Sampling;
 use super::{protocol, score};
-use crate::failure::Failure;
-
-/// Training trajectories from random starts.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Sampling {
-    pub system: &'static str,
-    pub trajectories: usize,
-    /// Samples in each trajectory, with its start.
-    pub points: usize,
-    /// The length of each, in s.
-    pub span: f64,
-    /// The standard deviation of the noise on every sample but the start.
-    pub noise: f64,
-}
-
-impl Sampling {
-    pub fn period(&self) -> f64 {
-        self.span / (self.points - 1) as f64
-    }
-
-    pub fn draw(&self, simulator: &Simulator, seed: u64) -> Result<Vec<Trajectory>, Failure> {
-        let (runs, seconds, step) = (self.trajectories, self.span, Some(self.period()));
-        let draw = |noise| {
-            simulator.run(&Options { runs, seconds, seed, noise, step }).map_err(Failure::other)
-        };
-        let splice = |(clean, noisy): (Trajectory, Trajectory)| {
-            let targets = (1..noisy.len()).flat_map(|sample| noisy.state(sample));
-            let states = clean.state(0).iter().chain(targets).copied().collect();
-            Trajectory::new(clean.label(), self.period(), clean.state(0).len(), states, Vec::new())
-        };
-        Ok(draw(0.0)?.into_iter().zip(draw(self.noise)?).map(splice).collect())
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Training {
@@ -85,8 +53,8 @@ impl Case {
         format!("{}{penalty}", method.as_str().unwrap_or_default())
     }
 
-    pub fn run(&self, seeds: u64, backend: &Backend, report: &mut Report) -> Result<(), Failure> {
-        let simulator = Simulator::named(self.sampling.system).map_err(Failure::other)?;
+    pub fn run(&self, seeds: u64, backend: &Backend, report: &mut Report) -> Result<(), Error> {
+        let simulator = Simulator::named(self.sampling.system).map_err(Error::other)?;
         let plant = Plant { system: simulator.system(), period: self.sampling.period() };
         let (mut errors, mut seconds) = ([Vec::new(), Vec::new()], Vec::new());
         for seed in 0..seeds {
@@ -102,7 +70,7 @@ impl Case {
             seconds.push(began.elapsed().as_secs_f64());
             let name = format!("{}, {}, seed {seed}", self.setting(), self.variant());
             if let Some(cause) = fitted.failure {
-                return Err(Failure::other(format!("{name}: {cause}")));
+                return Err(Error::other(format!("{name}: {cause}")));
             }
             let [e1, e2] = score::errors(&fitted.model, &simulator, seed)?;
             tracing::info!("{name}: E1 {e1:.2e}, E2 {e2:.2e}");
@@ -122,7 +90,7 @@ impl Case {
         runs: Vec<Trajectory>,
         seed: u64,
         session: &mut Session,
-    ) -> Result<Fitted<Hnn>, Failure> {
+    ) -> Result<Fitted<Hnn>, Error> {
         let (mut config, mut train) = (HnnConfig::default(), TrainConfig::default());
         config.first_integral = self.first_integral.then(|| "q1^2 + p1^2".into());
         train.seed = seed;
@@ -130,14 +98,4 @@ impl Case {
         let fitted = fit_builtin(&ModelConfig::Hnn(config), plant, &split, &train, session)?;
         Ok(fitted.map(|model| model.as_hnn().expect("it was built as one").clone()))
     }
-}
-
-pub fn untrained<A: Architecture>(
-    config: &A,
-    plant: &Plant,
-    split: &Split,
-    seed: u64,
-) -> Result<A::Model, Failure> {
-    let normalisation = config.normalisation(plant, &split.transitions(&plant.system)?);
-    Ok(config.init(plant, &normalisation, &mut Init::new(seed, &Device::flex()))?)
 }

@@ -3,17 +3,21 @@
 
 mod case;
 mod protocol;
+mod repeats;
 mod report;
+mod sampling;
 mod score;
 mod sympnet;
 
 use clap::value_parser;
 use cotangent::hnn::Integrator;
 use cotangent_train::Backend;
+use cotangent_workflow::Error;
 
-use self::case::{Case, Sampling, Training};
-use self::report::{Report, Setting};
-use crate::failure::Failure;
+use self::case::{Case, Training};
+use self::repeats::Repeats;
+use self::report::Report;
+use self::sampling::Sampling;
 
 /// The integrators of the study, with the authors' E1 and E2 on [`ONE_LINK`].
 const STUDY: [(Integrator, [f64; 2]); 4] = [
@@ -45,17 +49,6 @@ pub enum Experiment {
     FirstIntegral(Repeats),
     /// LA- and G-SympNets on one orbit of a pendulum
     Sympnet(Repeats),
-}
-
-#[derive(clap::Args)]
-pub struct Repeats {
-    /// Fits of each case, with seeds from 0, of which the median is shown
-    /// [default: 3, 5 with noise or --full, 10 for five links]
-    #[arg(long, value_parser = value_parser!(u64).range(1..=1000))]
-    seeds: Option<u64>,
-    /// Run one setting and not both
-    #[arg(long, value_enum)]
-    only: Option<Setting>,
 }
 
 #[derive(clap::Args)]
@@ -111,7 +104,7 @@ fn both(sampling: Sampling, integrator: Integrator, width: usize, e1: f64) -> [C
         .map(|training| Case { authors: [Some(e1), None], ..Case::new(sampling, training) })
 }
 
-pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Failure> {
+pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), Error> {
     let (name, cases, seeds, repeats) = match experiment {
         Experiment::Integrators(study) => {
             let noisy = study.noise.iter().any(|&noise| noise > 0.0);
@@ -143,10 +136,4 @@ pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), 
         case.run(repeats.seeds.unwrap_or(seeds), backend, &mut report)?;
     }
     report.finish()
-}
-
-impl Repeats {
-    fn wants(&self, setting: Setting) -> bool {
-        self.only.is_none_or(|only| only == setting)
-    }
 }

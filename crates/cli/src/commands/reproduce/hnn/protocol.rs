@@ -5,12 +5,10 @@ use burn::module::{ModuleMapper, Param};
 use burn::prelude::*;
 use cotangent::hnn::{Hnn, HnnConfig, Integrator};
 use cotangent::ops::columns;
-use cotangent::{Dynamics, Init, Plant, Step};
+use cotangent::{Architecture, Dynamics, Init, Plant, Step};
 use cotangent_dataset::Trajectory;
 use cotangent_train::{Fitted, Loss, Refine, Schedule, Session, Split, TrainConfig};
-
-use super::case::untrained;
-use crate::failure::Failure;
+use cotangent_workflow::Error;
 
 const BATCH: usize = 80;
 const EPOCHS: usize = 100;
@@ -18,20 +16,32 @@ const EPOCHS: usize = 100;
 const PENALTY: f64 = 0.1;
 
 pub fn model(integrator: Integrator, width: usize) -> HnnConfig {
-    let mut config = HnnConfig::default();
-    (config.integrator, config.substeps) = (Some(integrator), Some(1));
-    (config.layers, config.width, config.skip) = (3, width, false);
-    config
+    HnnConfig {
+        integrator: Some(integrator),
+        substeps: Some(1),
+        layers: 3,
+        width,
+        skip: false,
+        ..Default::default()
+    }
 }
 
 /// Adam alone on the unscaled mean square error, without a ramp or clipping.
 pub fn plain_adam(steps: usize, batch: usize, rate: f64, horizon: usize, seed: u64) -> TrainConfig {
-    let mut config = TrainConfig::default();
-    (config.steps, config.batch, config.learning_rate) = (Some(steps), Some(batch), Some(rate));
-    (config.horizon, config.horizon_ramp, config.seed) = (Some(horizon), 0.0, seed);
-    (config.loss, config.scale_errors, config.clip) = (Loss::Squared, false, 0.0);
-    (config.schedule, config.refine) = (Schedule::Constant, Refine::None);
-    config
+    TrainConfig {
+        seed,
+        steps: Some(steps),
+        batch: Some(batch),
+        learning_rate: Some(rate),
+        horizon: Some(horizon),
+        horizon_ramp: 0.0,
+        loss: Loss::Squared,
+        scale_errors: false,
+        clip: 0.0,
+        schedule: Schedule::Constant,
+        refine: Refine::None,
+        ..Default::default()
+    }
 }
 
 pub fn fit(
@@ -41,7 +51,7 @@ pub fn fit(
     first_integral: bool,
     seed: u64,
     session: &mut Session,
-) -> Result<Fitted<Hnn>, Failure> {
+) -> Result<Fitted<Hnn>, Error> {
     let steps = EPOCHS * runs.len().div_ceil(BATCH);
     let mut config = plain_adam(steps, BATCH, 0.01, runs[0].len() - 1, seed);
     config.schedule = Schedule::Step;
@@ -108,4 +118,14 @@ impl Dynamics for Penalised {
         let size = ((integral(&next) - integral(&state)).square() + 1e-12).sqrt();
         Step { next, residuals: Some((size * PENALTY).sqrt()) }
     }
+}
+
+fn untrained<A: Architecture>(
+    config: &A,
+    plant: &Plant,
+    split: &Split,
+    seed: u64,
+) -> Result<A::Model, Error> {
+    let normalisation = config.normalisation(plant, &split.transitions(&plant.system)?);
+    Ok(config.init(plant, &normalisation, &mut Init::new(seed, &Device::flex()))?)
 }

@@ -2,11 +2,12 @@
 
 use std::fmt::{self, Display};
 
+use cotangent_workflow::Error;
+use cotangent_workflow::text::table;
 use serde::Serialize;
 
-use super::case::Sampling;
-use crate::console::{print, print_json, table};
-use crate::failure::Failure;
+use super::sampling::Sampling;
+use crate::console::{print, print_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Setting {
@@ -93,7 +94,7 @@ impl Report {
         sampling: Sampling,
         figure: Figure,
         seconds: &[f64],
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Error> {
         let (experiment, setting, fit_seconds) =
             (self.experiment, setting.to_string(), median(seconds));
         let row = Row { experiment, setting, variant, sampling, figure, fit_seconds };
@@ -104,11 +105,11 @@ impl Report {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<(), Failure> {
+    pub fn finish(self) -> Result<(), Error> {
         if self.rows.is_empty() {
             let cause =
                 format!("--only theirs: the authors have no {} experiment", self.experiment);
-            return Err(Failure::input(cause));
+            return Err(Error::input(cause));
         }
         let header =
             ["variant", "measure", "N", "M", "noise", "ours", "authors", "seeds", "s a fit"];

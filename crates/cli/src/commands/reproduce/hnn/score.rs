@@ -6,9 +6,9 @@ use cotangent::Dynamics;
 use cotangent::hnn::{Hnn, Integrator};
 use cotangent::ops::{in_f64, values};
 use cotangent_dataset::simulate::Simulator;
+use cotangent_workflow::Error;
 
-use super::case::Sampling;
-use crate::failure::Failure;
+use super::sampling::Sampling;
 
 const TEST: Sampling =
     Sampling { system: "", trajectories: 100, points: 21, span: 1.0, noise: 0.0 };
@@ -19,7 +19,7 @@ const TEST_SEEDS: u64 = 1 << 32;
 
 /// E1, the mean square error of a component along trajectories of the learned field over 1 s from
 /// fresh starts, and E2, the mean absolute deviation of `H − H_learned` at those starts.
-pub fn errors(model: &Hnn, simulator: &Simulator, seed: u64) -> Result<[f64; 2], Failure> {
+pub fn errors(model: &Hnn, simulator: &Simulator, seed: u64) -> Result<[f64; 2], Error> {
     let model = in_f64(model).with_stepping(TEST.period(), Integrator::Rk4, SUBSTEPS)?;
     let runs = TEST.draw(simulator, TEST_SEEDS + seed)?;
     let truth = |sample: usize| {

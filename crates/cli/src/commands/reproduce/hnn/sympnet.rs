@@ -12,13 +12,14 @@ use cotangent::state::{Block, BlockKind, System};
 use cotangent::sympnet::{Family, SympNetConfig};
 use cotangent::{Dynamics, ModelConfig, Plant};
 use cotangent_dataset::Trajectory;
-use cotangent_train::{Backend, Session, Split, TrainConfig, fit_builtin};
+use cotangent_identify::fit_builtin;
+use cotangent_train::{Backend, Session, Split, TrainConfig};
+use cotangent_workflow::Error;
 
-use super::Repeats;
-use super::case::Sampling;
 use super::protocol::plain_adam;
+use super::repeats::Repeats;
 use super::report::{Figure, Report, Setting};
-use crate::failure::Failure;
+use super::sampling::Sampling;
 
 const TRAIN: Sampling =
     Sampling { system: "pendulum orbit", trajectories: 1, points: 41, span: 4.0, noise: 0.0 };
@@ -35,9 +36,9 @@ fn orbit() -> Tensor<2> {
     Tensor::cat(points.take(TRAIN.points + TEST_STEPS).map(PhasePoint::join).collect(), 0)
 }
 
-pub fn run(repeats: &Repeats, backend: &Backend, report: &mut Report) -> Result<(), Failure> {
+pub fn run(repeats: &Repeats, backend: &Backend, report: &mut Report) -> Result<(), Error> {
     let block = Block::new(BlockKind::Revolute, &["q"], &["p"]).with_momentum();
-    let system = System::new::<&str>(vec![block], &[], &[]).map_err(Failure::other)?;
+    let system = System::new::<&str>(vec![block], &[], &[]).map_err(Error::other)?;
     let (plant, orbit) = (Plant { system, period: TRAIN.period() }, orbit());
     let samples = |first, count| orbit.clone().narrow(0, first, count);
     let run =

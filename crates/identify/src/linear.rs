@@ -1,0 +1,61 @@
+//! The least-squares baseline.
+
+use burn::prelude::*;
+use cotangent::ops::values;
+use cotangent::{
+    Blueprint, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Transitions,
+};
+use cotangent_fuse::{flatten, unflatten};
+use faer::linalg::solvers::Solve;
+use faer::{Mat, MatRef, Side};
+use serde::{Deserialize, Serialize};
+
+/// Added to the diagonal of the standardised features' covariance, for features that repeat.
+const RIDGE: f64 = 1e-6;
+
+/// The linear model with the least squared one-step error of its increments.
+pub fn fit_linear(
+    config: &LinearConfig,
+    plant: &Plant,
+    data: &Transitions,
+) -> Result<Model, ModelError> {
+    let mut init = Init::new(0, &Device::flex());
+    let model = ModelConfig::from(config.clone()).init(plant, data, &mut init)?;
+    let chart = config.chart(plant).scaled(&model.blueprint().normalisation)?;
+    let features = chart.features(&data.state, data.ports.clone());
+    let moment = |with: Tensor<2>| {
+        let product = features.clone().transpose().matmul(with) / features.dims()[0] as f64;
+        let [rows, columns] = product.dims();
+        MatRef::from_row_major_slice(&values(product), rows, columns).to_owned()
+    };
+    let width = chart.feature_width();
+    let covariance = moment(features.clone()) + RIDGE * Mat::<f64>::identity(width, width);
+    let cause = "the training data has values too large to fit".into();
+    let factor = covariance.llt(Side::Lower).map_err(|_| ModelError { key: "kind", cause })?;
+    let solution = factor.solve(moment(chart.increments(&data.state, &data.next)));
+    let weights: Vec<_> =
+        solution.row_iter().flat_map(|row| row.iter()).map(|&w| w as f32).collect();
+    Ok(unflatten(model, &weights))
+}
+
+/// A linear model as plain data, small enough to be kept in another model's notes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredLinear {
+    model: Blueprint,
+    weights: Vec<f32>,
+}
+
+impl StoredLinear {
+    /// Takes a result of [`fit_linear`].
+    pub fn new(model: &Model) -> Self {
+        Self { model: model.blueprint(), weights: flatten(model) }
+    }
+
+    /// The model again, on the CPU.
+    pub fn model(&self) -> Result<Model, ModelError> {
+        let model = Model::build(self.model.clone(), &Device::flex())?;
+        let (found, needed) = (self.weights.len(), flatten(&model).len());
+        ModelError::check(found == needed, "kind", format!("needs {needed} weights, not {found}"))?;
+        Ok(unflatten(model, &self.weights))
+    }
+}

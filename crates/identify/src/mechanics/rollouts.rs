@@ -1,0 +1,247 @@
+//! The errors at the ends of short rollouts, as a least-squares problem in some of the weights.
+//!
+//! Each entry of the state counts in units of its own present error, as maximum likelihood has it.
+
+use burn::prelude::*;
+use cotangent::smm::{Smm, Term};
+use cotangent_fuse::{Batch, Eager, Fused, Scan};
+use cotangent_train::{Damping, Objective, TrainConfig, Windows, training_horizon};
+use faer::{Col, Mat};
+
+use super::robust::{inner, outlier_factor, robust_spread};
+use super::stepwise::Stepwise;
+use super::task::Task;
+
+/// The length of the rollouts, in s: long against sensor noise, short against the dynamics.
+const DURATION: f64 = 0.1;
+const MOST_STEPS_IN_ROLLOUT: usize = 32;
+const MOST_STEPS: usize = 16_000;
+const MOST_WINDOWS: usize = 2000;
+/// Errors under this share of the motion are round-off and truncation, not worth a term.
+const LEAST_ERROR: f64 = 1e-4;
+/// A rollout that diverges counts as this far off.
+const DIVERGED: f32 = 1e3;
+const MOST_ITERATIONS: usize = 12;
+/// How firmly weights that are not Fourier terms are pulled to zero. While the model is poor,
+/// friction would otherwise run off to where it has no slope.
+const PULL: f64 = 10.0;
+/// One step may shrink a pivot of the mass matrix to this share of itself. Past zero lie local
+/// minima from which no step returns.
+const LEAST_PIVOT_SHARE: f32 = 0.3;
+/// What doubling a pivot costs in a regression, as a multiple of the squared error.
+const PIVOT_HOLD: f64 = 10.0;
+
+/// Weights, and which of them are in use; the others are zero.
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub weights: Vec<f32>,
+    pub active: Vec<bool>,
+}
+
+pub(super) struct Rollouts<'a> {
+    task: &'a Task<'a>,
+    errors: Fused,
+    batch: Batch,
+    /// The mass matrix's pivots at the start states.
+    pivots: Option<(Fused, Batch)>,
+    pulls: Vec<f64>,
+    /// The weight that is held because the scale of the model is free.
+    anchor: Option<usize>,
+    width: usize,
+}
+
+impl<'a> Rollouts<'a> {
+    pub fn new(task: &'a Task, model: &Smm) -> Option<Self> {
+        let (config, device) = (TrainConfig::default(), Device::flex());
+        let (runs, period) = (&task.split.train, task.plant.period);
+        let wanted = ((DURATION / period).round() as usize).clamp(1, MOST_STEPS_IN_ROLLOUT);
+        let windows =
+            Windows::new(model, runs, wanted.min(training_horizon(&config, runs, period)), &config);
+        let mut indices = windows.spread((MOST_STEPS / windows.horizon).min(MOST_WINDOWS));
+        indices.retain(|&index| windows.window(index).steps_left() >= windows.horizon);
+        let objective = Objective::new(&task.plant.system, &windows, false, &config);
+        let batch = (!indices.is_empty()).then(|| windows.batch(&indices, windows.horizon))?;
+        let compile = |eager: &Eager, batch: &Batch| {
+            let warn = |cause: &_| tracing::warn!("all Fourier terms are kept: {cause}");
+            Fused::compile(eager, batch).inspect_err(warn).ok()
+        };
+        let width = task.plant.system.state_width();
+        let starts = Batch { horizon: 1, inputs: Vec::new(), ..batch.clone() };
+        let pivots = Eager::new(model, width, 0, &device, |model, state, _| {
+            (state.clone(), model.pivots(&state).unwrap_or_else(|| state.ones_like()))
+        });
+        let terms = model.open_terms();
+        let is_first =
+            |(part, term): &(_, Term)| *part == "mass" && term.output == 0 && term.is_constant();
+        let first_mass = terms.iter().position(|term| term.as_ref().is_some_and(is_first));
+        Some(Self {
+            task,
+            anchor: first_mass.filter(|_| model.has_free_scale()),
+            errors: compile(&objective.residuals(model, &device), &batch)?,
+            pivots: compile(&pivots, &starts).map(|fused| (fused, starts)),
+            pulls: terms.iter().map(|term| PULL * f64::from(term.is_none())).collect(),
+            batch,
+            width,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.batch.samples * self.width
+    }
+
+    /// Row-major `[windows, width]`.
+    fn errors(&self, weights: &[f32]) -> Vec<f64> {
+        let (outputs, horizon) = (self.errors.outputs(weights, &self.batch), self.batch.horizon);
+        let ends = outputs.chunks(self.width).skip(horizon - 1).step_by(horizon).flatten();
+        ends.map(|&error| if error.abs() < DIVERGED { error } else { DIVERGED }.into()).collect()
+    }
+
+    fn pivots(&self, weights: &[f32]) -> Vec<f32> {
+        self.pivots
+            .as_ref()
+            .map(|(fused, starts)| fused.outputs(weights, starts))
+            .unwrap_or_default()
+    }
+
+    fn spreads(&self, errors: &[f64]) -> Vec<f64> {
+        let of_entry = |entry| errors.iter().skip(entry).step_by(self.width).copied();
+        (0..self.width).map(|entry| robust_spread(of_entry(entry)).hypot(LEAST_ERROR)).collect()
+    }
+
+    /// Huber's loss of each entry of the state, with its errors in units of `spreads`.
+    fn losses(&self, errors: &[f64], spreads: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.width];
+        for (at, error) in errors.iter().enumerate() {
+            let size = (error / spreads[at % self.width]).abs();
+            sums[at % self.width] += if size < 3.0 { size * size } else { 6.0 * size - 9.0 };
+        }
+        sums
+    }
+
+    /// The mean over the state's entries of the logarithm of their robust squared error. It is
+    /// infinite if the series is not positive definite on the data.
+    pub fn log_misfit(&self, weights: &[f32]) -> f64 {
+        if !self.pivots(weights).iter().all(|&pivot| pivot > 0.0) {
+            return f64::INFINITY;
+        }
+        let errors = self.errors(weights);
+        let spreads = self.spreads(&errors);
+        let logarithm = |(loss, spread): (&f64, &f64)| {
+            (loss * spread * spread / self.batch.samples as f64 + LEAST_ERROR.powi(2)).ln()
+        };
+        self.losses(&errors, &spreads).iter().zip(&spreads).map(logarithm).sum::<f64>()
+            / self.width as f64
+    }
+
+    /// The listed columns of the Jacobian and then the errors, each row with its robust weight.
+    fn linearise(&self, weights: &[f32], columns: &[usize], spreads: &[f64]) -> Mat<f64> {
+        let mut table = Mat::zeros(self.rows(), columns.len() + 1);
+        let mut first = 0;
+        for block in self.errors.jacobian(weights, &self.batch, &[self.batch.horizon - 1]) {
+            let rows = block.outputs.len();
+            let factor = |(row, &error): (usize, &f32)| {
+                let spread = spreads[row * self.width / rows];
+                f64::from(error.abs() < DIVERGED) * outlier_factor(f64::from(error) / spread)
+                    / spread
+            };
+            let factors: Vec<_> = block.outputs.iter().enumerate().map(factor).collect();
+            let sources = columns.iter().map(|k| &block.derivatives[k * rows..][..rows]);
+            for (column, values) in sources.chain([&block.outputs[..]]).enumerate() {
+                let entries = table.col_as_slice_mut(column)[first..].iter_mut();
+                for ((entry, &value), factor) in entries.zip(values).zip(&factors) {
+                    *entry = if value.is_finite() { f64::from(value) * factor } else { 0.0 };
+                }
+            }
+            first += rows;
+        }
+        table
+    }
+
+    /// Fits the active weights.
+    pub fn descend(&self, candidate: &mut Candidate) {
+        let moves = |k: &usize| candidate.active[*k] && self.anchor != Some(*k);
+        let active: Vec<_> = (0..candidate.active.len()).filter(moves).collect();
+        let (count, mut damping) = (active.len(), Damping::default());
+        for _ in (0..MOST_ITERATIONS).take_while(|_| !self.task.is_stopped()) {
+            let weights = &candidate.weights;
+            let (errors, pivots) = (self.errors(weights), self.pivots(weights));
+            let spreads = self.spreads(&errors);
+            let cost = |weights: &[f32], errors: &[f64]| {
+                let pulled =
+                    weights.iter().zip(&self.pulls).map(|(&w, pull)| pull * f64::from(w * w));
+                self.losses(errors, &spreads).into_iter().chain(pulled).sum::<f64>() / 2.0
+            };
+            let table = self.linearise(weights, &active, &spreads);
+            let products = inner(table.as_ref(), table.as_ref());
+            let pull = |i: usize| self.pulls[active[i]];
+            let slope = |i: usize| products[(i, count)] + pull(i) * f64::from(weights[active[i]]);
+            let curvature = |i, j| products[(i, j)] + pull(i) * f64::from(i == j);
+            let moved = |change: &Col<f64>| {
+                let mut weights = weights.clone();
+                active.iter().zip(change.iter()).for_each(|(&k, by)| weights[k] += *by as f32);
+                weights
+            };
+            let tried = |change: &Col<f64>| {
+                let weights = moved(change);
+                let stays = |(new, old): (&f32, &f32)| *new >= old.min(LEAST_PIVOT_SHARE * old);
+                let inside = self.pivots(&weights).iter().zip(&pivots).all(stays);
+                let loss =
+                    if inside { cost(&weights, &self.errors(&weights)) } else { f64::INFINITY };
+                Some((loss, weights))
+            };
+            let (gradient, present) = (Col::from_fn(count, slope), cost(weights, &errors));
+            let step =
+                damping.step(Mat::from_fn(count, count, curvature), &gradient, present, tried);
+            let Some(step) = step else { return };
+            candidate.weights = step.found;
+            if step.loss > 0.998 * present {
+                return;
+            }
+        }
+    }
+
+    /// For each joint, the derivatives of the mean logarithm of its pivot, and a spare column.
+    fn pivot_slopes(&self, weights: &[f32]) -> Mat<f64> {
+        let joints = self.width / 2;
+        let mut slopes = Mat::zeros(joints, weights.len() + 1);
+        let Some((fused, starts)) = &self.pivots else { return slopes };
+        for block in fused.jacobian(weights, starts, &[0]) {
+            let rows = block.outputs.len();
+            for (k, column) in block.derivatives.chunks(rows).enumerate() {
+                for (row, (slope, pivot)) in column.iter().zip(&block.outputs).enumerate() {
+                    slopes[(row * joints / rows, k)] +=
+                        f64::from(slope / pivot) / starts.samples as f64;
+                }
+            }
+        }
+        slopes
+    }
+
+    /// The regression of the errors, linearised at `from`, on all weights.
+    pub fn regression(&self, from: &Candidate) -> Stepwise {
+        let count = from.weights.len();
+        let spreads = self.spreads(&self.errors(&from.weights));
+        let mut table = self.linearise(&from.weights, &(0..count).collect::<Vec<_>>(), &spreads);
+        let present = Col::from_fn(count, |k| f64::from(from.weights[k]));
+        let target = table.subcols(0, count) * &present - table.col(count);
+        table.col_mut(count).copy_from(target);
+        let mut products = inner(table.as_ref(), table.as_ref());
+        // Scaling all parts down changes nothing, and once linearised that makes it look free to
+        // drop any term. So the size of each pivot is held.
+        let mut held = self.pivot_slopes(&from.weights);
+        let target = held.subcols(0, count) * &present;
+        held.col_mut(count).copy_from(target);
+        products += inner(held.as_ref(), held.as_ref()) * (PIVOT_HOLD * self.rows() as f64);
+        let floors = spreads.iter().map(|spread| (LEAST_ERROR / spread).powi(2));
+        products[(count, count)] += floors.sum::<f64>() * self.batch.samples as f64;
+        for k in 0..count {
+            // Friction is not linear in its weights, so they are held near where they are.
+            let hold = 100.0 * self.pulls[k] + 1e-12 * products[(k, k)];
+            products[(k, k)] += hold;
+            products[(k, count)] += hold * present[k];
+            products[(count, k)] += hold * present[k];
+            products[(count, count)] += hold * present[k] * present[k];
+        }
+        Stepwise::new(products, &from.active)
+    }
+}

@@ -1,0 +1,70 @@
+//! How many Runge–Kutta steps a model step needs.
+
+use burn::prelude::*;
+use cotangent::ops::{in_f64, row, values};
+use cotangent::smm::Smm;
+use cotangent::{Dynamics, Transitions};
+use cotangent_fuse::flatten;
+use cotangent_train::TrainError;
+
+use super::task::{Task, WORTHWHILE};
+
+const MOST_SUBSTEPS: usize = 16;
+const SAMPLES: usize = 256;
+/// The largest rate of decay times step that is allowed; the method is stable up to 2.78.
+const STABLE: f64 = 2.5;
+
+fn sample(data: &Transitions) -> Transitions {
+    let stride = data.state.dims()[0].div_ceil(SAMPLES) as isize;
+    let thin = |table: &Tensor<2>| table.clone().slice(s![..;stride, ..]);
+    Transitions {
+        state: thin(&data.state),
+        ports: data.ports.as_ref().map(thin),
+        next: thin(&data.next),
+    }
+}
+
+/// The fewest with which friction damps a joint at rest, and does not shake it. Heavy damping on a
+/// light wrist is the usual reason for more than one.
+pub(super) fn stable(task: &Task, model: &Smm) -> usize {
+    const NUDGE: f64 = 1e-6;
+    let (model, system) = (in_f64(model), &task.plant.system);
+    let Transitions { state, ports, .. } = sample(task.data);
+    let speeds: Vec<_> = system.blocks().flat_map(|placed| placed.velocity).collect();
+    let mask = |value: &dyn Fn(usize) -> f64| {
+        row(&(0..system.state_width()).map(value).collect::<Vec<_>>(), &state)
+    };
+    let resting = state.clone() * mask(&|entry| f64::from(!speeds.contains(&entry)));
+    let still = values(model.acceleration(&resting, ports.clone()));
+    // The sum of the rates of decay bounds the largest.
+    let mut rates = vec![0.0; still.len() / speeds.len()];
+    for (joint, &speed) in speeds.iter().enumerate() {
+        let nudged = resting.clone() + mask(&|entry| NUDGE * f64::from(entry == speed));
+        let moving = values(model.acceleration(&nudged, ports.clone()));
+        for (rate, at) in rates.iter_mut().zip((joint..).step_by(speeds.len())) {
+            *rate += (still[at] - moving[at]) / NUDGE;
+        }
+    }
+    let momenta = system.blocks().any(|placed| placed.block.momentum);
+    let fastest = if momenta { 0.0 } else { rates.into_iter().fold(0.0, f64::max) };
+    ((fastest * task.plant.period / STABLE).ceil() as usize).clamp(1, MOST_SUBSTEPS)
+}
+
+/// Twice as many as the model has, if the same weights then predict one step clearly better.
+pub(super) fn finer(task: &Task, model: &Smm) -> Result<Option<usize>, TrainError> {
+    let mut config = model.config().clone();
+    config.substeps = Some(2 * config.substeps.unwrap_or(1));
+    if config.substeps > Some(MOST_SUBSTEPS) {
+        return Ok(None);
+    }
+    let Transitions { state, ports, next } = sample(task.data);
+    let motion = (next.clone() - state.clone()).abs().mean_dim(0).clamp_min(1e-30);
+    let error = |model: &Smm| {
+        let predicted = in_f64(model).step(state.clone(), ports.clone());
+        let errors = values((predicted - next.clone()).abs() / motion.clone());
+        // `min` also replaces a NaN, and errors far under the constant are not worth more time.
+        errors.iter().map(|error| error.min(10.0) + 2e-3).sum::<f64>()
+    };
+    let better = error(&task.build(&config, &flatten(model))?) < WORTHWHILE * error(model);
+    Ok(config.substeps.filter(|_| better))
+}

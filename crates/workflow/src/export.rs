@@ -1,0 +1,131 @@
+//! Writing a model for other programs to run.
+
+use std::path::Path;
+
+use cotangent::Ranges;
+use cotangent_export::{CCode, Exporter};
+use serde::Deserialize;
+
+use crate::context::Context;
+use crate::error::Error;
+use crate::learner::Trainable;
+use crate::output::{Form, write_together};
+use crate::paths::without_root;
+use crate::record::damaged;
+use crate::trained::Trained;
+
+/// A form in which other programs take a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The weights and the model's description, which cotangent can load again.
+    Safetensors,
+    /// One step, for ONNX Runtime and the like.
+    Onnx,
+    /// One step and its Jacobian, as `NAME.c` and `NAME.h`.
+    C,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self, Error> {
+        match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+            "safetensors" => Ok(Self::Safetensors),
+            "onnx" => Ok(Self::Onnx),
+            "c" => Ok(Self::C),
+            _ => Err(Error::input(format!("-o {} names no format", path.display()))
+                .help("add --format safetensors, --format onnx or --format c")),
+        }
+    }
+}
+
+/// Settings of [`Trained::export`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ExportConfig {
+    /// Default: what the file's extension says.
+    pub format: Option<Format>,
+}
+
+impl<M: Trainable> Trained<M> {
+    /// Writes the model for another program. No export holds an absolute path.
+    ///
+    /// # Errors
+    /// If a file cannot be written or may not be replaced, or the format cannot hold the model.
+    pub fn export(
+        &self,
+        path: impl AsRef<Path>,
+        config: ExportConfig,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let (path, guard) = (path.as_ref(), self.guard(context));
+        match config.format.map_or_else(|| Format::of(path), Ok)? {
+            Format::Safetensors => {
+                let claim = guard
+                    .claim(path, Form::named("safetensors", "{\"__metadata__\":{\"cotangent\""))?;
+                let notes = match self.record.clone() {
+                    Ok(record) => record.without_roots().notes()?,
+                    Err(notes) => notes,
+                };
+                let model = self.model.clone().with_paths(&without_root);
+                claim.write(&cotangent::to_bytes(&model, &notes)?)?;
+                tracing::info!("wrote {}", path.display());
+            }
+            Format::Onnx => {
+                // The producer's name is the file's second field, after its length.
+                let claim = guard.claim(path, Form::named("onnx", "\x12\x09cotangent"))?;
+                claim.write(&self.exporter()?.onnx()?)?;
+                tracing::info!("wrote {}", path.display());
+            }
+            Format::C => {
+                let source = match path.extension() {
+                    Some(extension) if extension == "c" || extension == "h" => {
+                        path.with_extension("c")
+                    }
+                    _ => path.with_added_extension("c"),
+                };
+                // What `-o` names is checked too, in case it is a folder.
+                if path.is_dir() {
+                    guard.claim(path, Form::unmarked("c"))?;
+                }
+                let header =
+                    guard.claim(&source.with_extension("h"), Form::named("c", CCode::MARK))?;
+                let source = guard.claim(&source, Form::named("c", CCode::MARK))?;
+                let name = source.path().file_stem().unwrap_or_default().to_string_lossy();
+                let code = self.exporter()?.c(&name)?;
+                write_together(&[
+                    (&header, code.header.as_bytes()),
+                    (&source, code.source.as_bytes()),
+                ])?;
+                tracing::info!("wrote {} and {}", source.path().display(), header.path().display());
+                tracing::info!("the functions are {0}_step and {0}_jacobian", code.name);
+            }
+        }
+        Ok(())
+    }
+
+    fn exporter(&self) -> Result<Exporter, Error> {
+        if self.model.memory_width() > 0 {
+            tracing::warn!(
+                "the exported step starts from an empty memory at every call, \
+                 so only its first step is that of `predict`"
+            );
+        }
+        let columns = self.ranges()?.map(|ranges| [ranges.state, ranges.ports].concat());
+        Ok(Exporter::new(&self.model, &columns.unwrap_or_default())?)
+    }
+
+    /// The ranges of the training data. A model that was saved without notes has none.
+    ///
+    /// # Errors
+    /// If the stored ranges are damaged.
+    pub fn ranges(&self) -> Result<Option<Ranges>, Error> {
+        let ranges = match &self.record {
+            Ok(record) => Some(record.ranges.clone()),
+            Err(notes) => (notes.get("ranges").map(Ranges::deserialize).transpose())
+                .map_err(|error| damaged(&self.file(), format!("ranges: {error}")))?,
+        };
+        if ranges.as_ref().is_some_and(|ranges| !ranges.fits(&self.model.plant().system)) {
+            return Err(damaged(&self.file(), "its ranges are not those of the model's columns"));
+        }
+        Ok(ranges)
+    }
+}

@@ -1,0 +1,88 @@
+//! What motion is asked for, and the planner's settings for it.
+
+use cotangent::Ranges;
+use cotangent::state::System;
+use cotangent_control::{Cost, PlanConfig, Tangent};
+
+use crate::error::Error;
+
+/// A motion to plan. States run block by block, in SI units.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The start state.
+    pub from: Vec<f64>,
+    /// The goal state.
+    pub to: Vec<f64>,
+    /// The time allowed, in s. Default 3.
+    pub duration: f64,
+    /// `[low, high]` for each actuator, or one for all. Default: the range of the training inputs.
+    pub bounds: Vec<[f64; 2]>,
+    /// Contact forces, held throughout. Default: zeros.
+    pub contact: Option<Vec<f64>>,
+    /// First guesses to try before giving up. More find harder motions.
+    pub guesses: Option<usize>,
+    /// A built-in system on which the plan and its feedback are also run.
+    pub simulate: Option<String>,
+    /// How long that run goes on holding the goal after the plan's end, in s. Default 3.
+    pub hold: f64,
+}
+
+impl Request {
+    /// The motion between two states, with default settings.
+    pub fn new(from: impl Into<Vec<f64>>, to: impl Into<Vec<f64>>) -> Self {
+        Self {
+            from: from.into(),
+            to: to.into(),
+            duration: 3.0,
+            bounds: Vec::new(),
+            contact: None,
+            guesses: None,
+            simulate: None,
+            hold: 3.0,
+        }
+    }
+}
+
+impl Request {
+    pub(super) fn config(
+        &self,
+        system: &System,
+        ranges: Option<&Ranges>,
+    ) -> Result<PlanConfig, Error> {
+        let actuators = system.actuation().len();
+        let bounds = match (&self.bounds[..], ranges) {
+            ([], Some(ranges)) => ranges.ports[..actuators].to_vec(),
+            ([], None) => {
+                return Err(Error::input(
+                    "the model does not record the range of its training inputs",
+                )
+                .help("give --bounds"));
+            }
+            (&[all], _) => vec![all; actuators],
+            (each, _) => each.to_vec(),
+        };
+        let mut cost = match ranges {
+            Some(ranges) => Cost::from_ranges(system, ranges)?,
+            None => Cost {
+                state: vec![1.0; Tangent::new(system).width()],
+                input: vec![1e-12; actuators],
+            },
+        };
+        // An actuator that is given less room than the data had is used more sparingly.
+        for (weight, [low, high]) in cost.input.iter_mut().zip(&bounds) {
+            if high - low > 1e-30 {
+                *weight = weight.max((8.0 / (high - low)).powi(2));
+            }
+        }
+        let mut config = PlanConfig::new(cost, bounds);
+        config.duration = self.duration;
+        config.guesses = self.guesses.unwrap_or(config.guesses);
+        config.contact = self.contact.clone().unwrap_or_else(|| {
+            if !system.contact().is_empty() {
+                tracing::warn!("the plan assumes no contact forces; --contact gives others");
+            }
+            vec![0.0; system.contact().len()]
+        });
+        Ok(config)
+    }
+}

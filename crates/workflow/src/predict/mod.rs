@@ -1,0 +1,92 @@
+//! Rollouts over a log, written as CSV.
+
+mod rows;
+
+use std::path::Path;
+
+use cotangent_dataset::find_logs;
+use cotangent_train::{Ensemble, Window};
+
+pub use self::rows::Predicted;
+use self::rows::{Rollout, Rows};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind};
+use crate::learner::Trainable;
+use crate::output::Form;
+use crate::score::{Measure, energies, no_window};
+use crate::trained::Trained;
+
+/// Which rollouts [`Trained::predict`] makes, and which further columns it writes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PredictConfig {
+    /// Model steps in each rollout. Default: each run from its first sample to its last.
+    pub horizon: Option<usize>,
+    /// Model steps between the rollouts' starts. Default: the horizon.
+    pub stride: Option<usize>,
+    /// Whether to add the learned energy of each predicted state.
+    pub energy: bool,
+    /// Whether to mark the steps that lie outside the training data. An ensemble always does.
+    pub outside: bool,
+}
+
+impl<M: Trainable> Trained<M> {
+    /// Rolls the model out over a log, and writes the states as CSV in the log's units.
+    ///
+    /// # Errors
+    /// If the log cannot be read or the file may not be written, and if every rollout diverges.
+    pub fn predict(
+        &self,
+        log: &str,
+        output: impl AsRef<Path>,
+        config: PredictConfig,
+        context: &Context,
+    ) -> Result<Predicted, Error> {
+        let PredictConfig { horizon, stride, energy, outside } = config;
+        Measure { horizon, stride }.check()?;
+        let (record, logs) = (self.record()?, find_logs(&[log.into()], Path::new(""))?);
+        let guard = self.guard(context).reading("the log", logs.iter().map(|log| log.path.clone()));
+        let claim =
+            guard.claim(output.as_ref(), Form::named("predictions", "run,start,step,t,"))?;
+        let dataset = self.dataset(&logs)?;
+
+        let mut rollouts = Vec::new();
+        for (index, run) in dataset.runs.iter().enumerate().filter(|(_, run)| run.len() > 1) {
+            let steps = horizon.unwrap_or(run.len() - 1);
+            let stride = if horizon.is_some() { stride.unwrap_or(steps) } else { 1 };
+            let windows = Window::along(run, steps, stride);
+            rollouts.extend(windows.map(|window| Rollout { run: index, window, steps }));
+        }
+        let Some(&Rollout { window: probe, .. }) = rollouts.first() else {
+            return Err(no_window(log, horizon.unwrap_or(1), &dataset.runs));
+        };
+        if energy && energies(&self.model, probe.run.state(0)).is_none() {
+            let kind = self.model.kind();
+            return Err(Error::input(format!("--energy: a model of kind {kind} has no energy")));
+        }
+        let members = record.interval.as_ref().map_or(Vec::new(), |_| self.model.members());
+        let ensemble = Ensemble::new(&self.model, &members, probe, context.backend());
+        let outside = outside || !members.is_empty();
+        let rows = Rows { dataset: &dataset, record, ensemble, energy, outside };
+
+        let mut draft = claim.draft()?;
+        let predicted = rows.write(&mut draft, &rollouts).map_err(|cause| claim.failed(cause))?;
+        if predicted.diverged == predicted.rollouts {
+            let cause = format!("every rollout over {log} diverged to NaN or inf");
+            return Err(Error::new(ErrorKind::Diverged, cause)
+                .help("nothing was written; check the log's units, or give a shorter --horizon"));
+        }
+        claim.commit(draft)?;
+        warn(&predicted, outside);
+        Ok(predicted)
+    }
+}
+
+fn warn(Predicted { rollouts, diverged, steps, outside }: &Predicted, are_marked: bool) {
+    if *outside > 0 {
+        let marks = if are_marked { "the column `outside` marks" } else { "--outside marks" };
+        tracing::warn!("{outside} of {steps} steps lie outside the training data; {marks} them");
+    }
+    if *diverged > 0 {
+        tracing::warn!("{diverged} of {rollouts} rollouts diverged, and end in NaN or inf");
+    }
+}

@@ -1,0 +1,112 @@
+//! A model's errors beside the baselines', on one set.
+
+use cotangent::Model;
+use cotangent_train::{
+    Backend, Calibration, Ensemble, Predictor, Score, Window, evaluate, symplectic_residual,
+};
+use serde::Serialize;
+
+use super::windows::{Measure, no_window, spread_windows, usual_horizon};
+use crate::data::Set;
+use crate::error::Error;
+use crate::learner::Trainable;
+
+/// The default stride is the least that keeps the steps of all windows under this.
+const DEFAULT_STEPS: usize = 2_000_000;
+/// The states at which the symplectic residual is measured.
+const RESIDUAL_POINTS: usize = 4;
+
+/// The errors of a model and of the baselines on one set of runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The name of the set.
+    pub name: String,
+    /// The share of the set that the model was trained on. Above zero, the errors flatter it.
+    pub training_share: f64,
+    /// The number of rollouts.
+    pub windows: usize,
+    /// The steps in each.
+    pub horizon: usize,
+    /// The steps between their starts.
+    pub stride: usize,
+    /// The length of a step.
+    pub period_s: f64,
+    /// The model's errors.
+    pub model: Score,
+    /// Those of the least-squares model of the same training data.
+    pub linear: Score,
+    /// Those of predicting that nothing changes.
+    pub hold: Score,
+    /// How far the model's symplectic map is from being one, if it has such a map.
+    pub symplectic_residual: Option<f64>,
+    /// The share of the logged values that lie within an ensemble's 90 % intervals.
+    pub coverage: Option<f64>,
+    #[serde(skip)]
+    pub(crate) kind: &'static str,
+    /// Whether the model is the linear baseline itself.
+    #[serde(skip)]
+    pub(crate) is_baseline: bool,
+}
+
+/// A set's name, with a label if the model was trained on some of it.
+pub fn labelled(name: &str, training_share: f64) -> String {
+    match 100.0 * training_share {
+        0.0 => name.into(),
+        percent => format!("{name} ({percent:.0} % training data)"),
+    }
+}
+
+impl Scores {
+    pub(crate) fn title(&self) -> String {
+        labelled(&self.name, self.training_share)
+    }
+
+    pub(crate) fn new(
+        Set { name, runs, .. }: &Set,
+        model: &impl Trainable,
+        linear: &Model,
+        interval: Option<&Calibration>,
+        measure: Measure,
+        backend: &Backend,
+    ) -> Result<Self, Error> {
+        measure.check()?;
+        let plant = model.plant();
+        let horizon = measure.horizon.unwrap_or(usual_horizon(plant.period, runs));
+        let starts: usize = runs.iter().map(|run| run.len().saturating_sub(horizon)).sum();
+        let stride = measure.stride.unwrap_or((starts * horizon).div_ceil(DEFAULT_STEPS).max(1));
+        let windows: Vec<_> =
+            runs.iter().flat_map(|run| Window::along(run, horizon, stride)).collect();
+        let Some(&probe) = windows.first() else {
+            return Err(no_window(name, horizon, runs));
+        };
+        let points: Vec<_> =
+            windows.iter().copied().step_by(windows.len().div_ceil(RESIDUAL_POINTS)).collect();
+        Ok(Self {
+            name: name.into(),
+            training_share: 0.0,
+            windows: windows.len(),
+            horizon,
+            stride,
+            period_s: plant.period,
+            model: evaluate(&Predictor::new(model, probe, backend), &windows, horizon),
+            linear: evaluate(
+                &Predictor::new(linear, probe, &Backend::default()),
+                &windows,
+                horizon,
+            ),
+            hold: Score::of_holding(&plant.system, &windows, horizon),
+            symplectic_residual: symplectic_residual(model, &points),
+            coverage: interval.map(|calibration| {
+                let (members, windows) = (model.members(), spread_windows(runs, horizon));
+                Ensemble::new(model, &members, probe, backend).coverage(
+                    calibration,
+                    &windows,
+                    horizon,
+                )
+            }),
+            kind: model.kind(),
+            is_baseline: model.kind() == linear.config().kind(),
+        })
+    }
+}
