@@ -2,10 +2,11 @@
 
 use std::f64::consts::{PI, TAU};
 
+use cotangent_logs::wording::{listed, quoted, rounded};
+use cotangent_logs::{DataError, ErrorKind, Result};
 use cotangent_state::{BlockKind, Frame, Placed};
 use nalgebra::Vector3;
 
-use crate::error::{DataError, ErrorKind, Result, listed, quoted, rounded};
 use crate::layout::Layout;
 use crate::signal::quaternion_at;
 use crate::stats::{Agreement, quantile};

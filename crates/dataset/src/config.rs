@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use cotangent_logs::{DataError, Log, ReadOptions, Result, Sheet};
 use cotangent_state::Frame;
 use serde::{Deserialize, Serialize};
-
-use crate::error::{DataError, Result};
 
 /// Which logs to read, and how. Whatever is left out is recognised from the file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -199,6 +198,22 @@ pub struct PortsConfig {
 }
 
 impl DataConfig {
+    /// Opens a log with the options that concern its format.
+    pub(crate) fn open(&self, log: &Log) -> Result<Sheet> {
+        let options = ReadOptions {
+            separator: self.separator.clone(),
+            decimal: self.decimal,
+            encoding: self.encoding.clone(),
+            skip_lines: self.skip_lines,
+            header_lines: self.header_lines,
+            transpose: self.transpose,
+            columns: self.columns.clone(),
+            rename: self.rename.clone(),
+            time: self.time.clone(),
+        };
+        cotangent_logs::open(log, &options)
+    }
+
     /// Whether a number stands for a blank. Loggers write the largest float for one.
     #[inline]
     pub(crate) fn is_missing(&self, value: f64) -> bool {
@@ -207,7 +222,9 @@ impl DataConfig {
 
     /// Refuses values that no log could make sense of.
     pub(crate) fn check(&self) -> Result<()> {
-        let refuse = |key: &str, rule: &str| Err(DataError::config(format!("data.{key} {rule}")));
+        let refuse = |key: &str, rule: &str| {
+            Err(DataError::config(format!("data.{key} {rule}")).about(format!("data.{key}")))
+        };
         let number = |setting: &Option<Setting>| match setting {
             Some(Setting::Number(value)) => Some(*value),
             _ => None,

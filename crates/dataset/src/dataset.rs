@@ -1,11 +1,10 @@
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cotangent_files::sha256_of_file;
 use cotangent_state::System;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::Trajectory;
 use crate::signal::{EulerMarks, EulerOrder, quaternion_at};
@@ -21,13 +20,11 @@ pub struct Source {
 
 impl Source {
     /// Hashes a file.
+    ///
+    /// # Errors
+    /// If it cannot be read.
     pub fn of(path: &Path) -> io::Result<Self> {
-        let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
-        while let count @ 1.. = file.read(&mut buffer)? {
-            hash.update(&buffer[..count]);
-        }
-        let sha256 = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { path: path.into(), sha256 })
+        Ok(Self { path: path.into(), sha256: sha256_of_file(path)? })
     }
 }
 

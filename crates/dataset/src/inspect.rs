@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use cotangent_logs::Result;
+use cotangent_logs::wording::{counted, listed, printable, rounded};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cadence::{Cadence, GAP_PERIODS};
-use crate::error::{Result, counted, listed, printable, rounded};
 use crate::signal::count_spikes;
 use crate::stats::{median, range, steps};
 use crate::survey::Survey;

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use cotangent_logs::units::Dimension;
+use cotangent_logs::wording::quoted;
+use cotangent_logs::{DataError, Header, Result};
 use cotangent_state::{Block, BlockKind, Body, System};
 
 use crate::config::{PortsConfig, StateConfig, StateKind};
-use crate::error::{DataError, Result, quoted};
 use crate::signal::EulerOrder;
-use crate::table::Header;
-use crate::units::Dimension;
 
 /// Where one entry of the state or the ports comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -118,7 +118,7 @@ impl Builder {
     }
 
     fn rates_of(&mut self, positions: &[String]) -> Vec<String> {
-        let rate = |name: &String| format!("{}_rate", crate::units::split_unit(name).0);
+        let rate = |name: &String| format!("{}_rate", cotangent_logs::units::split_unit(name).0);
         self.unlogged(&positions.iter().map(rate).collect::<Vec<_>>(), Origin::Derived)
     }
 

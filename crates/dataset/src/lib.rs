@@ -1,7 +1,8 @@
-//! Trajectories of mechanical systems: log readers, resampling and simulators.
+//! Trajectories of mechanical systems: resampled logs and simulators.
 //!
 //! [`find_logs`] turns a config's patterns into files, and a [`Reader`] turns those into a
-//! [`Dataset`]: evenly spaced [`Trajectory`]s in SI units.
+//! [`Dataset`]: evenly spaced [`Trajectory`]s in SI units. The files themselves are parsed by
+//! [`cotangent_logs`].
 
 mod cadence;
 mod check;
@@ -9,12 +10,8 @@ mod clock;
 mod config;
 mod dataset;
 mod delay;
-mod error;
-mod find;
 mod inspect;
 mod layout;
-mod limits;
-mod names;
 mod propose;
 mod reader;
 mod record;
@@ -23,20 +20,16 @@ mod signal;
 pub mod simulate;
 mod stats;
 mod survey;
-mod table;
-mod units;
 mod write;
 
 pub use config::{
     Crop, DataConfig, Euler, Orientation, PortsConfig, Setting, StateConfig, StateKind,
 };
+pub use cotangent_logs::{DataError, ErrorKind, Guess, Log, find_logs};
 pub use cotangent_state as state;
 pub use cotangent_state::Trajectory;
 pub use dataset::{Dataset, Source};
-pub use error::{DataError, ErrorKind};
-pub use find::{Log, find_logs};
 pub use inspect::{SignalSummary, Summary, inspect};
 pub use propose::{Proposal, Proposed, propose};
 pub use reader::Reader;
-pub use table::Guess;
 pub use write::{csv_text, write_log};

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 
+use cotangent_logs::wording::{counted, listed, rounded};
+use cotangent_logs::{DataError, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::cadence::Cadence;
 use crate::config::{DataConfig, PortsConfig, Setting, StateConfig};
-use crate::error::{DataError, ErrorKind, Result, counted, listed, rounded};
 use crate::layout::{self, Layout, Origin};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
-use crate::{Dataset, Log, Source, check, delay, table};
+use crate::{Dataset, Log, Source, check, delay};
 
 /// How a model's logs are read: its config, with all that the training logs settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,7 +136,7 @@ impl Reader {
                 ErrorKind::Config => error,
                 _ => error.in_file(log.to_string()),
             };
-            let sheet = table::open(log, &self.options).map_err(in_log)?;
+            let sheet = self.options.open(log).map_err(in_log)?;
             let layout = match &mut layout {
                 Some(layout) => layout,
                 none => {
@@ -234,7 +235,7 @@ fn check_keys_are_used(data: &DataConfig, loaded: &Loaded, first: &Log) -> Resul
     else {
         return Ok(());
     };
-    Err(table::open(first, data)?.header.missing(name).in_file(first.to_string()))
+    Err(data.open(first)?.header.missing(name).in_file(first.to_string()))
 }
 
 fn describe(tally: &Tally, cadence: &Cadence, step: f64) -> Vec<String> {

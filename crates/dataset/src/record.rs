@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use cotangent_logs::units::{Dimension, Unit};
+use cotangent_logs::wording::{counted, quoted, rounded};
+use cotangent_logs::{DataError, ErrorKind, Header, Heading, Result, Role, Sheet};
 use cotangent_state::{BlockKind, Frame};
 
 use rayon::prelude::*;
@@ -9,11 +12,8 @@ use rayon::prelude::*;
 use crate::cadence::Cadence;
 use crate::clock::Clock;
 use crate::config::DataConfig;
-use crate::error::{DataError, ErrorKind, Result, counted, quoted, rounded};
 use crate::layout::{Layout, Origin};
 use crate::runs::{self, Run};
-use crate::table::{Header, Heading, Role, Sheet};
-use crate::units::{Dimension, Unit};
 
 /// What reading a log has to tell its user.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,11 @@
 //! Cutting a table into runs whose time goes forward.
 
+use cotangent_logs::wording::{counted, quoted};
+use cotangent_logs::{DataError, ErrorKind, Header, Result, Table};
+
 use crate::clock::Clock;
 use crate::config::{Crop, DataConfig};
-use crate::error::{DataError, ErrorKind, Result, counted, quoted};
 use crate::stats::{median, steps, stride};
-use crate::table::{Header, Table};
 
 /// The rows of one run, at the log's own times.
 #[derive(Clone, Debug, Default)]

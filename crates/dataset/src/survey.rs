@@ -1,9 +1,10 @@
 //! A whole log, read without a description of its state.
 
+use cotangent_logs::wording::{counted, quoted};
+use cotangent_logs::{DataError, ErrorKind, Header, Result, Role};
+
 use crate::clock::Clock;
-use crate::error::{DataError, ErrorKind, Result, counted, quoted};
 use crate::runs::{self, Run};
-use crate::table::{self, Header, Role};
 use crate::{DataConfig, Log};
 
 pub(crate) struct Survey {
@@ -25,7 +26,7 @@ impl Survey {
     }
 
     fn read(log: &Log, options: &DataConfig) -> Result<Self> {
-        let mut sheet = table::open(log, options)?;
+        let mut sheet = options.open(log)?;
         let clock = Clock::choose(&mut sheet.header, options)?;
         if let Some(name) =
             options.run.as_ref().filter(|name| !name.is_empty() && clock.run.is_none())

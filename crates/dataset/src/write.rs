@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::error::Error;
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use cotangent_files::Draft;
+use cotangent_logs::{DataError, ErrorKind, Result};
 use cotangent_state::System;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
@@ -15,7 +16,6 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
 use crate::Trajectory;
-use crate::error::{DataError, ErrorKind, Result};
 
 /// Text for a CSV cell, with an apostrophe before whatever a spreadsheet would run as a formula.
 ///
@@ -29,6 +29,11 @@ pub fn csv_text(text: &str) -> Cow<'_, str> {
 
 /// Writes runs with the columns `run`, `t`, the state and the ports: as Parquet if the path ends
 /// in `.parquet` or `.pq`, and otherwise as CSV whose floats round-trip.
+///
+/// The file appears whole or not at all, and its folder is made if it is missing.
+///
+/// # Errors
+/// If the name asks for another format, or the file cannot be written. An old file then stays.
 pub fn write_log(path: impl AsRef<Path>, system: &System, runs: &[Trajectory]) -> Result<()> {
     let path = path.as_ref();
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -39,11 +44,13 @@ pub fn write_log(path: impl AsRef<Path>, system: &System, runs: &[Trajectory]) -
     let names: Vec<&str> =
         ["t"].into_iter().chain(system.state_names()).chain(system.port_names()).collect();
     let write = || -> Result<(), Box<dyn Error>> {
-        let file = BufWriter::new(File::create(path)?);
+        let mut draft = Draft::new(path)?;
+        let file = BufWriter::new(&mut draft);
         match &*extension {
-            "parquet" | "pq" => write_parquet(file, &names, runs),
-            _ => write_csv(file, &names, runs),
+            "parquet" | "pq" => write_parquet(file, &names, runs)?,
+            _ => write_csv(file, &names, runs)?,
         }
+        Ok(draft.commit()?)
     };
     write().map_err(|error| DataError::new(ErrorKind::Io, error.to_string()).in_file(path))
 }

@@ -2,8 +2,10 @@
 
 mod draft;
 mod hash;
+mod text;
 mod variables;
 
 pub use draft::{Draft, write_atomically};
 pub use hash::{sha256, sha256_of_file};
+pub use text::{Encoding, TextReader, text_reader};
 pub use variables::{UnsetVariable, expand};

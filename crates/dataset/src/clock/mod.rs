@@ -2,14 +2,15 @@
 
 mod recognise;
 
+use cotangent_logs::units::{Dimension, Unit};
+use cotangent_logs::wording::{listed, quoted, rounded};
+use cotangent_logs::{DataError, ErrorKind, Header, Heading, Result, Role, Table};
+
 use recognise::{
     bare_name, counts_rows, is_frame, is_whole, nanoseconds_of, recognise_stamps, time_unit,
 };
 
 use crate::config::{DataConfig, Setting};
-use crate::error::{DataError, ErrorKind, Result, listed, quoted, rounded};
-use crate::table::{Header, Heading, Role, Table};
-use crate::units::{Dimension, Unit};
 
 const RUN_NAMES: [&str; 9] = [
     "run",

@@ -1,9 +1,10 @@
 //! What a column's name and first values say about time.
 
-use crate::names::{folded, stem};
+use cotangent_logs::names::{folded, stem};
+use cotangent_logs::units::{Dimension, Unit};
+use cotangent_logs::{Header, Heading};
+
 use crate::stats::{median, steps};
-use crate::table::{Header, Heading};
-use crate::units::{Dimension, Unit};
 
 const TIME_NAMES: [&str; 14] = [
     "time",

@@ -2,16 +2,16 @@
 
 use std::f64::consts::PI;
 
+use cotangent_logs::units::Dimension;
+use cotangent_logs::wording::listed;
 use cotangent_state::Frame;
 use nalgebra::{UnitQuaternion, Vector3};
 
-use super::Proposed;
 use super::motion::{Motion, Stretch};
+use super::proposal::Proposed;
 use super::vocabulary::{POSITION, VELOCITY, varying_letters};
-use crate::error::listed;
 use crate::signal::{EulerOrder, quaternion_at};
 use crate::stats::Agreement;
-use crate::units::Dimension;
 use crate::{DataConfig, Euler, Orientation, StateConfig, StateKind};
 
 #[derive(Clone, Copy)]

@@ -1,9 +1,10 @@
 //! Choosing the inputs among the columns that are left.
 
-use super::Proposed;
+use cotangent_logs::wording::listed;
+
 use super::motion::Motion;
+use super::proposal::Proposed;
 use super::vocabulary::{ACCELERATION, VELOCITY, Words};
-use crate::error::listed;
 use crate::{PortsConfig, StateConfig, StateKind};
 
 pub(super) const EFFORT: &str =

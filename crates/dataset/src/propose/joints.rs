@@ -2,12 +2,13 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::Proposed;
+use cotangent_logs::units::Dimension;
+use cotangent_logs::wording::{listed, quoted, rounded};
+
 use super::motion::{Motion, Signal};
+use super::proposal::Proposed;
 use super::vocabulary::{ACCELERATION, ANGLE, LENGTH, MOMENTUM, VELOCITY};
-use crate::error::{listed, quoted, rounded};
 use crate::stats::quantile;
-use crate::units::Dimension;
 use crate::{DataConfig, StateConfig, StateKind};
 
 struct Joint {

@@ -4,42 +4,21 @@ mod body;
 mod inputs;
 mod joints;
 mod motion;
+mod proposal;
 mod vocabulary;
 
+use cotangent_logs::wording::listed;
+use cotangent_logs::{DataError, ErrorKind, Result};
+
 use motion::Motion;
+pub use proposal::{Proposal, Proposed};
 
-use crate::error::{DataError, ErrorKind, Result, listed};
-use crate::{DataConfig, Log, PortsConfig, Reader, StateConfig, delay};
-
-/// A part of a proposal, with what is uncertain about it.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Proposed<T> {
-    /// The part of the config.
-    pub config: T,
-    /// What a person should check.
-    pub doubts: Vec<String>,
-}
-
-/// A config under which the logs are known to read.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Proposal {
-    /// The options that were given, with the time, the run and any units that were worked out.
-    pub data: Proposed<DataConfig>,
-    /// The blocks of the state.
-    pub state: Vec<Proposed<StateConfig>>,
-    /// The inputs.
-    pub ports: Proposed<PortsConfig>,
-    /// Columns that vary and were given no role.
-    pub unused: Vec<String>,
-    /// The period that the logs will be resampled to, in s.
-    pub step: f64,
-    /// How late the actuation seems to act, in s.
-    pub delay: f64,
-}
+use crate::{DataConfig, Log, Reader, StateConfig, delay};
 
 /// Works out the state and the inputs from the numbers in logs, helped by their columns' names.
+///
+/// # Errors
+/// If a log cannot be read, or no column looks like a position.
 pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
     let mut proposal = Proposal::default();
     proposal.data.config = options.clone();

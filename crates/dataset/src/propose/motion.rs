@@ -2,14 +2,16 @@
 
 use std::f64::consts::TAU;
 
-use super::Proposed;
+use cotangent_logs::units::{Dimension, Unit, split_unit};
+use cotangent_logs::wording::listed;
+use cotangent_logs::{DataError, ErrorKind, Result};
+
+use super::proposal::Proposed;
 use super::vocabulary::Words;
-use crate::error::{DataError, ErrorKind, Result, listed};
 use crate::runs::Run;
 use crate::signal::patch;
 use crate::stats::{Agreement, median, range, steps};
 use crate::survey::Survey;
-use crate::units::{Dimension, Unit, split_unit};
 use crate::{DataConfig, Log};
 
 /// Stretches over all logs, and steps in each.

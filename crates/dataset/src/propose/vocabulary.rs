@@ -1,6 +1,6 @@
 //! What the words in a column's name suggest.
 
-use crate::units::split_unit;
+use cotangent_logs::units::split_unit;
 
 /// A name as small words and numbers: `posMeas1 (rad)` is `pos`, `meas` and `1`.
 #[derive(Clone, Debug, Default, PartialEq)]

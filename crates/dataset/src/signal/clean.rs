@@ -3,6 +3,8 @@
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
+use cotangent_logs::wording::{listed, rounded};
+use cotangent_logs::{DataError, ErrorKind, Result};
 use cotangent_state::{BlockKind, Quantity};
 use rayon::prelude::*;
 
@@ -11,7 +13,6 @@ use super::spikes::{self, Signal};
 use super::{Grid, present, rotation, stale};
 use crate::cadence::GAP_PERIODS;
 use crate::config::DataConfig;
-use crate::error::{DataError, ErrorKind, Result, listed, rounded};
 use crate::layout::{Layout, Origin};
 use crate::runs::Run;
 use crate::stats::{median, stride};

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use cotangent_logs::wording::rounded;
+use cotangent_logs::{DataError, ErrorKind, Result, limits};
 use cotangent_state::{BlockKind, Frame};
 use nalgebra::{Quaternion, Vector3};
 use rayon::prelude::*;
@@ -13,9 +15,7 @@ use super::interpolate::{hold_means, lies_on_grid, resample};
 use super::rotation::{normalise, quaternion_at};
 use crate::Trajectory;
 use crate::cadence::{Cadence, GAP_PERIODS, off_grid};
-use crate::error::{DataError, ErrorKind, Result, rounded};
 use crate::layout::Layout;
-use crate::limits;
 use crate::runs::Run;
 
 /// How one log is brought to the model's step.

@@ -2,8 +2,8 @@ use cotangent_state::{Block, BlockKind, Body, System};
 use nalgebra::{Quaternion, UnitQuaternion, Vector3};
 use rand::Rng;
 
-use super::Mechanism;
 use super::excitation::{Excitation, direction, within};
+use super::mechanism::Mechanism;
 
 /// A body's state: position, quaternion, world velocity and body rate.
 pub(super) struct Motion {

@@ -4,28 +4,12 @@ use std::sync::Arc;
 
 use super::body::RigidBody;
 use super::chain::SphericalChain;
+use super::error::SimulateError;
 use super::flat::{QUARTIC, SEPARABLE_INTEGRAL};
 use super::linkage::{Linkage, Motor};
+use super::mechanism::{G, Mechanism};
+use super::names::MOST_LINKS;
 use super::quadrotor::Quadrotor;
-use super::{Mechanism, SimulateError};
-
-pub(super) const NAMES: &[&str] = &[
-    "pendulum",
-    "double-pendulum",
-    "free-body",
-    "rigid-body",
-    "quadrotor",
-    "spherical-chain-2",
-    "quartic",
-    "separable-integral",
-    "cartpole",
-    "acrobot",
-    "furuta",
-    "double-cartpole",
-];
-
-/// The longest spherical chain. The cost of its field grows with the cube of the length.
-pub(super) const MOST_LINKS: usize = 64;
 
 pub(super) fn find(name: &str) -> Result<Arc<dyn Mechanism>, SimulateError> {
     Ok(match name {
@@ -48,9 +32,6 @@ pub(super) fn find(name: &str) -> Result<Arc<dyn Mechanism>, SimulateError> {
         _ => return Err(SimulateError::Unknown(name.into())),
     })
 }
-
-/// Gravity, in m/s².
-pub(super) const G: f64 = 9.81;
 
 /// The rate at which the damped pendulum's phase volume shrinks, in 1/s: with the torque held,
 /// the determinant of the flow's Jacobian after a time `t` is `exp(-rate * t)`.

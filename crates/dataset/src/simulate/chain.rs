@@ -2,8 +2,8 @@ use cotangent_state::{Block, BlockKind, System};
 use nalgebra::{DMatrix, DVector, Matrix3, Vector3};
 use rand::{Rng, RngExt};
 
-use super::Mechanism;
 use super::excitation::direction;
+use super::mechanism::Mechanism;
 
 /// Spherical pendulums hung end to end, with unit masses, lengths and gravity, after Celledoni,
 /// Leone, Murari and Owren, arXiv 2201.13254.

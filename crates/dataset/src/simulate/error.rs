@@ -1,4 +1,4 @@
-use super::catalogue::{MOST_LINKS, NAMES};
+use super::names::{MOST_LINKS, NAMES};
 
 /// A simulation that cannot be set up or finished.
 #[derive(Debug, thiserror::Error)]

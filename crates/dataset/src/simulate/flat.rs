@@ -4,8 +4,8 @@
 use cotangent_state::{Block, BlockKind, System};
 use rand::Rng;
 
-use super::Mechanism;
 use super::excitation::within;
+use super::mechanism::Mechanism;
 
 /// `H = ½ pᵀ A p + ½ qᵀ K q + ¼ Σ cᵢ qᵢ⁴` with two degrees of freedom.
 #[derive(Debug)]

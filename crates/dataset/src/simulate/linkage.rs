@@ -4,8 +4,8 @@ use cotangent_state::{Block, BlockKind, System};
 use nalgebra::{Matrix3, Vector3};
 use rand::Rng;
 
-use super::Mechanism;
 use super::excitation::{Excitation, within};
+use super::mechanism::Mechanism;
 
 /// The term `a cos(k·q)`, as `(a, k)`.
 pub(super) type Wave = (f64, [f64; 3]);

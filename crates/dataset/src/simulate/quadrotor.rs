@@ -4,10 +4,9 @@ use cotangent_state::System;
 use nalgebra::{UnitQuaternion, Vector3};
 use rand::Rng;
 
-use super::Mechanism;
 use super::body::{Motion, Solid};
-use super::catalogue::G;
 use super::excitation::{Excitation, within};
+use super::mechanism::{G, Mechanism};
 
 /// A quadrotor in X layout with linear drag. Its ports are the rotors' thrusts, in N.
 #[derive(Debug)]

@@ -3,8 +3,9 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::error::SimulateError;
 use super::excitation::{Excitation, normal, normalise};
-use super::{SimulateError, Simulator};
+use super::simulator::Simulator;
 use crate::Trajectory;
 
 /// The most numbers in one simulated log: 2 GB of them.
@@ -62,6 +63,9 @@ impl Simulator {
     ///
     /// A system with actuation is driven by random inputs, with enough feedback to keep its
     /// speeds bounded.
+    ///
+    /// # Errors
+    /// If an option is out of range, the log would be too large, or the motion diverges.
     pub fn run(&self, options: &Options) -> Result<Vec<Trajectory>, SimulateError> {
         let step = options.step.unwrap_or(self.default_step());
         let samples =

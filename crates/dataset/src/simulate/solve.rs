@@ -1,7 +1,7 @@
 use differential_equations::ivp::IVP;
 use differential_equations::methods::ExplicitRungeKutta;
 
-use super::Mechanism;
+use super::mechanism::Mechanism;
 
 const TOLERANCE: f64 = 1e-12;
 

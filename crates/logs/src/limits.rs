@@ -4,8 +4,8 @@ use crate::error::{DataError, ErrorKind, Result};
 
 /// A bound and what it counts.
 #[derive(Clone, Copy)]
-pub(crate) struct Limit {
-    pub most: u64,
+pub struct Limit {
+    pub(crate) most: u64,
     what: &'static str,
 }
 
@@ -18,9 +18,13 @@ pub(crate) const COLUMNS: Limit = Limit { most: 16_384, what: "columns" };
 pub(crate) const ARRAYS: Limit = Limit { most: 1 << 22, what: "arrays" };
 pub(crate) const LINE: Limit = Limit { most: 16 << 20, what: "bytes in a line" };
 /// Rows times columns used, before and after resampling.
-pub(crate) const VALUES: Limit = Limit { most: 1 << 30, what: "values in the columns used" };
+pub const VALUES: Limit = Limit { most: 1 << 30, what: "values in the columns used" };
 
 impl Limit {
+    /// Holds a count to the bound.
+    ///
+    /// # Errors
+    /// If it is over.
     pub fn check(self, found: impl TryInto<u64>) -> Result<()> {
         if found.try_into().is_ok_and(|found| found <= self.most) {
             return Ok(());

@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 
 /// How a table writes its numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Decimal {
+pub(crate) enum Decimal {
     #[default]
     Point,
     Comma,
@@ -16,7 +16,7 @@ pub(super) enum Decimal {
 
 /// A number as a whole part and a rest, which holds a 19-digit stamp exactly.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Exact {
+pub(crate) struct Exact {
     pub whole: i64,
     pub rest: f64,
 }
@@ -41,14 +41,13 @@ impl From<f64> for Exact {
     }
 }
 
-/// A cell as text. A file that starts as ASCII may turn out to be Windows-1252 further down.
-pub(super) fn decoded(cell: &[u8]) -> Cow<'_, str> {
-    let windows = |_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(cell).0;
-    str::from_utf8(cell).map_or_else(windows, Cow::from)
+/// A cell of UTF-8 as text.
+pub(crate) fn decoded(cell: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(cell)
 }
 
 /// A cell's text without the space and the spreadsheet armour (`="1"`, `'1`) around it.
-pub(super) fn bare(cell: &str) -> &str {
+pub(crate) fn bare(cell: &str) -> &str {
     let cell =
         cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
     let formula = cell.strip_prefix("=\"").or(cell.strip_prefix('"'));
@@ -57,7 +56,7 @@ pub(super) fn bare(cell: &str) -> &str {
 }
 
 /// Whether a [`bare`] cell is one of the ways to write "no value".
-pub(super) fn is_blank(cell: &str) -> bool {
+pub(crate) fn is_blank(cell: &str) -> bool {
     const WORDS: [&str; 26] = [
         "",
         "-",
@@ -115,13 +114,13 @@ fn plain(cell: &str, decimal: Decimal) -> Option<Cow<'_, str>> {
 }
 
 /// The value of a [`bare`] cell, which may be NaN or infinite where it says so.
-pub(super) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
+pub(crate) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     fast_float2::parse(&*plain(cell, decimal)?).ok()
 }
 
 /// The value of a cell that holds nothing but a number: the common case, without allocation.
 #[inline]
-pub(super) fn quick_number(cell: &[u8], decimal: Decimal) -> Option<f64> {
+pub(crate) fn quick_number(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let cell = cell.trim_ascii();
     if decimal == Decimal::Point {
         return fast_float2::parse(cell).ok();
@@ -139,7 +138,7 @@ pub(super) fn quick_number(cell: &[u8], decimal: Decimal) -> Option<f64> {
 }
 
 /// As [`number`], with every digit of a long stamp.
-pub(super) fn exact_number(cell: &str, decimal: Decimal) -> Option<Exact> {
+pub(crate) fn exact_number(cell: &str, decimal: Decimal) -> Option<Exact> {
     let text = plain(cell, decimal)?;
     let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
     match whole.parse::<i64>() {
@@ -153,7 +152,7 @@ pub(super) fn exact_number(cell: &str, decimal: Decimal) -> Option<Exact> {
 
 /// Seconds since 1970 of an ISO date and time (UTC unless it has an offset) or of
 /// `31.12.2024 23:59:59`, or seconds since midnight of a time of day.
-pub(super) fn date(cell: &str) -> Option<Exact> {
+pub(crate) fn date(cell: &str) -> Option<Exact> {
     if !cell.contains(':') || !cell.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }

@@ -2,17 +2,16 @@
 
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar, TypeStr};
 
-use super::array::{Array, Values};
-use super::arrays::{Variable, Variables};
-use super::format::{Archive, unpack};
-use super::{binary, guard};
+use crate::archive::{Archive, unpack};
+use crate::array::{Array, Values};
+use crate::arrays::{Variable, Variables};
 use crate::error::Result;
-use crate::limits;
+use crate::{binary, guard, limits};
 
 /// NumPy's own bound on a header is 10 kB; this leaves room for many named fields.
 const LONGEST_HEADER: usize = 1 << 18;
 
-pub(super) fn read_npz(archive: &mut Archive, names: &[String]) -> Result<Variables> {
+pub(crate) fn read_npz(archive: &mut Archive, names: &[String]) -> Result<Variables> {
     limits::COLUMNS.check(names.len())?;
     let mut all = Variables::default();
     for (index, name) in names.iter().enumerate() {
@@ -29,7 +28,7 @@ pub(super) fn read_npz(archive: &mut Archive, names: &[String]) -> Result<Variab
     Ok(all)
 }
 
-pub(super) fn read_npy(bytes: &[u8], name: &str) -> Result<Variables> {
+pub(crate) fn read_npy(bytes: &[u8], name: &str) -> Result<Variables> {
     let damaged = |cause: &str| guard::damaged("NumPy", cause);
     let length = match *bytes {
         [_, _, _, _, _, _, 1, _, a, b, ..] => usize::from(u16::from_le_bytes([a, b])),

@@ -8,12 +8,11 @@ use std::io::Read;
 
 use flate2::read::ZlibDecoder;
 
-use super::array::Array;
-use super::arrays::{Variable, Variables};
-use super::binary::{self, word};
-use super::guard;
+use crate::array::Array;
+use crate::arrays::{Variable, Variables};
+use crate::binary::{self, word};
 use crate::error::{DataError, Result};
-use crate::limits;
+use crate::{guard, limits};
 
 const HEADER: usize = 128;
 const MATRIX: u64 = 14;
@@ -21,7 +20,7 @@ const COMPRESSED: u64 = 15;
 const DEEPEST: usize = 16;
 const COMPLEX_FLAG: u64 = 0x800;
 
-pub(super) fn is_mat_file(start: &[u8]) -> bool {
+pub(crate) fn is_mat_file(start: &[u8]) -> bool {
     start.starts_with(b"MATLAB 5.0 MAT")
         || start.starts_with(b"MATLAB 7.3 MAT")
         || matches!(start.get(124..HEADER), Some(b"\0\x01IM" | b"\x01\0MI"))
@@ -31,7 +30,7 @@ fn damaged(cause: &str) -> DataError {
     guard::damaged("MAT", cause)
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Variables> {
+pub(crate) fn read(bytes: &[u8]) -> Result<Variables> {
     if bytes.starts_with(b"MATLAB 7.3") {
         return Err(DataError::format("it is a MAT file of version 7.3, which is HDF5")
             .with_help("save it again in MATLAB with save(FILE, '-v7')"));

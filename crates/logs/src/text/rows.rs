@@ -2,12 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::decode::{Block, Blocks};
+use super::blocks::{Block, Blocks};
 use super::dialect::{Separator, is_text, is_value, starts_comment};
-use crate::error::{DataError, ErrorKind, Result, counted, quoted};
+use crate::cell::{self, Decimal};
+use crate::column::{Column, Role};
+use crate::error::{DataError, ErrorKind, Result};
 use crate::limits;
-use crate::table::cell::{self, Decimal};
-use crate::table::{Column, Places, Role, Table};
+use crate::table::{Places, Table};
+use crate::wording::{counted, quoted};
 
 /// What every row is held to.
 pub(super) struct Rules {

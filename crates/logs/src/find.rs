@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{DataError, ErrorKind, Result, quoted};
+use crate::error::{DataError, ErrorKind, Result};
+use crate::wording::quoted;
 
 /// A file, or one variable or sheet of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,9 @@ impl fmt::Display for Log {
 ///
 /// A pattern is relative to `base`. It may hold `${NAME}` for an environment variable and glob
 /// wildcards, and end in `#variable`. A path that exists as written is taken as written.
+///
+/// # Errors
+/// If a pattern matches no file, or names a variable that is not set.
 pub fn find_logs(patterns: &[String], base: &Path) -> Result<Vec<Log>> {
     let mut logs: Vec<Log> = Vec::new();
     for pattern in patterns {
@@ -84,16 +88,8 @@ fn files(pattern: &str, base: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn expand(pattern: &str, protect: fn(&str) -> String) -> Result<String> {
-    let (mut expanded, mut rest) = (String::new(), pattern);
-    while let Some((before, after)) = rest.split_once("${") {
-        let unclosed = || DataError::config(format!("{} does not close its ${{", quoted(pattern)));
-        let (name, after) = after.split_once('}').ok_or_else(unclosed)?;
-        let value = std::env::var(name).map_err(|_| {
-            DataError::config(format!("the environment variable {name} is not set"))
-                .with_help(format!("set {name}, or write the path out in {}", quoted(pattern)))
-        })?;
-        expanded = expanded + before + &protect(&value);
-        rest = after;
-    }
-    Ok(expanded + rest)
+    cotangent_files::expand(pattern, protect).map_err(|unset| {
+        let help = format!("set {}, or write the path out in {}", unset.0, quoted(pattern));
+        DataError::config(unset.to_string()).with_help(help)
+    })
 }

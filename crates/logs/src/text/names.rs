@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::dialect::{Line, Separator, is_value};
-use crate::error::{DataError, Result, counted};
-use crate::table::Heading;
+use crate::error::{DataError, Result};
+use crate::header::Heading;
 use crate::units::Unit;
+use crate::wording::counted;
 
 /// The columns that the rows of data have.
 pub(super) struct Shape {

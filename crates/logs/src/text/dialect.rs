@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use csv::ByteRecord;
 
-use super::decode::Block;
-use crate::error::{DataError, Result, quoted};
+use super::blocks::Block;
+use crate::cell::{self, Decimal};
+use crate::error::{DataError, Result};
 use crate::limits;
-use crate::table::cell::{self, Decimal};
+use crate::wording::quoted;
 
 /// A byte between cells. A space stands for any run of spaces and tabs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,14 +1,14 @@
 //! Numbers of any width and byte order.
 
-use super::array::Values;
+use crate::array::Values;
 
 /// Up to eight bytes as a whole number.
-pub(super) fn word(bytes: &[u8], big_endian: bool) -> u64 {
+pub(crate) fn word(bytes: &[u8], big_endian: bool) -> u64 {
     let append = |word: u64, byte: &u8| word << 8 | u64::from(*byte);
     if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }
 }
 
-pub(super) fn floats<'a>(
+pub(crate) fn floats<'a>(
     items: impl Iterator<Item = &'a [u8]>,
     size: usize,
     big_endian: bool,
@@ -23,7 +23,7 @@ pub(super) fn floats<'a>(
 }
 
 /// The value of an IEEE half-precision float, with NaN for infinity.
-pub(super) fn half(bits: u16) -> f32 {
+pub(crate) fn half(bits: u16) -> f32 {
     let (exponent, fraction) = (i32::from(bits >> 10 & 31), f32::from(bits & 1023));
     let size = match exponent {
         0 => fraction * 2_f32.powi(-24),
@@ -33,7 +33,7 @@ pub(super) fn half(bits: u16) -> f32 {
     if bits >> 15 == 1 { -size } else { size }
 }
 
-pub(super) fn integers<'a>(
+pub(crate) fn integers<'a>(
     items: impl Iterator<Item = &'a [u8]>,
     size: usize,
     big_endian: bool,

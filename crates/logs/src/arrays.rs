@@ -1,18 +1,22 @@
 //! Named arrays, as NumPy and MATLAB keep them, laid side by side as a table.
 
-use super::array::{Array, Values};
-use super::{Column, Header, Heading, PREVIEW, Role, Sheet, Table};
-use crate::error::{DataError, ErrorKind, Result, counted, listed, quoted};
-use crate::{DataConfig, limits};
+use crate::array::{Array, Values};
+use crate::column::{Column, Role};
+use crate::error::{DataError, ErrorKind, Result};
+use crate::header::{Header, Heading, PREVIEW};
+use crate::limits;
+use crate::options::ReadOptions;
+use crate::table::{Sheet, Table};
+use crate::wording::{counted, listed, quoted};
 
 /// An array, or one for each run.
-pub(super) struct Variable {
+pub(crate) struct Variable {
     pub name: String,
     pub runs: Vec<Array>,
 }
 
 #[derive(Default)]
-pub(super) struct Variables {
+pub(crate) struct Variables {
     pub arrays: Vec<Variable>,
     /// Names of variables that hold no usable numbers, and what they hold instead.
     pub unusable: Vec<(String, &'static str)>,
@@ -26,7 +30,7 @@ struct Placed {
 }
 
 impl Variable {
-    fn is_time(&self, options: &DataConfig) -> bool {
+    fn is_time(&self, options: &ReadOptions) -> bool {
         let name = self.name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let named = ["t", "tout", "ts"].contains(&&*name)
             || name.starts_with("t_")
@@ -115,7 +119,7 @@ fn pick(variables: &mut Variables, picked: &str) -> Result<Vec<Variable>> {
 fn measure(
     chosen: &[Variable],
     others: &[Variable],
-    options: &DataConfig,
+    options: &ReadOptions,
 ) -> Option<(Vec<usize>, bool)> {
     let lead = chosen
         .iter()
@@ -140,11 +144,11 @@ fn measure(
 }
 
 /// The table of the picked variables, or of all that match the largest in their samples.
-pub(super) fn sheet(
+pub(crate) fn sheet(
     format: &'static str,
     mut variables: Variables,
     picked: Option<&str>,
-    options: &DataConfig,
+    options: &ReadOptions,
 ) -> Result<Sheet> {
     let mut header = Header { format, named: true, ..Header::default() };
     split_runs(&mut variables.arrays, format == "mat");

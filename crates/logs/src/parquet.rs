@@ -10,17 +10,19 @@ use parquet::data_type::DataType;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::cell::{Decimal, Exact};
-use super::{Column, Header, Heading, PREVIEW, Role, Sheet, Table, binary, guard};
+use crate::cell::{Decimal, Exact};
+use crate::column::{Column, Role};
 use crate::error::DataError;
-use crate::limits;
+use crate::header::{Header, Heading, PREVIEW};
+use crate::table::{Sheet, Table};
+use crate::{binary, guard, limits};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Rows decoded at a time.
 const BATCH: usize = 4096;
 
-pub(super) fn open(path: &Path) -> std::result::Result<Sheet, DataError> {
+pub(crate) fn open(path: &Path) -> std::result::Result<Sheet, DataError> {
     guard::library("Parquet", || {
         let file = SerializedFileReader::new(File::open(path)?)?;
         check(&file)?;

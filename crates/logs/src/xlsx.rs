@@ -7,12 +7,15 @@ use std::path::Path;
 
 use calamine::{DataRef, Reader, Xlsx};
 
-use super::{Header, Sheet, guard, text};
-use crate::error::{DataError, ErrorKind, Result, listed, quoted};
-use crate::{DataConfig, limits};
+use crate::error::{DataError, ErrorKind, Result};
+use crate::header::Header;
+use crate::options::ReadOptions;
+use crate::table::Sheet;
+use crate::wording::{listed, quoted};
+use crate::{guard, limits, text};
 
 /// The picked sheet, or else the first that holds a table of numbers with rows to spare.
-pub(super) fn open(path: &Path, picked: Option<&str>, options: &DataConfig) -> Result<Sheet> {
+pub(crate) fn open(path: &Path, picked: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
     let mut book: Xlsx<_> =
         guard::library("xlsx", || Ok(Xlsx::new(BufReader::new(File::open(path)?))?))?;
     let names = book.sheet_names();

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Column;
-use super::cell::{Decimal, Exact};
+use crate::cell::{Decimal, Exact};
+use crate::column::Column;
 
-pub(super) enum Values {
+pub(crate) enum Values {
     Doubles(Vec<f64>),
     Singles(Vec<f32>),
     /// Whole numbers, or dates in so many ticks a second.
@@ -14,10 +14,10 @@ pub(super) enum Values {
 }
 
 /// The length of an axis, and the distance between its neighbours in the values.
-pub(super) type Axis = (usize, usize);
+pub(crate) type Axis = (usize, usize);
 
 #[derive(Clone)]
-pub(super) struct Array {
+pub(crate) struct Array {
     pub values: Rc<Values>,
     offset: usize,
     /// Those longer than 1.

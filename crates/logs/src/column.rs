@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::cell::{self, Decimal, Exact};
+use crate::cell::{self, Decimal, Exact};
 
 /// What a column is loaded as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
+    /// Numbers.
     #[default]
     Number,
     /// Numbers or dates, kept to their last digit.
@@ -18,42 +19,45 @@ pub(crate) enum Role {
 /// Stamps from here up lose digits that matter in an `f64`.
 const LONG_STAMP: i64 = 100_000_000;
 
+/// The cells of one column.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Column {
+pub struct Column {
     role: Role,
     /// Numbers, times after `origin`, or indices into `labels`; NaN where there is none.
     pub values: Vec<f64>,
     /// What was taken off every time stamp. It is set by the first one.
     pub origin: Option<i64>,
+    /// The different names in a column of labels, in the order of their first rows.
     pub labels: Vec<String>,
     label_indices: HashMap<String, usize>,
     /// The row and text of the first cell that is neither a number nor blank.
     pub first_text: Option<(usize, String)>,
+    /// The number of such cells.
     pub text_cells: usize,
     /// Whether any stamp was written as a date or a time of day.
     pub has_dates: bool,
 }
 
 impl Column {
-    pub(super) fn new(role: Role) -> Self {
+    pub(crate) fn new(role: Role) -> Self {
         Self { role, ..Self::default() }
     }
 
-    pub(super) fn for_roles(roles: &[Option<Role>]) -> Vec<Self> {
+    pub(crate) fn for_roles(roles: &[Option<Role>]) -> Vec<Self> {
         roles.iter().map(|role| Self::new(role.unwrap_or_default())).collect()
     }
 
     /// A stamp of 0.01 in single precision means 0.01, and not 0.009999999776.
-    pub(super) fn push_single(&mut self, value: f32) {
+    pub(crate) fn push_single(&mut self, value: f32) {
         let meant = (self.role != Role::Number).then(|| value.to_string().parse().ok()).flatten();
         self.push_number(meant.unwrap_or(value.into()));
     }
 
-    pub(super) fn push_blank(&mut self) {
+    pub(crate) fn push_blank(&mut self) {
         self.values.push(f64::NAN);
     }
 
-    pub(super) fn push_number(&mut self, value: f64) {
+    pub(crate) fn push_number(&mut self, value: f64) {
         match self.role {
             _ if !value.is_finite() => self.push_blank(),
             Role::Number => self.values.push(value),
@@ -62,7 +66,7 @@ impl Column {
         }
     }
 
-    pub(super) fn push_exact(&mut self, value: Exact) {
+    pub(crate) fn push_exact(&mut self, value: Exact) {
         match self.role {
             _ if !value.rest.is_finite() => self.push_blank(),
             Role::Time => {
@@ -91,7 +95,7 @@ impl Column {
     }
 
     #[inline]
-    pub(super) fn push_text(&mut self, text: &[u8], decimal: Decimal) {
+    pub(crate) fn push_text(&mut self, text: &[u8], decimal: Decimal) {
         if self.role != Role::Label
             && let Some(value) = cell::quick_number(text, decimal)
         {
@@ -129,7 +133,7 @@ impl Column {
     }
 
     /// Adds the rows of a column that was filled apart.
-    pub(super) fn append(&mut self, mut later: Self) {
+    pub(crate) fn append(&mut self, mut later: Self) {
         if let Some(theirs) = later.origin {
             let ours = *self.origin.get_or_insert(theirs);
             let shift = Exact { whole: theirs, rest: 0.0 }.minus(ours);

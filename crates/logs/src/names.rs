@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::{DataError, ErrorKind, Result, listed, quoted};
-use crate::table::{Header, Heading};
+use crate::error::{DataError, ErrorKind, Result};
+use crate::header::{Header, Heading};
 use crate::units::split_unit;
+use crate::wording::{listed, quoted};
 
 /// A name in small letters, with single spaces.
-pub(crate) fn folded(name: &str) -> String {
+pub fn folded(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 /// A name [`folded`], without its unit and without a comment mark before it.
-pub(crate) fn stem(name: &str) -> String {
+pub fn stem(name: &str) -> String {
     folded(split_unit(name).0.trim_start_matches(['#', '%']))
 }
 
@@ -30,7 +31,7 @@ fn wildcard_match(pattern: &str, name: &str) -> bool {
 }
 
 /// The array and the index in a name such as `positions[3]`.
-pub(crate) fn split_index(name: &str) -> Option<(&str, usize)> {
+fn split_index(name: &str) -> Option<(&str, usize)> {
     let (array, index) = name.strip_suffix(']')?.rsplit_once('[')?;
     Some((array, index.parse().ok()?))
 }
@@ -71,6 +72,9 @@ impl Header {
     }
 
     /// The column of a name, whatever its case, surrounding space and unit, if there is one.
+    ///
+    /// # Errors
+    /// If several columns match equally well.
     pub fn find(&self, wanted: &str) -> Result<Option<usize>> {
         match self.candidates(wanted)[..] {
             [] => Ok(None),
@@ -85,6 +89,9 @@ impl Header {
     }
 
     /// As [`find`](Self::find), for a column that must exist.
+    ///
+    /// # Errors
+    /// If no column matches, or several do.
     pub fn require(&self, wanted: &str) -> Result<usize> {
         self.find(wanted)?.ok_or_else(|| self.missing(wanted))
     }
@@ -103,6 +110,9 @@ impl Header {
     }
 
     /// A list of names with its wildcards and arrays written out.
+    ///
+    /// # Errors
+    /// If a pattern matches nothing, or a plain name is ambiguous.
     pub fn expand(&self, patterns: &[String]) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for pattern in patterns {
@@ -130,6 +140,7 @@ impl Header {
         values
     }
 
+    /// The error for a column that does not exist, with the names that come close.
     pub fn missing(&self, wanted: &str) -> DataError {
         let names = || self.columns.iter().map(|column| column.name.as_str());
         let likeness = |name: &str| strsim::jaro_winkler(&stem(name), &stem(wanted));

@@ -6,11 +6,13 @@ use std::path::Path;
 
 use zip::ZipArchive;
 
-use super::{Sheet, arrays, guard, matlab, numpy, parquet, text, xlsx};
-use crate::error::{DataError, ErrorKind, Result, quoted};
-use crate::{DataConfig, Log, limits};
-
-pub(super) type Archive = ZipArchive<BufReader<File>>;
+use crate::archive::unpack;
+use crate::error::{DataError, ErrorKind, Result};
+use crate::find::Log;
+use crate::options::ReadOptions;
+use crate::table::Sheet;
+use crate::wording::quoted;
+use crate::{arrays, guard, limits, matlab, numpy, parquet, text, xlsx};
 
 const UNPACK: &str = "unpack it first";
 
@@ -74,7 +76,10 @@ fn foreign(what: &str, help: &str) -> DataError {
 }
 
 /// The table of a log, under the names that the config gives its columns.
-pub(crate) fn open(log: &Log, options: &DataConfig) -> Result<Sheet> {
+///
+/// # Errors
+/// If the file cannot be read, is in no known format, holds no table or is over a limit.
+pub fn open(log: &Log, options: &ReadOptions) -> Result<Sheet> {
     let (path, variable) = (&*log.path, log.variable.as_deref());
     let about = path.metadata().map_err(DataError::io)?;
     if !about.is_file() {
@@ -133,7 +138,7 @@ fn explain_markup(error: DataError, start: &[u8]) -> DataError {
     }
 }
 
-fn open_archive(path: &Path, variable: Option<&str>, options: &DataConfig) -> Result<Sheet> {
+fn open_archive(path: &Path, variable: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
     let mut archive =
         guard::library("zip", || Ok(ZipArchive::new(BufReader::new(File::open(path)?))?))?;
     let (mut names, mut size) = (Vec::new(), 0_u64);
@@ -161,20 +166,4 @@ fn open_archive(path: &Path, variable: Option<&str>, options: &DataConfig) -> Re
     } else {
         Err(foreign("a zip archive with no NumPy array or workbook in it", UNPACK))
     }
-}
-
-/// Unpacks an entry, and no more of it than its stated size.
-pub(super) fn unpack(
-    archive: &mut Archive,
-    index: usize,
-    to: &mut impl std::io::Write,
-) -> Result<()> {
-    guard::library("zip", || {
-        let entry = archive.by_index(index)?;
-        let size = entry.size();
-        if std::io::copy(&mut entry.take(size + 1), to)? != size {
-            return Err("an entry does not have its stated size".into());
-        }
-        Ok(())
-    })
 }

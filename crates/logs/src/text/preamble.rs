@@ -1,8 +1,8 @@
 //! Facts that instruments state above the table, or by convention not at all.
 
 use super::dialect::Line;
-use crate::table::cell::{self, Decimal};
-use crate::table::{Header, Heading};
+use crate::cell::{self, Decimal};
+use crate::header::{Header, Heading};
 use crate::units::{Dimension, Unit};
 
 /// Keys by priority, as letters only, and whether each gives a rate rather than a period.

@@ -1,42 +1,38 @@
-//! Text tables, recognised by their content.
-
-mod body;
-mod decode;
-mod dialect;
-mod names;
-mod preamble;
-mod rows;
+//! Finding a text table's header and first row.
 
 use std::path::Path;
 
-use decode::{Block, Blocks};
-use dialect::{Line, Separator, is_text, is_value};
-use names::{Names, Shape};
-use rows::Rules;
-
-use super::cell::{self, Decimal};
-use super::{Column, Header, Heading, PREVIEW, Role, Sheet};
+use super::blocks::{Block, Blocks, Source};
+use super::dialect::{self, Line, Separator, is_text, is_value};
+use super::names::{self, Names, Shape};
+use super::rows::{self, Rules};
+use super::{body, preamble};
+use crate::cell::{self, Decimal};
+use crate::column::{Column, Role};
 use crate::error::{DataError, ErrorKind, Result};
-use crate::{DataConfig, limits};
+use crate::header::{Header, Heading, PREVIEW};
+use crate::limits;
+use crate::options::ReadOptions;
+use crate::table::Sheet;
 
-pub(super) fn open(path: &Path, options: &DataConfig) -> Result<Sheet> {
-    let blocks = Blocks::open(path, options.encoding.as_deref())?;
+pub(crate) fn open(path: &Path, options: &ReadOptions) -> Result<Sheet> {
+    let (source, encoding) = Source::of_file(path, options.encoding.as_deref())?;
     let mut header = Header { format: "text", ..Header::default() };
     if options.encoding.is_none() {
-        header.guess("encoding", blocks.encoding.name().to_lowercase());
+        header.guess("encoding", encoding.name().to_lowercase());
     }
     let separator = options.separator.as_deref().map(Separator::parse).transpose()?;
-    read(blocks, header, separator, options, "line")
+    read(&source, header, separator, options, "line")
 }
 
 /// Reads the rows of a spreadsheet, which were written out with `separator` between the cells.
-pub(super) fn open_rendered(
+pub(crate) fn open_rendered(
     text: Vec<u8>,
     header: Header,
     separator: Option<u8>,
-    options: &DataConfig,
+    options: &ReadOptions,
 ) -> Result<Sheet> {
-    read(Blocks::from_utf8(text), header, separator.map(Separator), options, "row")
+    read(&Source::Memory(text.into()), header, separator.map(Separator), options, "row")
 }
 
 /// The first block after the skipped lines, grown to hold a header and some rows.
@@ -59,12 +55,13 @@ fn head(blocks: &mut Blocks, skip_lines: usize) -> Result<Block> {
 }
 
 fn read(
-    mut blocks: Blocks,
+    source: &Source,
     mut header: Header,
     separator: Option<Separator>,
-    options: &DataConfig,
+    options: &ReadOptions,
     noun: &'static str,
 ) -> Result<Sheet> {
+    let mut blocks = source.blocks()?;
     let mut head = head(&mut blocks, options.skip_lines.unwrap_or(0).min(usize::MAX - 1))?;
     let (separator, lines) = match separator {
         Some(separator) => (separator, separator.sample(&head)?),
@@ -80,8 +77,14 @@ fn read(
     }
     if across {
         let text = transposed(head, blocks, separator, body::usual_width(&lines))?;
-        let upright = DataConfig { transpose: Some(false), skip_lines: None, ..options.clone() };
-        return read(Blocks::from_utf8(text), header, Some(Separator(b'\t')), &upright, "column");
+        let upright = ReadOptions { transpose: Some(false), skip_lines: None, ..options.clone() };
+        return read(
+            &Source::Memory(text.into()),
+            header,
+            Some(Separator(b'\t')),
+            &upright,
+            "column",
+        );
     }
     let stated = options.header_lines.map(|count| head.first_line.saturating_add(count));
     let first = match stated {
@@ -169,7 +172,7 @@ fn read(
     Ok(Sheet { header, loader: Box::new(loader) })
 }
 
-fn no_rows(lines: &[Line], options: &DataConfig) -> DataError {
+fn no_rows(lines: &[Line], options: &ReadOptions) -> DataError {
     let (kind, cause) = match lines {
         [] if options.skip_lines.is_some() => {
             (ErrorKind::TooLittle, "it is empty after data.skip_lines")

@@ -5,7 +5,8 @@ use std::error::Error;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use crate::error::{DataError, Result, printable};
+use crate::error::{DataError, Result};
+use crate::wording::printable;
 
 thread_local! {
     static GUARDED: Cell<bool> = const { Cell::new(false) };
@@ -14,7 +15,7 @@ thread_local! {
 /// Runs `parse`, and reports its failure, panics included, as damage to a file of a format.
 ///
 /// The panic hook is wrapped once so that it stays silent for these panics, and these only.
-pub(super) fn library<T>(
+pub(crate) fn library<T>(
     format: &str,
     parse: impl FnOnce() -> Result<T, Box<dyn Error>>,
 ) -> Result<T> {
@@ -39,7 +40,7 @@ pub(super) fn library<T>(
     }
 }
 
-pub(super) fn damaged(format: &str, cause: &str) -> DataError {
+pub(crate) fn damaged(format: &str, cause: &str) -> DataError {
     DataError::format(format!("this {format} file is damaged or cut short: {}", printable(cause)))
         .with_help("copy or export it again")
 }

@@ -4,24 +4,32 @@ use std::f64::consts::{PI, TAU};
 
 /// What a unit measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dimension {
+pub enum Dimension {
+    /// Seconds.
     Time,
+    /// Radians.
     Angle,
+    /// Metres.
     Length,
+    /// Radians per second.
     AngularSpeed,
+    /// Metres per second.
     Speed,
-    /// Forces, torques, currents, pure numbers and anything else that a port may hold.
+    /// Forces, torques, currents, pure numbers and anything else.
     Other,
 }
 
+/// A unit that a header may name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Unit {
+pub struct Unit {
+    /// What it measures.
     pub dimension: Dimension,
     /// The size of the unit in SI units.
     pub factor: f64,
 }
 
 impl Unit {
+    /// The unit that is written so, such as `deg/s` or `[mm]`, if it is known.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().trim_matches(['(', ')', '[', ']']).trim();
         // Case tells milli from mega only here, where it also tells `Nm` from `nm`.
@@ -87,7 +95,7 @@ impl Unit {
 }
 
 /// A column's name without its unit, and the unit: `x (mm)`, `x [mm]`, `x / mm`, `x in mm`, `x_mm`.
-pub(crate) fn split_unit(name: &str) -> (&str, Option<&str>) {
+pub fn split_unit(name: &str) -> (&str, Option<&str>) {
     let name = name.trim();
     for (open, close) in [('(', ')'), ('[', ']'), ('{', '}')] {
         let bracketed = name.strip_suffix(close).and_then(|rest| rest.rsplit_once(open));

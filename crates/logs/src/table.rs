@@ -1,0 +1,74 @@
+//! A table before and after it is loaded.
+
+use crate::column::{Column, Role};
+use crate::error::Result;
+use crate::header::Header;
+
+type Loader = Box<dyn FnOnce(&[Option<Role>]) -> Result<Table>>;
+
+/// A table that is not loaded yet.
+pub struct Sheet {
+    /// Its columns.
+    pub header: Header,
+    pub(crate) loader: Loader,
+}
+
+impl Sheet {
+    /// Loads the columns that have a role, and leaves the others empty.
+    ///
+    /// # Errors
+    /// If the file is damaged, a number is ambiguous, or the table is over a limit.
+    ///
+    /// # Panics
+    /// If `roles` does not have one entry for each column.
+    pub fn load(self, roles: &[Option<Role>]) -> Result<(Header, Table)> {
+        assert_eq!(roles.len(), self.header.columns.len(), "each column has an entry in `roles`");
+        Ok((self.header, (self.loader)(roles)?))
+    }
+}
+
+/// The loaded columns of a log.
+#[derive(Debug, Default)]
+pub struct Table {
+    /// The number of rows of data.
+    pub rows: usize,
+    /// One for each heading.
+    pub columns: Vec<Column>,
+    /// The cell or slice that each row is from, where those are runs.
+    pub parts: Vec<f64>,
+    /// Where in the file each row is.
+    pub places: Places,
+    /// Rows that were left out, and why.
+    pub warnings: Vec<String>,
+}
+
+/// Where in the file each row is.
+#[derive(Debug, Default)]
+pub struct Places {
+    /// What a person counts to find a row. Default: "row".
+    pub(crate) noun: Option<&'static str>,
+    /// Rows and their numbers, wherever a number is not one more than the one before.
+    pub(crate) jumps: Vec<(usize, usize)>,
+}
+
+impl Places {
+    fn number(&self, row: usize) -> usize {
+        match self.jumps.partition_point(|jump| jump.0 <= row).checked_sub(1) {
+            Some(last) => self.jumps[last].1 + row - self.jumps[last].0,
+            None => row + 1,
+        }
+    }
+
+    /// Records the number of the row after all those marked so far.
+    pub(crate) fn mark(&mut self, row: usize, number: usize) {
+        let (last_row, last_number) = self.jumps.last().copied().unwrap_or((0, 1));
+        if last_number + row - last_row != number {
+            self.jumps.push((row, number));
+        }
+    }
+
+    /// The place of a row for a message, such as "line 12".
+    pub fn of(&self, row: usize) -> String {
+        format!("{} {}", self.noun.unwrap_or("row"), self.number(row))
+    }
+}
