@@ -76,6 +76,9 @@ pub struct SignalSummary {
 /// Reads a log with the options of a `[data]` table, and summarises it.
 ///
 /// A log whose period is unknown is still summarised, with a warning that asks for it.
+///
+/// # Errors
+/// If the log cannot be read, or has fewer than two rows.
 pub fn inspect(log: &Log, options: &DataConfig) -> Result<Summary> {
     let Survey { header, clock, runs, unknown_time, text_cells, mut warnings } =
         Survey::new(log, options)?;

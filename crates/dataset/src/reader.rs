@@ -39,7 +39,9 @@ struct Loaded<'a> {
 impl Reader {
     /// Reads training logs, and settles from them the wildcards, the step and an `auto` delay.
     ///
-    /// Logs in which nothing moves are refused.
+    /// # Errors
+    /// If a log cannot be read as the config describes it, if nothing in the logs moves, or if
+    /// the delay leaves less than half of the runs with known inputs.
     pub fn fit(
         data: &DataConfig,
         state: &[StateConfig],
@@ -67,6 +69,9 @@ impl Reader {
             [log] => error.in_file(log.to_string()),
             _ => error,
         })?;
+        if let Some(Setting::Number(delay)) = data.delay {
+            dataset.warnings.extend(delay::check_for_fitting(&dataset, delay)?);
+        }
         if estimate_delay {
             let delay = delay::estimate(&dataset);
             reader.options.delay = Some(Setting::Number(delay));
@@ -92,6 +97,9 @@ impl Reader {
     }
 
     /// Reads further logs in the same way and at the same step.
+    ///
+    /// # Errors
+    /// If a log cannot be read in that way, or no run outlasts the delay.
     pub fn read(&self, logs: &[Log]) -> Result<Dataset> {
         if !(1e-12..=1e12).contains(&self.step) {
             return Err(DataError::config(format!(
@@ -191,6 +199,7 @@ impl Reader {
             let in_log = |error: DataError| error.in_file(log.to_string());
             let grid =
                 Grid::new(self.step, cadence, self.options.max_gap, delay).map_err(in_log)?;
+            grid.check_log(layout.origins.len()).map_err(in_log)?;
             let (mut tally, before) = (Tally::default(), dataset.runs.len());
             for (mut run, index) in record.runs.into_iter().zip(&mut indices) {
                 let label = run.label.take().unwrap_or_else(|| index.to_string());
@@ -221,6 +230,7 @@ impl Reader {
                 "check data.step and data.max_gap, and look for blank columns with `inspect`",
             ));
         }
+        delay::check(&dataset, delay)?;
         dataset.notes.dedup();
         Ok(dataset)
     }

@@ -1,7 +1,9 @@
 //! Cutting a table into runs whose time goes forward.
 
+use std::ops::Range;
+
 use cotangent_logs::wording::{counted, quoted};
-use cotangent_logs::{DataError, ErrorKind, Header, Result, Table};
+use cotangent_logs::{DataError, ErrorKind, Header, Result, Table, limits};
 
 use crate::clock::Clock;
 use crate::config::{Crop, DataConfig};
@@ -50,6 +52,7 @@ pub(crate) fn split(
         current = if label.is_nan() { current } else { *label };
         *label = current;
     }
+    let mut missing = missing_samples(table, &labels);
     let timeless = |row: &usize| stamps.get(*row).is_some_and(|stamp| stamp.is_nan());
     let mut order = None;
     if (0..table.rows).any(|row| timeless(&row)) || !labels.is_sorted() {
@@ -59,7 +62,7 @@ pub(crate) fn split(
             table.warnings.push(format!("left out {count} without a time, the first at {first}"));
         }
         rows.sort_by_key(|&row| labels.get(row).map(|&label| label as usize));
-        for column in channels.iter_mut().chain([&mut stamps, &mut labels]) {
+        for column in channels.iter_mut().chain([&mut stamps, &mut labels, &mut missing]) {
             if !column.is_empty() {
                 *column = rows.iter().map(|&row| column[row]).collect();
             }
@@ -83,13 +86,14 @@ pub(crate) fn split(
             "if a new run starts there, name the column that tells runs apart with data.run",
         ));
     }
+    limits::RUNS.check((0..rows).filter(starts_run).count())?;
     // Taking runs off the end frees the table as fast as they fill.
     let mut runs = Vec::new();
     let mut end = rows;
     for start in (0..rows).rev().filter(starts_run) {
         let mut time = match clock.column {
             Some(_) => take_tail(&mut stamps, start),
-            None => (0..end - start).map(|row| row as f64).collect(),
+            None => count_rows(start..end, &missing),
         };
         let first = time[0];
         time.iter_mut().for_each(|time| *time -= first);
@@ -103,6 +107,34 @@ pub(crate) fn split(
     }
     runs.reverse();
     Ok(runs)
+}
+
+/// For each row, the samples that blank rows before it stand for; empty if there are none.
+///
+/// Blank rows between two runs belong to neither.
+fn missing_samples(table: &mut Table, labels: &[f64]) -> Vec<f64> {
+    let mut within_runs = std::mem::take(&mut table.missing_before);
+    within_runs.retain(|&(row, _)| labels.get(row) == labels.get(row - 1));
+    let Some(&(first, _)) = within_runs.first() else { return Vec::new() };
+    let total = within_runs.iter().map(|(_, count)| count).sum();
+    table.warnings.push(format!(
+        "it has no time stamps, so blank rows count as {}, the first above {}",
+        counted(total, "missing sample"),
+        table.places.of(first)
+    ));
+    let mut missing = vec![0.0; table.rows];
+    within_runs.into_iter().for_each(|(row, count)| missing[row] = count as f64);
+    missing
+}
+
+/// The number of each row's sample, counting those that are missing.
+fn count_rows(rows: Range<usize>, missing: &[f64]) -> Vec<f64> {
+    let mut sample = -1.0;
+    let advance = |row: usize| {
+        sample += 1.0 + missing.get(row).unwrap_or(&0.0);
+        sample
+    };
+    rows.map(advance).collect()
 }
 
 fn take_tail(column: &mut Vec<f64>, start: usize) -> Vec<f64> {

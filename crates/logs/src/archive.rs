@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use zip::ZipArchive;
 
 use crate::error::Result;
-use crate::guard;
+use crate::{guard, memory};
 
 pub(crate) type Archive = ZipArchive<BufReader<File>>;
 
@@ -23,5 +23,25 @@ pub(crate) fn unpack(
             return Err("an entry does not have its stated size".into());
         }
         Ok(())
+    })
+}
+
+/// The whole of an entry.
+pub(crate) fn unpacked(archive: &mut Archive, index: usize) -> Result<Vec<u8>> {
+    let (size, packed_size) = guard::library("zip", || {
+        let entry = archive.by_index_raw(index)?;
+        Ok((entry.size(), entry.compressed_size()))
+    })?;
+    let mut bytes = memory::for_inflating(size, packed_size)?;
+    unpack(archive, index, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// The first bytes of an entry.
+pub(crate) fn peek(archive: &mut Archive, index: usize, most: usize) -> Result<Vec<u8>> {
+    guard::library("zip", || {
+        let mut start = Vec::new();
+        archive.by_index(index)?.take(most as u64).read_to_end(&mut start)?;
+        Ok(start)
     })
 }

@@ -2,16 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::cell::{Decimal, Exact};
+use crate::cell::Decimal;
 use crate::column::Column;
-
-pub(crate) enum Values {
-    Doubles(Vec<f64>),
-    Singles(Vec<f32>),
-    /// Whole numbers, or dates in so many ticks a second.
-    Integers(Vec<i64>, Option<i64>),
-    Text(Vec<String>),
-}
+use crate::values::Values;
 
 /// The length of an axis, and the distance between its neighbours in the values.
 pub(crate) type Axis = (usize, usize);
@@ -56,18 +49,7 @@ impl Array {
         .filter(|(_, found)| found.0 == channels)
     }
 
-    pub fn push(&self, index: usize, column: &mut Column) {
-        match &*self.values {
-            Values::Doubles(values) => column.push_number(values[self.offset + index]),
-            Values::Singles(values) => column.push_single(values[self.offset + index]),
-            Values::Integers(values, per_second) => match values[self.offset + index] {
-                // NumPy's "not a time".
-                i64::MIN => column.push_blank(),
-                ticks => column.push_exact(Exact::from_ticks(ticks, per_second.unwrap_or(1))),
-            },
-            Values::Text(values) => {
-                column.push_text(values[self.offset + index].as_bytes(), Decimal::Point)
-            }
-        }
+    pub fn push(&self, index: usize, decimal: Decimal, column: &mut Column) {
+        self.values.push(self.offset + index, decimal, column);
     }
 }

@@ -1,13 +1,15 @@
 //! Named arrays, as NumPy and MATLAB keep them, laid side by side as a table.
 
-use crate::array::{Array, Values};
+use crate::array::Array;
+use crate::cell::Decimal;
 use crate::column::{Column, Role};
 use crate::error::{DataError, ErrorKind, Result};
 use crate::header::{Header, Heading, PREVIEW};
-use crate::limits;
 use crate::options::ReadOptions;
 use crate::table::{Sheet, Table};
+use crate::values::Kind;
 use crate::wording::{counted, listed, quoted};
+use crate::{limits, memory};
 
 /// An array, or one for each run.
 pub(crate) struct Variable {
@@ -27,6 +29,8 @@ struct Placed {
     variable: Variable,
     across: bool,
     channels: usize,
+    /// The mark of numbers that are stored as text.
+    decimal: Decimal,
 }
 
 impl Variable {
@@ -69,7 +73,7 @@ impl Variable {
 }
 
 /// Cuts arrays of three axes into runs: along the first for NumPy, along the last for MATLAB.
-fn split_runs(variables: &mut [Variable], last: bool) {
+fn split_runs(variables: &mut [Variable], last: bool) -> Result<()> {
     let run_axis = |array: &Array| if last { array.axes.len() - 1 } else { 0 };
     let whole = |variable: &Variable, axes: usize| match &variable.runs[..] {
         [array] if array.axes.len() == axes => Some(array.axes[run_axis(array)].0),
@@ -84,11 +88,16 @@ fn split_runs(variables: &mut [Variable], last: bool) {
     };
     let stacked = |v: &Variable| whole(v, 3).filter(|_| !is_pose(&v.runs[0]));
     let Some(runs) = variables.iter().filter_map(stacked).find(|n| !samples.contains(n)) else {
-        return;
+        return Ok(());
     };
+    limits::RUNS.check(runs)?;
+    let mut slices = 0;
     for variable in variables.iter_mut().filter(|v| whole(v, 3).or(whole(v, 2)) == Some(runs)) {
+        slices += runs;
+        limits::ARRAYS.check(slices)?;
         variable.runs = variable.runs[0].slices(run_axis(&variable.runs[0]));
     }
+    Ok(())
 }
 
 /// The variables that `picked` names, directly or as the fields of a structure.
@@ -151,10 +160,11 @@ pub(crate) fn sheet(
     options: &ReadOptions,
 ) -> Result<Sheet> {
     let mut header = Header { format, named: true, ..Header::default() };
-    split_runs(&mut variables.arrays, format == "mat");
+    split_runs(&mut variables.arrays, format == "mat")?;
+    let decimal = Decimal::stated(options.decimal);
     for variable in variables.arrays.iter().filter(|variable| variable.size() == 1) {
         let mut column = Column::new(Role::Number);
-        variable.runs[0].push(0, &mut column);
+        variable.runs[0].push(0, decimal, &mut column);
         header.scalars.push((variable.name.clone(), column.values[0]));
     }
     let chosen = match picked {
@@ -182,9 +192,12 @@ pub(crate) fn sheet(
     let mut placed = Vec::new();
     for variable in chosen {
         match [across, !across].into_iter().find(|&across| variable.fits(across, &lengths)) {
-            Some(across) => {
-                placed.push(Placed { channels: variable.channels(across), variable, across })
-            }
+            Some(across) => placed.push(Placed {
+                channels: variable.channels(across),
+                variable,
+                across,
+                decimal,
+            }),
             None if variable.size() > 1 => left_out.push(variable.name),
             None => {}
         }
@@ -202,6 +215,7 @@ pub(crate) fn sheet(
             variable,
             across: false,
             channels: 1,
+            decimal,
         }));
     }
     header.left_out = left_out;
@@ -223,7 +237,7 @@ pub(crate) fn sheet(
                 (false, _) => format!("{own}[{channel}]"),
             };
             let mut column = Column::new(Role::Time);
-            placed.fill(channel, &lengths, PREVIEW, &mut column);
+            placed.fill(channel, &lengths, PREVIEW, &mut column)?;
             header.columns.push(Heading {
                 name: full[structure.len()..].to_owned(),
                 alias: Some(if placed.channels == 1 && structure.is_empty() {
@@ -233,7 +247,7 @@ pub(crate) fn sheet(
                 }),
                 unit: None,
                 preview: column.values,
-                dates: matches!(*placed.variable.runs[0].values, Values::Integers(_, Some(_))),
+                dates: matches!(placed.variable.runs[0].values.kind, Kind::Ticks(_)),
             });
         }
     }
@@ -245,34 +259,45 @@ pub(crate) fn sheet(
 }
 
 impl Placed {
-    fn fill(&self, channel: usize, lengths: &[usize], most: usize, column: &mut Column) {
+    fn fill(
+        &self,
+        channel: usize,
+        lengths: &[usize],
+        most: usize,
+        column: &mut Column,
+    ) -> Result<()> {
         for (array, &rows) in self.variable.runs.iter().cycle().zip(lengths) {
             let (samples, channels) =
                 array.oriented(self.across, self.channels).unwrap_or_default();
             for row in 0..rows.min(most - column.values.len()) {
                 match row < samples.0 {
-                    true => array.push(row * samples.1 + channel * channels.1, column),
+                    true => {
+                        array.push(row * samples.1 + channel * channels.1, self.decimal, column)
+                    }
                     false => column.push_blank(),
                 }
+                limits::RUNS.check(column.labels.len())?;
             }
         }
+        Ok(())
     }
 }
 
 fn load(placed: &[Placed], lengths: &[usize], roles: &[Option<Role>]) -> Result<Table> {
     let rows: usize = lengths.iter().sum();
-    limits::VALUES.check(rows * roles.iter().flatten().count())?;
-    let mut table = Table { rows, columns: Column::for_roles(roles), ..Table::default() };
+    let mut table = Table::with_room(rows, roles)?;
     let channels =
         placed.iter().flat_map(|placed| (0..placed.channels).map(move |channel| (placed, channel)));
     for (((placed, channel), column), _) in
         channels.zip(&mut table.columns).zip(roles).filter(|(_, role)| role.is_some())
     {
-        placed.fill(channel, lengths, usize::MAX, column);
+        placed.fill(channel, lengths, usize::MAX, column)?;
     }
     if lengths.len() > 1 {
-        table.parts =
-            lengths.iter().enumerate().flat_map(|(run, &rows)| vec![run as f64; rows]).collect();
+        memory::reserve(&mut table.parts, rows)?;
+        for (run, &rows) in lengths.iter().enumerate() {
+            table.parts.extend(std::iter::repeat_n(run as f64, rows));
+        }
     }
     Ok(table)
 }

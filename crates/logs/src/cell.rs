@@ -7,11 +7,23 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 
 /// How a table writes its numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Decimal {
-    #[default]
     Point,
     Comma,
+    /// A point, where nothing vouches for it: `2,648` is then no number.
+    Unsettled,
+}
+
+impl Decimal {
+    /// The mark that `data.decimal` states.
+    pub fn stated(mark: Option<char>) -> Self {
+        match mark {
+            Some(',') => Self::Comma,
+            Some(_) => Self::Point,
+            None => Self::Unsettled,
+        }
+    }
 }
 
 /// A number as a whole part and a rest, which holds a 19-digit stamp exactly.
@@ -90,12 +102,15 @@ pub(crate) fn is_blank(cell: &str) -> bool {
 
 /// A number in the form that Rust parses: without digit grouping, and with a point.
 fn plain(cell: &str, decimal: Decimal) -> Option<Cow<'_, str>> {
-    if decimal == Decimal::Point
+    if decimal != Decimal::Comma
         && cell.bytes().all(|b| b.is_ascii_digit() || b"+-.eE".contains(&b))
     {
         return Some(cell.into());
     }
-    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    if decimal == Decimal::Unsettled && cell.contains(',') && !cell.contains('.') {
+        return None;
+    }
+    let (mark, other) = if decimal == Decimal::Comma { (',', '.') } else { ('.', ',') };
     let cell = cell.trim_start_matches('\'').replace(['−', '–'], "-");
     let (whole, fraction) = cell.split_once(mark).map_or((&*cell, None), |(a, b)| (a, Some(b)));
     let groups: Vec<&str> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
@@ -104,7 +119,9 @@ fn plain(cell: &str, decimal: Decimal) -> Option<Cow<'_, str>> {
     {
         let first = first.trim_start_matches(['-', '+']);
         let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
-        if !leads || others.iter().any(|group| group.len() != 3) {
+        let is_thousands =
+            |group: &&str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
+        if !leads || !others.iter().all(is_thousands) {
             return None;
         }
     }
@@ -122,7 +139,7 @@ pub(crate) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
 #[inline]
 pub(crate) fn quick_number(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let cell = cell.trim_ascii();
-    if decimal == Decimal::Point {
+    if decimal != Decimal::Comma {
         return fast_float2::parse(cell).ok();
     }
     let mut buffer = [0; 40];

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use crate::cell::{self, Decimal, Exact};
+use crate::error::Result;
+use crate::{limits, memory};
 
 /// What a column is loaded as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,7 +135,7 @@ impl Column {
     }
 
     /// Adds the rows of a column that was filled apart.
-    pub(crate) fn append(&mut self, mut later: Self) {
+    pub(crate) fn append(&mut self, mut later: Self) -> Result<()> {
         if let Some(theirs) = later.origin {
             let ours = *self.origin.get_or_insert(theirs);
             let shift = Exact { whole: theirs, rest: 0.0 }.minus(ours);
@@ -148,6 +150,8 @@ impl Column {
         let first_text = later.first_text.map(|(row, text)| (row + self.values.len(), text));
         self.first_text = self.first_text.take().or(first_text);
         self.text_cells += later.text_cells;
+        memory::grow(&mut self.values, later.values.len())?;
         self.values.extend(later.values);
+        limits::RUNS.check(self.labels.len())
     }
 }

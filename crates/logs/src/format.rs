@@ -12,7 +12,7 @@ use crate::find::Log;
 use crate::options::ReadOptions;
 use crate::table::Sheet;
 use crate::wording::quoted;
-use crate::{arrays, guard, limits, matlab, numpy, parquet, text, xlsx};
+use crate::{arrays, guard, limits, matlab, memory, numpy, parquet, text, xlsx};
 
 const UNPACK: &str = "unpack it first";
 
@@ -100,6 +100,7 @@ pub fn open(log: &Log, options: &ReadOptions) -> Result<Sheet> {
     }
     let whole = || {
         limits::UNPACKED.check(about.len())?;
+        memory::require(about.len() as usize)?;
         std::fs::read(path).map_err(DataError::io)
     };
     let one_table = || match variable {
@@ -110,10 +111,10 @@ pub fn open(log: &Log, options: &ReadOptions) -> Result<Sheet> {
     };
     let mut sheet = if start.starts_with(b"PAR1") {
         one_table()?;
-        parquet::open(path)?
+        parquet::open(path, options)?
     } else if start.starts_with(b"\x93NUMPY") {
         one_table()?;
-        arrays::sheet("npy", numpy::read_npy(&whole()?, "")?, None, options)?
+        arrays::sheet("npy", numpy::read_npy(whole()?, "")?, None, options)?
     } else if matlab::is_mat_file(&start) {
         arrays::sheet("mat", matlab::read(&whole()?)?, variable, options)?
     } else if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
@@ -141,11 +142,14 @@ fn explain_markup(error: DataError, start: &[u8]) -> DataError {
 fn open_archive(path: &Path, variable: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
     let mut archive =
         guard::library("zip", || Ok(ZipArchive::new(BufReader::new(File::open(path)?))?))?;
-    let (mut names, mut size) = (Vec::new(), 0_u64);
+    let (mut names, mut size, mut strings) = (Vec::new(), 0_u64, 0);
     for index in 0..archive.len() {
         guard::library("zip", || {
             let entry = archive.by_index_raw(index)?;
             size = size.saturating_add(entry.size());
+            if entry.name_raw().ends_with(b"sharedStrings.xml") {
+                strings = entry.size();
+            }
             names.push(String::from_utf8_lossy(entry.name_raw()).into_owned());
             Ok(())
         })?;
@@ -153,6 +157,8 @@ fn open_archive(path: &Path, variable: Option<&str>, options: &ReadOptions) -> R
     limits::UNPACKED.check(size)?;
     let has = |ending: &str| names.iter().any(|name| name.ends_with(ending));
     if has("workbook.xml") {
+        // The workbook's reader holds its shared strings, each with a header of its own.
+        memory::require((size + 4 * strings).try_into().unwrap_or(usize::MAX))?;
         // The workbook's reader trusts no size, so the stated ones are proved first.
         (0..archive.len())
             .try_for_each(|index| unpack(&mut archive, index, &mut std::io::sink()))?;

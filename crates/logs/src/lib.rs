@@ -30,6 +30,7 @@ mod guard;
 mod header;
 pub mod limits;
 mod matlab;
+pub mod memory;
 pub mod names;
 mod numpy;
 mod options;
@@ -38,6 +39,7 @@ mod rename;
 mod table;
 mod text;
 pub mod units;
+mod values;
 pub mod wording;
 mod xlsx;
 

@@ -17,8 +17,21 @@ pub(crate) const COLUMNS: Limit = Limit { most: 16_384, what: "columns" };
 /// Cells and fields of a MAT file.
 pub(crate) const ARRAYS: Limit = Limit { most: 1 << 22, what: "arrays" };
 pub(crate) const LINE: Limit = Limit { most: 16 << 20, what: "bytes in a line" };
-/// Rows times columns used, before and after resampling.
-pub const VALUES: Limit = Limit { most: 1 << 30, what: "values in the columns used" };
+/// Rows of one log, before and after resampling: 18 hours at 1 kHz.
+pub(crate) const ROWS: Limit = Limit { most: 1 << 26, what: "rows" };
+/// Rows times columns used: 4 GiB as `f64`, and more than a CSV file of 1 GiB can hold.
+pub(crate) const VALUES: Limit = Limit { most: 1 << 29, what: "values in the columns used" };
+/// Runs in one log, or stretches between the gaps of one run.
+pub const RUNS: Limit = Limit { most: 1 << 20, what: "runs" };
+
+/// Holds a table's size to the bounds on rows and on values.
+///
+/// # Errors
+/// If it is over either.
+pub fn check_table(rows: usize, columns: usize) -> Result<()> {
+    ROWS.check(rows)?;
+    VALUES.check(rows.saturating_mul(columns))
+}
 
 impl Limit {
     /// Holds a count to the bound.

@@ -5,18 +5,22 @@
 
 use std::collections::HashMap;
 use std::io::Read;
+use std::rc::Rc;
 
 use flate2::read::ZlibDecoder;
 
 use crate::array::Array;
 use crate::arrays::{Variable, Variables};
-use crate::binary::{self, word};
+use crate::binary::word;
 use crate::error::{DataError, Result};
-use crate::{guard, limits};
+use crate::values::{Kind, Values};
+use crate::{guard, limits, memory};
 
 const HEADER: usize = 128;
 const MATRIX: u64 = 14;
 const COMPRESSED: u64 = 15;
+/// Enough of a variable for its class and its shape.
+const OPENING: u64 = 512;
 const DEEPEST: usize = 16;
 const COMPLEX_FLAG: u64 = 0x800;
 
@@ -46,7 +50,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Variables> {
     let mut unpacked = 0;
     while !rest.iter().all(|byte| *byte == 0) {
         let (mut kind, mut body) = walk.element(&mut rest)?;
-        let mut inflated = Vec::new();
+        let mut inflated;
         if kind == COMPRESSED {
             let mut stream = ZlibDecoder::new(body);
             let mut tag = [0; 8];
@@ -54,11 +58,15 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Variables> {
             let size = word(&tag[4..], walk.big_endian);
             unpacked += size;
             limits::UNPACKED.check(unpacked)?;
+            inflated = memory::for_inflating(size, body.len() as u64)?;
+            let mut inflate = |count: u64, to: &mut Vec<u8>| {
+                let read = stream.by_ref().take(count).read_to_end(to);
+                read.map_err(|error| damaged(&error.to_string()))
+            };
+            let opening = inflate(size.min(OPENING), &mut inflated)? as u64;
+            walk.check_shape(&inflated)?;
             // Reading past the end has the checksum tested.
-            stream
-                .take(size + 8)
-                .read_to_end(&mut inflated)
-                .map_err(|error| damaged(&error.to_string()))?;
+            inflate(size + 8 - opening, &mut inflated)?;
             (kind, body) = (word(&tag[..4], walk.big_endian), &inflated);
         }
         if kind != MATRIX {
@@ -104,6 +112,16 @@ impl Walk {
             .take(64)
             .map(|bytes| word(bytes, self.big_endian))
             .collect())
+    }
+
+    /// Refuses a variable that is over the limit on rows, from its first bytes.
+    fn check_shape(&self, mut opening: &[u8]) -> Result<()> {
+        let class = self.words(&mut opening).ok().and_then(|flags| Some(flags.first()? & 0xff));
+        if !matches!(class, Some(6..=15)) {
+            return Ok(());
+        }
+        let shape = self.words(&mut opening).unwrap_or_default();
+        shape.into_iter().try_for_each(|length| limits::ROWS.check(length))
     }
 
     fn skip(&mut self, name: &str, what: &'static str) -> Result<()> {
@@ -167,13 +185,26 @@ impl Walk {
             9 | 12 | 13 => 8,
             _ => return Err(damaged("a variable's numbers have no known type")),
         };
-        let items = bytes.chunks_exact(size);
-        let values = match kind {
-            _ if items.len() as u64 != count => None,
-            7 | 9 => binary::floats(items, size, self.big_endian),
-            _ => binary::integers(items, size, self.big_endian, matches!(kind, 1 | 3 | 5 | 12)),
+        if (bytes.len() / size) as u64 != count {
+            return Err(damaged("a variable's values do not fill its shape"));
+        }
+        let kind = match kind {
+            7 | 9 => Kind::Float,
+            1 | 3 | 5 | 12 => Kind::Signed,
+            _ => Kind::Unsigned,
         };
-        let values = values.ok_or_else(|| damaged("a variable's values do not fill its shape"))?;
+        let mut own = Vec::new();
+        memory::reserve(&mut own, bytes.len())?;
+        own.extend_from_slice(bytes);
+        let values = Values {
+            bytes: Rc::new(own),
+            start: 0,
+            record_size: size,
+            items_per_record: 1,
+            width: size,
+            kind,
+            big_endian: self.big_endian,
+        };
         let shape: Vec<usize> = shape.iter().map(|&length| length as usize).collect();
         let variables = &mut self.found.arrays;
         let place = *self.places.entry(name.to_owned()).or_insert_with(|| {

@@ -1,12 +1,15 @@
 //! NPY and NPZ files. Pickled arrays are never loaded.
 
+use std::rc::Rc;
+
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar, TypeStr};
 
-use crate::archive::{Archive, unpack};
-use crate::array::{Array, Values};
+use crate::archive::{self, Archive};
+use crate::array::Array;
 use crate::arrays::{Variable, Variables};
-use crate::error::Result;
-use crate::{binary, guard, limits};
+use crate::error::{DataError, Result};
+use crate::values::{Kind, Values};
+use crate::{guard, limits};
 
 /// NumPy's own bound on a header is 10 kB; this leaves room for many named fields.
 const LONGEST_HEADER: usize = 1 << 18;
@@ -19,17 +22,21 @@ pub(crate) fn read_npz(archive: &mut Archive, names: &[String]) -> Result<Variab
         else {
             continue;
         };
-        let mut bytes = Vec::new();
-        unpack(archive, index, &mut bytes)?;
-        let found = read_npy(&bytes, name)?;
+        // An array that is over a limit is refused before it is unpacked.
+        read_header(&archive::peek(archive, index, 12 + LONGEST_HEADER)?)?;
+        let found = read_npy(archive::unpacked(archive, index)?, name)?;
         all.arrays.extend(found.arrays);
         all.unusable.extend(found.unusable);
     }
     Ok(all)
 }
 
-pub(crate) fn read_npy(bytes: &[u8], name: &str) -> Result<Variables> {
-    let damaged = |cause: &str| guard::damaged("NumPy", cause);
+fn damaged(cause: &str) -> DataError {
+    guard::damaged("NumPy", cause)
+}
+
+/// The header at the start of `bytes`, and where the values start.
+fn read_header(bytes: &[u8]) -> Result<(NpyHeader, usize)> {
     let length = match *bytes {
         [_, _, _, _, _, _, 1, _, a, b, ..] => usize::from(u16::from_le_bytes([a, b])),
         [_, _, _, _, _, _, _, _, a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]) as usize,
@@ -46,20 +53,27 @@ pub(crate) fn read_npy(bytes: &[u8], name: &str) -> Result<Variables> {
     }
     let mut data = bytes;
     let header = guard::library("NumPy", || Ok(NpyHeader::from_reader(&mut data)?))?;
+    let record_size = header.dtype().num_bytes().unwrap_or(0) as u64;
+    let total = header.shape().iter().try_fold(record_size, |total, n| total.checked_mul(*n));
+    limits::UNPACKED.check(total.ok_or_else(|| damaged("its shape is impossible"))?)?;
+    header.shape().iter().try_for_each(|&length| limits::ROWS.check(length))?;
+    Ok((header, bytes.len() - data.len()))
+}
+
+pub(crate) fn read_npy(bytes: Vec<u8>, name: &str) -> Result<Variables> {
+    let (header, start) = read_header(&bytes)?;
+    let bytes = Rc::new(bytes);
     let mut found = Variables::default();
     let shown = if name.is_empty() { "the array" } else { name };
     let Some(size) = header.dtype().num_bytes().filter(|_| !header.uses_pickled_array()) else {
         found.unusable.push((shown.into(), "pickled Python objects, which are never loaded"));
         return Ok(found);
     };
-    let total =
-        header.shape().iter().try_fold(size as u64, |total, length| total.checked_mul(*length));
-    let total = total.ok_or_else(|| damaged("its shape is impossible"))?;
-    limits::UNPACKED.check(total)?;
-    let data = data
-        .get(..total as usize)
-        .ok_or_else(|| damaged("it has fewer values than its shape says"))?;
-    if data.is_empty() {
+    let total = header.shape().iter().fold(size, |total, length| total * *length as usize);
+    if bytes.len() - start < total {
+        return Err(damaged("it has fewer values than its shape says"));
+    }
+    if total == 0 {
         found.unusable.push((shown.into(), "no values"));
         return Ok(found);
     }
@@ -84,18 +98,26 @@ pub(crate) fn read_npy(bytes: &[u8], name: &str) -> Result<Variables> {
             DType::Array(count, inner) if !by_columns => (count as usize, *inner),
             other => (1, other),
         };
-        let DType::Plain(kind) = dtype else { continue };
+        let DType::Plain(plain) = dtype else { continue };
         let Some(width) = place.len().checked_div(count).filter(|width| *width > 0) else {
             continue;
         };
-        let items =
-            data.chunks_exact(size).flat_map(|record| record[place.clone()].chunks_exact(width));
-        match decode(items, &kind) {
-            Some(values) => {
+        let big_endian = plain.endianness() == Endianness::Big;
+        match kind_of(&plain).filter(|kind| kind.has_width(width)) {
+            Some(kind) => {
+                let values = Values {
+                    bytes: bytes.clone(),
+                    start: start + place.start,
+                    record_size: size,
+                    items_per_record: count,
+                    width,
+                    kind,
+                    big_endian,
+                };
                 let array = Array::new(values, &[&shape[..], &[count]].concat(), by_columns);
                 found.arrays.push(Variable { name, runs: vec![array] });
             }
-            None if kind.type_char() == TypeChar::RawData => {}
+            None if plain.type_char() == TypeChar::RawData => {}
             None => found.unusable.push((
                 if name.is_empty() { shown.into() } else { name },
                 "complex numbers or an unusual type",
@@ -105,38 +127,20 @@ pub(crate) fn read_npy(bytes: &[u8], name: &str) -> Result<Variables> {
     Ok(found)
 }
 
-fn decode<'a>(items: impl Iterator<Item = &'a [u8]>, kind: &TypeStr) -> Option<Values> {
-    let big = kind.endianness() == Endianness::Big;
-    let text = |text: String| text.trim_end_matches('\0').to_owned();
-    let size = kind.size_field() as usize;
-    match kind.type_char() {
-        TypeChar::Float => binary::floats(items, size, big),
-        TypeChar::Int => binary::integers(items, size, big, true),
-        TypeChar::Uint | TypeChar::Bool => binary::integers(items, size, big, false),
-        TypeChar::DateTime | TypeChar::TimeDelta => {
-            let per_second = match kind.time_units()? {
-                TimeUnits::Second => 1,
-                TimeUnits::Millisecond => 1_000,
-                TimeUnits::Microsecond => 1_000_000,
-                TimeUnits::Nanosecond => 1_000_000_000,
-                _ => return None,
-            };
-            Some(Values::Integers(
-                items.map(|item| binary::word(item, big) as i64).collect(),
-                Some(per_second),
-            ))
-        }
-        TypeChar::ByteStr => Some(Values::Text(
-            items.map(|item| text(String::from_utf8_lossy(item).into())).collect(),
-        )),
-        TypeChar::UnicodeStr => {
-            let chars = |item: &[u8]| {
-                item.chunks_exact(4)
-                    .filter_map(|c| char::from_u32(binary::word(c, big) as u32))
-                    .collect()
-            };
-            Some(Values::Text(items.map(|item| text(chars(item))).collect()))
-        }
-        _ => None,
-    }
+fn kind_of(plain: &TypeStr) -> Option<Kind> {
+    Some(match plain.type_char() {
+        TypeChar::Float => Kind::Float,
+        TypeChar::Int => Kind::Signed,
+        TypeChar::Uint | TypeChar::Bool => Kind::Unsigned,
+        TypeChar::DateTime | TypeChar::TimeDelta => Kind::Ticks(match plain.time_units()? {
+            TimeUnits::Second => 1,
+            TimeUnits::Millisecond => 1_000,
+            TimeUnits::Microsecond => 1_000_000,
+            TimeUnits::Nanosecond => 1_000_000_000,
+            _ => return None,
+        }),
+        TypeChar::ByteStr => Kind::Utf8,
+        TypeChar::UnicodeStr => Kind::Utf32,
+        _ => return None,
+    })
 }

@@ -14,15 +14,17 @@ use crate::cell::{Decimal, Exact};
 use crate::column::{Column, Role};
 use crate::error::DataError;
 use crate::header::{Header, Heading, PREVIEW};
+use crate::options::ReadOptions;
 use crate::table::{Sheet, Table};
-use crate::{binary, guard, limits};
+use crate::{binary, guard, limits, memory};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Rows decoded at a time.
 const BATCH: usize = 4096;
 
-pub(crate) fn open(path: &Path) -> std::result::Result<Sheet, DataError> {
+pub(crate) fn open(path: &Path, options: &ReadOptions) -> std::result::Result<Sheet, DataError> {
+    let mark = Decimal::stated(options.decimal);
     guard::library("Parquet", || {
         let file = SerializedFileReader::new(File::open(path)?)?;
         check(&file)?;
@@ -31,7 +33,7 @@ pub(crate) fn open(path: &Path) -> std::result::Result<Sheet, DataError> {
         for (index, leaf) in
             file.metadata().file_metadata().schema_descr().columns().iter().enumerate()
         {
-            let mut sink = Sink { columns: vec![Some(Column::new(Role::Time))], grows: true };
+            let mut sink = Sink { columns: vec![Some(Column::new(Role::Time))], grows: true, mark };
             read(&file, index, PREVIEW, &mut sink)?;
             let listed = leaf.max_rep_level() > 0;
             let wrapper = |part: &&String| {
@@ -54,8 +56,9 @@ pub(crate) fn open(path: &Path) -> std::result::Result<Sheet, DataError> {
             limits::COLUMNS.check(header.columns.len())?;
         }
         name_durations(&file, &mut header);
-        let loader =
-            move |roles: &[Option<Role>]| guard::library("Parquet", || load(&file, &widths, roles));
+        let loader = move |roles: &[Option<Role>]| {
+            guard::library("Parquet", || load(&file, &widths, roles, mark))
+        };
         Ok(Sheet { header, loader: Box::new(loader) })
     })
 }
@@ -83,7 +86,14 @@ fn name_durations(file: &SerializedFileReader<File>, header: &mut Header) {
 
 fn check(file: &SerializedFileReader<File>) -> Result<()> {
     limits::COLUMNS.check(file.metadata().file_metadata().schema_descr().num_columns())?;
-    for chunk in file.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+    let groups = file.metadata().row_groups().iter();
+    let chunks = groups.flat_map(|group| group.columns().iter().map(|c| (group.num_rows(), c)));
+    for (rows, chunk) in chunks {
+        if chunk.num_values() < rows {
+            return Err("a column has fewer rows than the table".into());
+        }
+        limits::ROWS.check(rows.max(0))?;
+        limits::COLUMNS.check(chunk.num_values().max(0) / rows.max(1))?;
         limits::UNPACKED.check(chunk.uncompressed_size().max(0))?;
         let codec = chunk.compression();
         if !matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_))
@@ -101,18 +111,18 @@ fn check(file: &SerializedFileReader<File>) -> Result<()> {
 fn load(
     file: &SerializedFileReader<File>,
     widths: &[usize],
-    mut roles: &[Option<Role>],
+    roles: &[Option<Role>],
+    mark: Decimal,
 ) -> Result<Table> {
     let groups = file.metadata().row_groups().iter();
     let rows =
         groups.fold(0_usize, |rows, group| rows.saturating_add(group.num_rows().max(0) as usize));
-    limits::VALUES.check(rows.saturating_mul(roles.iter().flatten().count().max(1)))?;
-    let mut table = Table { rows, ..Table::default() };
+    let mut table = Table::with_room(rows, roles)?;
+    let mut empty = std::mem::take(&mut table.columns).into_iter().zip(roles);
     for (index, &width) in widths.iter().enumerate() {
-        let own = roles.split_off(..width).unwrap_or_default();
-        let mut sink =
-            Sink { columns: own.iter().map(|role| role.map(Column::new)).collect(), grows: false };
-        if own.iter().any(Option::is_some) && read(file, index, rows, &mut sink)? != rows {
+        let own = empty.by_ref().take(width).map(|(column, role)| role.map(|_| column));
+        let mut sink = Sink { columns: own.collect(), grows: false, mark };
+        if sink.columns.iter().any(Option::is_some) && read(file, index, rows, &mut sink)? != rows {
             return Err("a column has fewer rows than the table".into());
         }
         table.columns.extend(sink.columns.into_iter().map(Option::unwrap_or_default));
@@ -125,6 +135,8 @@ struct Sink {
     columns: Vec<Option<Column>>,
     /// Whether a longer list adds columns.
     grows: bool,
+    /// The decimal mark of numbers that are stored as text.
+    mark: Decimal,
 }
 
 fn ticks_per_second(leaf: &ColumnDescriptor) -> Option<i64> {
@@ -155,6 +167,7 @@ fn read(
         Some(scale) => column.push_number(value as f64 / scale),
         None => column.push_exact(Exact::from_ticks(value, per_second)),
     };
+    let mark = sink.mark;
     let bytes = |bytes: &[u8], column: &mut Column| match (decimal, bytes) {
         (Some(scale), [first, rest @ ..]) => {
             let digits = rest
@@ -165,7 +178,7 @@ fn read(
         (_, &[low, high]) if leaf.logical_type_ref() == Some(&LogicalType::Float16) => {
             column.push_single(binary::half(u16::from_le_bytes([low, high])));
         }
-        _ => column.push_text(bytes, Decimal::Point),
+        _ => column.push_text(bytes, mark),
     };
     let unsigned = leaf.converted_type() == ConvertedType::UINT_32;
     let mut rows = 0;
@@ -173,6 +186,10 @@ fn read(
         if rows == most {
             break;
         }
+        // A chunk may be a single page, which is unpacked whole.
+        memory::require(
+            file.metadata().row_group(group).column(index).uncompressed_size().max(0) as usize
+        )?;
         let mut job = Job { leaf: &leaf, sink, rows: &mut rows, most };
         match file.get_row_group(group)?.get_column_reader(index)? {
             ColumnReader::BoolColumnReader(reader) => job.run(reader, |v, c| whole((*v).into(), c)),
@@ -240,6 +257,7 @@ impl Job<'_> {
                     }
                 }
             }
+            columns.iter().flatten().try_for_each(|c| limits::RUNS.check(c.labels.len()))?;
             definitions.clear();
             repetitions.clear();
             values.clear();

@@ -3,6 +3,7 @@
 use crate::column::{Column, Role};
 use crate::error::Result;
 use crate::header::Header;
+use crate::{limits, memory};
 
 type Loader = Box<dyn FnOnce(&[Option<Role>]) -> Result<Table>>;
 
@@ -38,8 +39,25 @@ pub struct Table {
     pub parts: Vec<f64>,
     /// Where in the file each row is.
     pub places: Places,
+    /// In a table without a [`Role::Time`] column, the rows that follow blank ones, each with the
+    /// number of samples that those stand for. Blank rows that are only layout are not listed.
+    pub missing_before: Vec<(usize, usize)>,
     /// Rows that were left out, and why.
     pub warnings: Vec<String>,
+}
+
+impl Table {
+    /// A table with memory set aside for the columns that have a role, if it is within the limits.
+    pub(crate) fn with_room(rows: usize, roles: &[Option<Role>]) -> Result<Self> {
+        let used = roles.iter().flatten().count();
+        limits::check_table(rows, used)?;
+        let mut columns = Column::for_roles(roles);
+        for (column, _) in columns.iter_mut().zip(roles).filter(|(_, role)| role.is_some()) {
+            memory::reserve(&mut column.values, rows)?;
+        }
+        memory::require_workspace(rows, used)?;
+        Ok(Self { rows, columns, ..Self::default() })
+    }
 }
 
 /// Where in the file each row is.
@@ -52,7 +70,7 @@ pub struct Places {
 }
 
 impl Places {
-    fn number(&self, row: usize) -> usize {
+    pub(crate) fn number(&self, row: usize) -> usize {
         match self.jumps.partition_point(|jump| jump.0 <= row).checked_sub(1) {
             Some(last) => self.jumps[last].1 + row - self.jumps[last].0,
             None => row + 1,

@@ -12,7 +12,7 @@ use crate::header::Header;
 use crate::options::ReadOptions;
 use crate::table::Sheet;
 use crate::wording::{listed, quoted};
-use crate::{guard, limits, text};
+use crate::{guard, limits, memory, text};
 
 /// The picked sheet, or else the first that holds a table of numbers with rows to spare.
 pub(crate) fn open(path: &Path, picked: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
@@ -30,7 +30,8 @@ pub(crate) fn open(path: &Path, picked: Option<&str>, options: &ReadOptions) -> 
     let wanted =
         names.iter().filter(|name| picked.is_none_or(|picked| picked.eq_ignore_ascii_case(name)));
     for (place, name) in wanted.enumerate() {
-        let (rendered, columns) = guard::library("xlsx", || render(&mut book, name))?;
+        let (rendered, columns) =
+            guard::library("xlsx", || render(&mut book, name, options.decimal))?;
         let left_out =
             names.iter().filter(|other| picked.is_none() && *other != name).cloned().collect();
         let header = Header { format: "xlsx", left_out, ..Header::default() };
@@ -47,7 +48,11 @@ pub(crate) fn open(path: &Path, picked: Option<&str>, options: &ReadOptions) -> 
 }
 
 /// A sheet with tabs between its cells and each row on the line of its number, and its width.
-fn render(book: &mut Xlsx<BufReader<File>>, name: &str) -> Result<(Vec<u8>, u32), Box<dyn Error>> {
+fn render(
+    book: &mut Xlsx<BufReader<File>>,
+    name: &str,
+    decimal: Option<char>,
+) -> Result<(Vec<u8>, u32), Box<dyn Error>> {
     let Ok(mut cells) = book.worksheet_cells_reader(name) else { return Ok((Vec::new(), 0)) };
     let (mut text, mut at, mut width) = (Vec::new(), (0, 0), 0);
     while let Some(cell) = cells.next_cell()? {
@@ -55,7 +60,7 @@ fn render(book: &mut Xlsx<BufReader<File>>, name: &str) -> Result<(Vec<u8>, u32)
         let value = match cell.get_value() {
             DataRef::Empty => continue,
             DataRef::Int(value) => value.to_string(),
-            DataRef::Float(value) => format!("{value:?}").trim_end_matches(".0").to_owned(),
+            DataRef::Float(value) => number(*value, decimal),
             DataRef::Bool(value) => u8::from(*value).to_string(),
             DataRef::Error(_) => "#N/A".into(),
             DataRef::DateTime(date) => {
@@ -76,14 +81,27 @@ fn render(book: &mut Xlsx<BufReader<File>>, name: &str) -> Result<(Vec<u8>, u32)
             return Err("its cells are out of order".into());
         }
         limits::COLUMNS.check(u64::from(column) + 1)?;
-        limits::UNPACKED.check(text.len() + (row - at.0) as usize + value.len())?;
+        limits::ROWS.check(row)?;
         let tabs = if row > at.0 { column } else { column - at.1 };
+        let added = (row - at.0 + tabs) as usize + value.len();
+        limits::UNPACKED.check(text.len() + added)?;
+        memory::grow(&mut text, added)?;
         text.extend(std::iter::repeat_n(b'\n', (row - at.0) as usize));
         text.extend(std::iter::repeat_n(b'\t', tabs as usize));
         text.extend(value.as_bytes());
         (at, width) = ((row, column), width.max(column + 1));
     }
     Ok((text, width))
+}
+
+/// A number with the table's decimal mark, and never with the three decimals that could be taken
+/// for thousands.
+fn number(value: f64, decimal: Option<char>) -> String {
+    let mut text = format!("{value:?}").trim_end_matches(".0").to_owned();
+    if text.split_once('.').is_some_and(|(_, rest)| rest.len() == 3 && !rest.contains('e')) {
+        text.push('0');
+    }
+    if decimal == Some(',') { text.replace('.', ",") } else { text }
 }
 
 fn plain(words: &str) -> String {

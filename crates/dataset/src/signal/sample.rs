@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cotangent_logs::wording::rounded;
-use cotangent_logs::{DataError, ErrorKind, Result, limits};
+use cotangent_logs::{DataError, ErrorKind, Result, limits, memory};
 use cotangent_state::{BlockKind, Frame};
 use nalgebra::{Quaternion, Vector3};
 use rayon::prelude::*;
@@ -41,6 +41,19 @@ impl Grid {
         }
         let gap = max_gap.unwrap_or((GAP_PERIODS * cadence.period).max(2.0 * step));
         Ok(Self { step, factor: (ratio - 0.1).ceil().max(1.0) as usize, gap, delay, cadence })
+    }
+
+    /// Refuses a log that would be over the limits once it is resampled.
+    pub fn check_log(&self, columns: usize) -> Result<()> {
+        self.check_size(self.cadence.duration / self.fine_step(), columns)
+    }
+
+    fn check_size(&self, samples: f64, columns: usize) -> Result<()> {
+        limits::check_table(samples as usize, columns).map_err(|error| {
+            error
+                .at(format!("resampled to {} s", rounded(self.step)))
+                .with_help("set a longer data.step, or keep less of the log with data.crop")
+        })
     }
 
     fn fine_step(&self) -> f64 {
@@ -96,7 +109,12 @@ pub(crate) fn sample(
     pieces.retain(|rows| fine_count(rows) > grid.factor);
     tally.unused += time.len() - pieces.iter().map(Range::len).sum::<usize>();
     let samples: f64 = pieces.iter().map(|rows| fine_count(rows) as f64).sum();
-    limits::VALUES.check((samples * run.channels.len() as f64) as u64)?;
+    limits::RUNS.check(pieces.len())?;
+    grid.check_size(samples, run.channels.len())?;
+
+    // The resampled columns and their copy in rows take the place of the log's.
+    let added = (samples as usize).saturating_sub(time.len());
+    memory::require_workspace(samples as usize + added, run.channels.len())?;
 
     let unbroken = matches!(&pieces[..], [rows] if rows.len() == time.len());
     let exact = unbroken && grid.factor == 1 && lies_on_grid(&time, step);

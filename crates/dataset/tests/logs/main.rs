@@ -1,6 +1,7 @@
 //! Reading logs through the public interface.
 
 mod binary;
+mod blanks;
 mod damage;
 mod propose;
 mod real;

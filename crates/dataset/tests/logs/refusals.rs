@@ -1,6 +1,6 @@
 //! Bad input is refused with its place and its cause.
 
-use cotangent_dataset::{ErrorKind, Reader, find_logs};
+use cotangent_dataset::{ErrorKind, Reader};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -98,32 +98,13 @@ fn limits_are_refused_by_name() {
     });
     assert_has(refusal(pendulum(wide, "")), &["limit", "columns"]);
     assert_has(refusal(pendulum(swing_csv(9), "data.step = 1e-9")), &["too far from the step"]);
-    assert_has(refusal(pendulum(swing_csv(9), "data.step = -1")), &["data.step", "positive"]);
-}
-
-#[test]
-fn patterns_find_files_in_order_and_literal_names_first() {
-    let folder = tempfile::tempdir().unwrap();
-    let base = folder.path().join("[old]");
-    std::fs::create_dir(&base).unwrap();
-    for name in ["b.csv", "a.csv", "[a].csv", "take#2.csv", ".hidden.csv"] {
-        std::fs::write(base.join(name), "").unwrap();
-    }
-    let found = |patterns: &[&str]| {
-        let logs = find_logs(&patterns.iter().map(|p| p.to_string()).collect::<Vec<_>>(), &base);
-        logs.map(|logs| {
-            logs.iter()
-                .map(|log| log.to_string().rsplit(['/', '\\']).next().unwrap().to_owned())
-                .collect::<Vec<_>>()
-        })
-    };
-    assert_eq!(found(&["b.csv", "*.csv"]).unwrap(), ["b.csv", "[a].csv", "a.csv", "take#2.csv"]);
-    assert_eq!(
-        found(&["[a].csv", "?.csv#Y", "${CARGO_MANIFEST_DIR}/Cargo.t*"]).unwrap(),
-        ["[a].csv", "a.csv#Y", "b.csv#Y", "Cargo.toml"]
+    let slow = lines("t (s),theta,omega,tau\n", 3, |k| format!("{},{k},0,0", k));
+    let sparse = slow + "1e9,3,0,0\n1000000001,4,0,0\n";
+    assert_has(
+        refusal(pendulum(sparse, "data.step = 1\ndata.max_gap = 1e10")),
+        &["resampled to 1 s", "limit", "data.step"],
     );
-    assert_has(refusal(found(&["c.csv"])), &["c.csv", "no such file"]);
-    assert_has(refusal(found(&["${COTANGENT_UNSET}/a.csv"])), &["COTANGENT_UNSET is not set"]);
+    assert_has(refusal(pendulum(swing_csv(9), "data.step = -1")), &["data.step", "positive"]);
 }
 
 #[test]

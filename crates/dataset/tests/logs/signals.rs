@@ -171,6 +171,21 @@ fn a_delay_is_estimated_and_applied() {
 }
 
 #[test]
+fn a_delay_must_leave_most_of_the_inputs_known() {
+    let delayed = |delay: f64| fit(swing_csv(501), &format!("data.delay = {delay}\n{PENDULUM}"));
+    for (delay, unknown) in [(20.0, "100 %"), (-20.0, "100 %"), (9.0, "90 %")] {
+        let error = delayed(delay).unwrap_err();
+        assert_eq!(error.config_key(), Some("data.delay"));
+        assert_has(refusal::<()>(Err(error)), &["data.delay", unknown, "lasts 10 s", "in seconds"]);
+    }
+    assert_has(delayed(2.0).unwrap().1.warnings.concat(), &["data.delay", "20 %"]);
+    let (reader, dataset) = delayed(0.2).unwrap();
+    assert_eq!(dataset.warnings, [""; 0]);
+    assert_eq!(reader.read(&[saved(swing_csv(15)).1]).unwrap().runs[0].len(), 15);
+    assert_has(refusal(reader.read(&[saved(swing_csv(5)).1])), &["data.delay", "100 %"]);
+}
+
+#[test]
 fn a_fast_multi_turn_encoder_keeps_its_turns() {
     let motion = |t: f64| vec![60.0 * t * t, 120.0 * t];
     let text = lines("t,theta,omega,tau\n", 150, |k| {

@@ -214,6 +214,17 @@ fn written_logs_read_back_exactly_and_keep_text_as_text() {
 }
 
 #[test]
+fn writing_a_log_replaces_the_old_file_and_never_writes_into_it() {
+    let dataset = pendulum(swing_csv(9), "").unwrap();
+    let (folder, log) = saved("old");
+    let old = folder.path().join("old.csv");
+    std::fs::hard_link(&log.path, &old).unwrap();
+    write_log(&log.path, &dataset.system, &dataset.runs).unwrap();
+    assert_eq!(std::fs::read_to_string(old).unwrap(), "old");
+    assert_eq!(std::fs::read_to_string(log.path).unwrap().lines().count(), 10);
+}
+
+#[test]
 fn many_short_rows_are_padded_with_a_warning() {
     let text = swing_with("t,theta,omega,tau\n", 80, |k, row| {
         joined(&row[..if k % 10 == 5 { 3 } else { 4 }], ",")

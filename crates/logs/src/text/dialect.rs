@@ -205,23 +205,3 @@ impl Line {
         self.cells.get(index).map_or("", String::as_str)
     }
 }
-
-/// The decimal mark of rows of data. `1,234` alone counts as a fraction, as `1.234` does.
-pub(super) fn recognise_decimal(rows: &[Line]) -> Decimal {
-    let cells = || rows.iter().flat_map(|line| &line.cells);
-    let only = |mark, other| {
-        cells()
-            .filter(|c| cell::number(c, mark).is_some() && cell::number(c, other).is_none())
-            .count()
-    };
-    let (points, commas) =
-        (only(Decimal::Point, Decimal::Comma), only(Decimal::Comma, Decimal::Point));
-    let marked = |mark: char| {
-        cells().any(|cell| cell.contains(mark) && cell::number(cell, Decimal::Point).is_some())
-    };
-    if commas > points || (points == 0 && marked(',') && !marked('.')) {
-        Decimal::Comma
-    } else {
-        Decimal::Point
-    }
-}

@@ -1,7 +1,9 @@
 //! Text tables, recognised by their content.
 
+mod blanks;
 mod blocks;
 mod body;
+mod decimal;
 mod dialect;
 mod names;
 mod open;

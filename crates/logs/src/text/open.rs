@@ -6,23 +6,49 @@ use super::blocks::{Block, Blocks, Source};
 use super::dialect::{self, Line, Separator, is_text, is_value};
 use super::names::{self, Names, Shape};
 use super::rows::{self, Rules};
-use super::{body, preamble};
+use super::{body, decimal, preamble};
 use crate::cell::{self, Decimal};
 use crate::column::{Column, Role};
 use crate::error::{DataError, ErrorKind, Result};
 use crate::header::{Header, Heading, PREVIEW};
 use crate::limits;
 use crate::options::ReadOptions;
-use crate::table::Sheet;
+use crate::table::{Sheet, Table};
+use crate::wording::quoted;
 
 pub(crate) fn open(path: &Path, options: &ReadOptions) -> Result<Sheet> {
     let (source, encoding) = Source::of_file(path, options.encoding.as_deref())?;
     let mut header = Header { format: "text", ..Header::default() };
     if options.encoding.is_none() {
         header.guess("encoding", encoding.name().to_lowercase());
+        // A few symbols such as `µ` can pass for another script, and their unit is then lost.
+        if !encoding.name().starts_with("UTF") && encoding.name() != "windows-1252" {
+            header.flag_guess();
+        }
     }
     let separator = options.separator.as_deref().map(Separator::parse).transpose()?;
-    read(&source, header, separator, options, "line")
+    let mut sheet = read(&source, header, separator, options, "line")?;
+    if options.encoding.is_none() {
+        let load = sheet.loader;
+        sheet.loader = Box::new(|roles| load(roles).and_then(require_legible_labels));
+    }
+    Ok(sheet)
+}
+
+/// The encoding is guessed from the start of a file, and may not fit a name further down. Names
+/// that differ only in a lost letter would then merge.
+fn require_legible_labels(table: Table) -> Result<Table> {
+    for column in &table.columns {
+        let is_garbled = |label: &String| label.contains(char::REPLACEMENT_CHARACTER);
+        let Some(index) = column.labels.iter().position(is_garbled) else { continue };
+        let row = column.values.iter().position(|value| *value == index as f64).unwrap_or(0);
+        let label = quoted(&column.labels[index]);
+        let cause = format!("{label} is not in the encoding that the file starts in");
+        return Err(DataError::new(ErrorKind::Cell, cause)
+            .at(table.places.of(row))
+            .with_help("set data.encoding, such as \"windows-1252\""));
+    }
+    Ok(table)
 }
 
 /// Reads the rows of a spreadsheet, which were written out with `separator` between the cells.
@@ -98,20 +124,13 @@ fn read(
             && (!line.is_comment() || line.number == below[0].number || below[0].is_comment())
     };
     let rows: Vec<Line> = below.iter().filter(is_row).cloned().collect();
-    let decimal = match options.decimal {
-        Some(mark) => {
-            if mark == ',' {
-                Decimal::Comma
-            } else {
-                Decimal::Point
-            }
-        }
-        None => {
-            let found = dialect::recognise_decimal(&rows);
-            header.guess("decimal", if found == Decimal::Comma { "," } else { "." });
-            found
-        }
+    let (decimal, doubts) = match Decimal::stated(options.decimal) {
+        Decimal::Unsettled => decimal::recognise(&rows, source, separator)?,
+        stated => (stated, Vec::new()),
     };
+    if options.decimal.is_none() {
+        header.guess("decimal", if decimal == Decimal::Comma { "," } else { "." });
+    }
     let shape = shape(&rows, separator);
     if shape.used.is_empty() {
         return Err(no_rows(&lines, options));
@@ -132,7 +151,7 @@ fn read(
     for (index, column) in header.columns.iter_mut().enumerate() {
         preview(column, index, &rows, decimal);
     }
-    preamble::apply(above, &mut header);
+    preamble::apply(above, decimal, &mut header);
     if !header.named
         && separator == Separator::SPACE
         && options.columns.is_empty()
@@ -164,7 +183,13 @@ fn read(
         noun,
     };
     head = Block { text: head.text.split_off(below[0].offset), first_line: below[0].number };
-    let loader = move |roles: &[_]| {
+    let loader = move |roles: &[Option<Role>]| {
+        let is_numeric =
+            |index: usize| matches!(roles.get(index), Some(Some(Role::Number | Role::Time)));
+        if let Some(doubt) = doubts.iter().find(|doubt| is_numeric(doubt.column)) {
+            let place = format!("{noun} {}", doubt.line);
+            return Err(doubt.error().at(place).in_column(&rules.names[doubt.column]));
+        }
         let mut table = rows::read(head, blocks, &rules, roles)?;
         table.warnings.extend(padding);
         Ok(table)

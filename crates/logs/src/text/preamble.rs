@@ -40,14 +40,20 @@ fn pairs(lines: &[Line]) -> Vec<(String, String)> {
     pairs
 }
 
-fn period(key: &str, value: &str, (wanted, is_rate): (&str, bool)) -> Option<f64> {
+fn period(
+    key: &str,
+    value: &str,
+    decimal: Decimal,
+    (wanted, is_rate): (&str, bool),
+) -> Option<f64> {
     let (key, key_unit) = crate::units::split_unit(key.trim_end_matches([':', '=']));
     if letters(key) != wanted {
         return None;
     }
     let number = value.trim_end_matches(|c: char| c.is_alphabetic() || c == ' ');
     let unit = Some(value[number.len()..].trim()).filter(|unit| !unit.is_empty()).or(key_unit);
-    let number = cell::number(number, Decimal::Point).or(cell::number(number, Decimal::Comma))?;
+    let marks = [decimal, Decimal::Point, Decimal::Comma];
+    let number = marks.into_iter().find_map(|mark| cell::number(number, mark))?;
     match (is_rate, unit.map(str::to_lowercase).as_deref()) {
         (true, None | Some("hz" | "fps")) => Some(number.recip()),
         (true, Some("khz")) => Some(1e-3 / number),
@@ -60,9 +66,9 @@ fn period(key: &str, value: &str, (wanted, is_rate): (&str, bool)) -> Option<f64
 }
 
 /// Adds the period and the unit of length that the lines above the names state.
-pub(super) fn apply(lines: &[Line], header: &mut Header) {
+pub(super) fn apply(lines: &[Line], decimal: Decimal, header: &mut Header) {
     let pairs = pairs(lines);
-    let stated = |key| pairs.iter().find_map(|(name, value)| period(name, value, key));
+    let stated = |key| pairs.iter().find_map(|(name, value)| period(name, value, decimal, key));
     // Vicon gives the rate alone on the line under the section's title.
     let has_frames = header.columns.first().is_some_and(|column| column.name == "Frame");
     let alone = lines.iter().filter(|line| has_frames && line.filled() == 1);

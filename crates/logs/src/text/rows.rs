@@ -2,14 +2,15 @@
 
 use rayon::prelude::*;
 
+use super::blanks::{self, Interruptions};
 use super::blocks::{Block, Blocks};
 use super::dialect::{Separator, is_text, is_value, starts_comment};
 use crate::cell::{self, Decimal};
 use crate::column::{Column, Role};
 use crate::error::{DataError, ErrorKind, Result};
-use crate::limits;
 use crate::table::{Places, Table};
 use crate::wording::{counted, quoted};
+use crate::{limits, memory};
 
 /// What every row is held to.
 pub(super) struct Rules {
@@ -32,13 +33,16 @@ struct Part {
     columns: Vec<Column>,
     lines: Vec<usize>,
     short: Vec<usize>,
+    interruptions: Interruptions,
     /// Lines of words that no row has followed yet: a footer, or else a fault.
     words: Vec<(usize, String)>,
 }
 
 enum Kind {
     Data,
-    Nothing,
+    Blank,
+    /// A comment, a rule or the header again.
+    Remark,
     Short,
     Words(String),
 }
@@ -81,11 +85,14 @@ impl Parser<'_> {
         let anchor = cells.get(self.anchor).copied().unwrap_or_default();
         let label = !numeric[0] && cells.len() == names.len() && is_value(anchor);
         let drawn = |cell: &&str| cell.chars().all(|c| "-=_*\0".contains(c)) && cell.len() != 1;
+        if cells.iter().all(|cell| drawn(cell) && cell::is_blank(cell)) {
+            return Ok(Kind::Blank);
+        }
         if cells.iter().all(drawn)
             || (starts_comment(cells[0]) && !label)
             || preamble.iter().any(|line| *line == cells)
         {
-            return Ok(Kind::Nothing);
+            return Ok(Kind::Remark);
         }
         if is_text(anchor) || !cells.iter().any(|cell| is_value(cell)) {
             let words =
@@ -128,11 +135,17 @@ impl Parser<'_> {
         separator.for_records(&block.text, block.first_line, |record, line, _| {
             if has_quotes && record.iter().any(|cell| cell.contains(&b'\n')) {
                 self.check_quotes(record, line)?;
+                let feeds = record.iter().copied().flatten().filter(|byte| **byte == b'\n');
+                part.interruptions.wrapped.push((line, feeds.count()));
             }
             let kind = if self.is_plain(record) { Kind::Data } else { self.kind(record, line)? };
             let mut cells = record.iter().take(if let Kind::Data = kind { usize::MAX } else { 0 });
             match kind {
-                Kind::Nothing => return Ok(true),
+                Kind::Blank => return Ok(true),
+                Kind::Remark => {
+                    part.interruptions.remarks.push(line);
+                    return Ok(true);
+                }
                 Kind::Words(text) => {
                     part.words.push((line, text));
                     return Ok(true);
@@ -157,7 +170,7 @@ impl Parser<'_> {
             }
             part.lines.push(line);
             // Rows of a few bytes must not fill thousands of columns.
-            limits::VALUES.check(16 * part.lines.len() * self.roles.len()).map(|()| true)
+            limits::VALUES.check(8 * part.lines.len() * self.roles.len()).map(|()| true)
         })?;
         Ok(part)
     }
@@ -177,6 +190,8 @@ pub(super) fn read(
     let places = Places { noun: Some(rules.noun), ..Places::default() };
     let mut table = Table { columns: Column::for_roles(roles), places, ..Table::default() };
     let (mut short, mut words) = ((0, None), (0, None));
+    let mut interruptions = Interruptions::default();
+    let used = roles.iter().flatten().count();
     let mut batch = vec![first];
     while !batch.is_empty() {
         let (mut parts, mut later) = (Vec::new(), Vec::new());
@@ -191,20 +206,27 @@ pub(super) fn read(
             if let Some(words) = words.1.as_ref().filter(|_| part.lines.len() > part.short.len()) {
                 return Err(parser.not_a_row(words));
             }
+            limits::check_table(table.rows + part.lines.len(), used)?;
+            memory::grow(&mut table.places.jumps, part.lines.len())?;
             for line in part.lines {
                 table.places.mark(table.rows, line);
                 table.rows += 1;
             }
-            limits::VALUES.check(table.rows * roles.iter().flatten().count())?;
-            table
-                .columns
-                .iter_mut()
-                .zip(part.columns)
-                .for_each(|(column, later)| column.append(later));
+            for (column, later) in table.columns.iter_mut().zip(part.columns) {
+                column.append(later)?;
+            }
+            if time.is_none() {
+                interruptions.append(part.interruptions);
+            }
             short = (short.0 + part.short.len(), short.1.or(part.short.first().copied()));
             words = (words.0 + part.words.len(), words.1.or(part.words.into_iter().next()));
         }
         batch = read.map(|()| later)?;
+    }
+    table.columns.iter_mut().for_each(|column| column.values.shrink_to_fit());
+    memory::require_workspace(table.rows, used)?;
+    if time.is_none() {
+        table.missing_before = blanks::missing_samples(&table.places, table.rows, &interruptions);
     }
     if let (count, Some(line)) = short {
         let (rows, first) = (counted(count, "row"), parser.place(line));

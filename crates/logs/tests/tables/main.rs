@@ -1,0 +1,8 @@
+//! Reading files as tables through the public interface.
+
+mod decimals;
+mod encodings;
+mod finding;
+mod sizes;
+mod support;
+mod workbooks;
