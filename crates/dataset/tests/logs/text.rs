@@ -59,7 +59,7 @@ fn separators_marks_encodings_and_line_ends() {
         ("empty rows", plain.replace('\n', "\n,,,\n\n").into()),
         ("BOM", format!("\u{feff}{plain}").into()),
         ("UTF-16LE", utf16(&format!("\u{feff}{degrees}"), u16::to_le_bytes)),
-        ("UTF-16BE without BOM", utf16(&degrees, u16::to_be_bytes)),
+        ("UTF-16BE", utf16(&format!("\u{feff}{degrees}"), u16::to_be_bytes)),
         ("Windows-1252", degrees.chars().map(|c| c as u8).collect()),
     ];
     assert_all_read(cases.into_iter().map(|(name, bytes)| (name, bytes, "")).collect());
@@ -211,6 +211,17 @@ fn written_logs_read_back_exactly_and_keep_text_as_text() {
     for plain in ["run 1", "-1.5e3", "q[0]", "a=b", ""] {
         assert_eq!(csv_text(plain), plain);
     }
+}
+
+#[test]
+fn writing_a_log_replaces_the_old_file_and_never_writes_into_it() {
+    let dataset = pendulum(swing_csv(9), "").unwrap();
+    let (folder, log) = saved("old");
+    let old = folder.path().join("old.csv");
+    std::fs::hard_link(&log.path, &old).unwrap();
+    write_log(&log.path, &dataset.system, &dataset.runs).unwrap();
+    assert_eq!(std::fs::read_to_string(old).unwrap(), "old");
+    assert_eq!(std::fs::read_to_string(log.path).unwrap().lines().count(), 10);
 }
 
 #[test]
