@@ -246,6 +246,7 @@ pub(crate) fn sheet(
                     full
                 }),
                 unit: None,
+                first_text: None,
                 preview: column.values,
                 dates: matches!(placed.variable.runs[0].values.kind, Kind::Ticks(_)),
             });

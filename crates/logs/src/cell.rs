@@ -167,15 +167,19 @@ pub(crate) fn exact_number(cell: &str, decimal: Decimal) -> Option<Exact> {
     }
 }
 
-/// Seconds since 1970 of an ISO date and time (UTC unless it has an offset) or of
-/// `31.12.2024 23:59:59`, or seconds since midnight of a time of day.
+/// Seconds since 1970 of an ISO date and time (UTC unless it has an offset), of
+/// `31.12.2024 23:59:59` or of `31-Dec-2024 23:59:59`, or seconds since midnight of a time of day.
 pub(crate) fn date(cell: &str) -> Option<Exact> {
     if !cell.contains(':') || !cell.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
     let exact = |whole: i64, nanos: i32| Exact { whole, rest: f64::from(nanos) / 1e9 };
     let iso = year_first(cell.trim_end_matches(" UTC"));
-    let civil = || Offset::UTC.to_timestamp(iso.parse::<DateTime>().ok()?).ok();
+    let with_month_name = || {
+        let forms = ["%d-%b-%Y %H:%M:%S%.f", "%d %b %Y %H:%M:%S%.f"];
+        forms.into_iter().find_map(|form| DateTime::strptime(form, cell).ok())
+    };
+    let civil = || Offset::UTC.to_timestamp(iso.parse().ok().or_else(with_month_name)?).ok();
     if let Some(stamp) = iso.parse::<Timestamp>().ok().or_else(civil) {
         return Some(exact(stamp.as_second(), stamp.subsec_nanosecond()));
     }

@@ -31,6 +31,8 @@ pub struct Heading {
     pub unit: Option<String>,
     /// The first values, with NaN for anything but a number or a date.
     pub preview: Vec<f64>,
+    /// In a text table, the first of those cells that is neither a number, a date nor blank.
+    pub first_text: Option<String>,
     /// Whether the cells are dates or times of day, which are loaded as seconds.
     pub dates: bool,
 }

@@ -8,6 +8,7 @@ use cotangent_logs::{DataError, ErrorKind, Header, Heading, Result, Role, Table}
 
 use recognise::{
     bare_name, counts_rows, is_frame, is_whole, nanoseconds_of, recognise_stamps, time_unit,
+    unreadable_stamps,
 };
 
 use crate::config::{DataConfig, Setting};
@@ -226,6 +227,12 @@ impl Clock {
         let declared = self.column.map(|index| declared_unit(header, options, index));
         let declared = declared.transpose()?.flatten();
         let Some(column) = column.filter(|c| declared.is_some() || !is_frame(c)) else {
+            if let Some((name, text)) = unreadable_stamps(header) {
+                let cause = format!("{} is not a time in a known form", quoted(text));
+                let help = "write plain numbers, or dates as 2024-12-31 23:59:59.5; to count the \
+                            rows instead, set data.rate in Hz";
+                return Err(DataError::new(ErrorKind::Time, cause).in_column(name).with_help(help));
+            }
             let mut help = "name the time column with data.time, or set data.rate in Hz or \
                             data.period in seconds"
                 .to_owned();

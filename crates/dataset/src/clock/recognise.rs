@@ -91,6 +91,12 @@ pub(super) fn recognise_stamps(header: &Header) -> Option<usize> {
     ranked.filter(|(rank, _)| *rank < 50 || split.is_none()).map(|(_, index)| index).or(split)
 }
 
+/// A column that is named like a clock and holds text, with its first cell.
+pub(super) fn unreadable_stamps(header: &Header) -> Option<(&str, &str)> {
+    let named = header.columns.iter().filter(|c| TIME_NAMES.contains(&&*bare_name(&c.name)));
+    named.filter_map(|column| Some((&*column.name, column.first_text.as_deref()?))).next()
+}
+
 /// The `nsecs` or `nanosec` beside a `secs` or `sec`.
 pub(super) fn nanoseconds_of(header: &Header, name: &str) -> Option<usize> {
     let name = folded(name);

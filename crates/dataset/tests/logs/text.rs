@@ -60,6 +60,7 @@ fn separators_marks_encodings_and_line_ends() {
         ("BOM", format!("\u{feff}{plain}").into()),
         ("UTF-16LE", utf16(&format!("\u{feff}{degrees}"), u16::to_le_bytes)),
         ("UTF-16BE", utf16(&format!("\u{feff}{degrees}"), u16::to_be_bytes)),
+        ("a dash for a unit that the name has", degrees.replacen('\n', "\ns,-,-,-\n", 1).into()),
         ("Windows-1252", degrees.chars().map(|c| c as u8).collect()),
     ];
     assert_all_read(cases.into_iter().map(|(name, bytes)| (name, bytes, "")).collect());

@@ -193,3 +193,18 @@ fn stamps_that_advance_by_one_are_not_stretched_to_the_step() {
     let counted = stamped("t", |k| k.to_string());
     assert_eq!(differs_from_swing(pendulum(counted, "data.step = 0.02"), 80, 1e-12), None);
 }
+
+#[test]
+fn dates_with_a_month_name_are_read_and_unknown_forms_are_named() {
+    let dated = |day: &str| {
+        let text = swing_with("time,theta,omega,tau\n", 40, |_, [t, q, v, u]| {
+            format!("{day} 10:00:{t:06.3},{q},{v},{u}")
+        });
+        pendulum(text, "")
+    };
+    for day in ["04-Mar-2024", "4 Mar 2024"] {
+        assert_eq!(dated(day).unwrap().runs[0].time(0), 1_709_546_400.0);
+        assert_eq!(differs_from_swing(dated(day), 40, 0.0), None);
+    }
+    assert_has(refusal(dated("04/03/2024")), &["column \"time\"", "\"04/03/2024 10:00:00.000\""]);
+}

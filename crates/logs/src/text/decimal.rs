@@ -20,8 +20,11 @@ pub(super) struct Doubt {
 
 impl Doubt {
     pub fn error(&self) -> DataError {
-        let (fraction, thousands) =
-            (self.text.replace(',', "."), self.text.replace([',', '.'], ""));
+        let readings = [Decimal::Point, Decimal::Comma].map(|mark| cell::number(&self.text, mark));
+        let [mut fraction, mut thousands] = readings.map(Option::unwrap_or_default);
+        if self.text.contains(',') {
+            std::mem::swap(&mut fraction, &mut thousands);
+        }
         let cause = format!(
             "{} may be {fraction} or {thousands}, and no other number in the file tells which",
             quoted(&self.text)

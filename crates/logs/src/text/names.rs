@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::dialect::{Line, Separator, is_value};
+use crate::cell;
 use crate::error::{DataError, Result};
 use crate::header::Heading;
-use crate::units::Unit;
+use crate::units::{Unit, split_unit};
 use crate::wording::counted;
 
 /// The columns that the rows of data have.
@@ -225,13 +226,20 @@ pub(super) fn read(above: &[Line], shape: &Shape, stated: bool) -> Result<Names>
     let heading = |(index, name): (usize, String)| Heading {
         name: name.split_whitespace().collect::<Vec<_>>().join(" "),
         alias: beside(&other, index),
-        unit: beside(&units, index).map(|unit| unit.trim_matches(['(', ')', '[', ']']).to_owned()),
+        unit: beside(&units, index).and_then(|cell| unit_beside(&name, &cell)),
         ..Heading::default()
     };
     Ok(Names {
         columns: names.into_iter().enumerate().map(heading).collect(),
         first_line: Some(first_line),
     })
+}
+
+/// The unit in a row of units, unless that is only a dash and the name has one of its own.
+fn unit_beside(name: &str, text: &str) -> Option<String> {
+    let unit = text.trim_matches(['(', ')', '[', ']']);
+    let is_placeholder = cell::is_blank(unit) && split_unit(name).1.is_some();
+    (!is_placeholder).then(|| unit.to_owned())
 }
 
 fn misfit(line: &Line, width: usize) -> Result<Names> {

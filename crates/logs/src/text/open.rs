@@ -230,6 +230,7 @@ fn preview(heading: &mut Heading, index: usize, rows: &[Line], decimal: Decimal)
     let cells = || rows.iter().take(PREVIEW).map(|row| row.cell(index));
     let mut column = Column::new(Role::Time);
     cells().for_each(|cell| column.push_text(cell.as_bytes(), decimal));
+    heading.first_text = column.first_text.map(|(_, text)| text);
     (heading.preview, heading.dates) = (column.values, column.has_dates);
     if heading.name.is_empty() {
         heading.name = format!("column[{index}]");
