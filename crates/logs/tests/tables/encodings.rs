@@ -35,8 +35,7 @@ fn a_guess_at_another_script_is_flagged() {
 #[test]
 fn utf16_without_a_mark_must_be_stated() {
     let text = "t,θ\n0,1\n1,2\n";
-    let orders: [(_, fn(u16) -> [u8; 2]); 2] =
-        [("utf-16le", u16::to_le_bytes), ("utf-16be", u16::to_be_bytes)];
+    let orders = [("utf-16le", u16::to_le_bytes as fn(_) -> _), ("utf-16be", u16::to_be_bytes)];
     for (label, order) in orders {
         let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
         assert_has(
