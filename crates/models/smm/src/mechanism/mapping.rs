@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use urdf_rs::{Joint, JointType};
-
+use super::robot::{Joint, JointKind};
 use crate::joints::Joints;
 
 pub fn is_revolute(joint: &Joint) -> bool {
-    matches!(joint.joint_type, JointType::Revolute | JointType::Continuous)
+    joint.kind == JointKind::Revolute
 }
 
 /// For each position column, its joint among `movable`, which are in the tree's order.

@@ -4,6 +4,7 @@ mod chain;
 mod inertia;
 mod mapping;
 mod motion;
+mod robot;
 mod urdf;
 mod xml;
 
@@ -13,8 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::chain::build_chain;
 pub use self::inertia::{LINK_PARAMETERS, LinkPriors, Moments, about_joint};
 pub use self::motion::Motion;
-pub use self::urdf::read_urdf;
-pub use self::xml::locate;
+pub use self::urdf::{locate, read_urdf};
 use crate::joints::Joints;
 
 const MOST_LINKS: usize = 128;

@@ -1,77 +1,157 @@
-//! Finds a URDF's text and trims it to what dynamics needs.
+//! Walks the elements of an XML file, and knows the line of each.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
 
 const MOST_BYTES: u64 = 16 << 20;
+/// A URDF nests its elements about six deep.
+const MOST_DEPTH: usize = 256;
 
-/// Elements that have no effect on the dynamics. The parser would refuse a file for a flaw in one,
-/// such as a limit with no velocity or a shape that it does not know.
-const IGNORED: [&str; 8] = [
-    "visual",
-    "collision",
-    "material",
-    "limit",
-    "safety_controller",
-    "calibration",
-    "gazebo",
-    "transmission",
-];
-
-/// The path with each `${NAME}` replaced by that environment variable, relative to `base`.
-pub fn locate(path: &str, base: &Path) -> Result<PathBuf, String> {
-    let (mut expanded, mut rest) = (String::new(), path);
-    while let Some((before, after)) = rest.split_once("${") {
-        let (name, after) = after.split_once('}').ok_or(format!("\"{path}\" has an open ${{"))?;
-        let unset =
-            |_| format!("\"{path}\" needs the environment variable {name}, which is not set");
-        expanded = expanded + before + &env::var(name).map_err(unset)?;
-        rest = after;
-    }
-    Ok(base.join(expanded + rest))
-}
-
-/// The file's text without comments and ignored elements.
-pub fn read(path: &Path) -> Result<String, String> {
-    let metadata = fs::metadata(path).map_err(|error| format!("cannot be read: {error}"))?;
+/// The file's text. It is UTF-8, unless a byte order mark says that it is UTF-16.
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let unreadable = |error: io::Error| format!("cannot be read: {error}");
+    let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > MOST_BYTES {
         return Err(format!("is not a file of at most {} MiB", MOST_BYTES >> 20));
     }
-    let bytes = fs::read(path).map_err(|error| format!("cannot be read: {error}"))?;
-    let text = trimmed(decode(&bytes).trim_start_matches('\u{feff}'));
-    if text.contains("<xacro:") {
-        return Err("is a xacro file: expand it first, with `xacro FILE > robot.urdf`".into());
-    }
+    let mut text = String::new();
+    DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(File::open(path).map_err(unreadable)?)
+        .read_to_string(&mut text)
+        .map_err(unreadable)?;
     Ok(text)
 }
 
-fn decode(bytes: &[u8]) -> String {
-    let word: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(word).collect::<Vec<_>>())
+/// The refusal of a file, to follow its name.
+pub fn invalid(line: usize, cause: impl Display) -> String {
+    format!("is not a valid URDF: line {line}: {cause}")
 }
 
-fn trimmed(mut rest: &str) -> String {
-    let mut kept = String::new();
-    let mut skipping = None;
-    while let Some(start) = rest.find('<') {
-        rest = &rest[start..];
-        let closer = if rest.starts_with("<!--") { "-->" } else { ">" };
-        let (tag, after) =
-            rest.split_at(rest.find(closer).map_or(rest.len(), |at| at + closer.len()));
-        let name = tag.split(['<', '/', '>', ' ', '\t', '\r', '\n']).find(|word| !word.is_empty());
-        let ignored = name.is_some_and(|name| IGNORED.contains(&name));
-        if skipping.is_some() {
-            skipping = skipping.filter(|&open| !(tag.starts_with("</") && name == Some(open)));
-        } else if ignored && !tag.starts_with("</") {
-            skipping = (!tag.ends_with("/>")).then_some(name).flatten();
-        } else if !tag.starts_with("<!") && !tag.starts_with("<?") {
-            kept.push_str(tag);
-        }
-        rest = after;
+/// A place in an XML text, which only moves forward.
+pub struct Cursor<'a> {
+    text: &'a str,
+    reader: Reader<&'a [u8]>,
+    /// The number of elements that are open.
+    depth: usize,
+    /// The line of the byte at `counted`, from 1.
+    line: usize,
+    counted: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let mut reader = Reader::from_str(text);
+        reader.config_mut().expand_empty_elements = true;
+        reader.config_mut().allow_dangling_amp = true;
+        Self { text, reader, depth: 0, line: 1, counted: 0 }
     }
-    kept
+
+    /// The outermost element.
+    pub fn root(&mut self) -> Result<Element<'a>, String> {
+        self.next_at(1)?.ok_or_else(|| invalid(1, "the file has no XML element"))
+    }
+
+    /// The next child of `parent`, or `None` at its end. What is left of the last child is
+    /// passed over.
+    pub fn child_of(&mut self, parent: &Element) -> Result<Option<Element<'a>>, String> {
+        self.next_at(parent.depth + 1)
+    }
+
+    fn next_at(&mut self, depth: usize) -> Result<Option<Element<'a>>, String> {
+        while self.depth + 1 >= depth {
+            let position = self.reader.buffer_position();
+            let event = self.reader.read_event();
+            match event.map_err(|error| invalid(self.line_at(position), error))? {
+                Event::Start(_) if self.depth == MOST_DEPTH => {
+                    let cause = format!("elements are nested more than {MOST_DEPTH} deep");
+                    return Err(invalid(self.line_at(position), cause));
+                }
+                Event::Start(tag) => {
+                    self.depth += 1;
+                    if self.depth == depth {
+                        return Ok(Some(Element { tag, line: self.line_at(position), depth }));
+                    }
+                }
+                Event::End(_) => self.depth -= 1,
+                Event::Eof if self.depth == 0 => break,
+                Event::Eof => {
+                    let cause = "the file ends before its elements are closed";
+                    return Err(invalid(self.line_at(position), cause));
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn line_at(&mut self, position: u64) -> usize {
+        let passed = &self.text.as_bytes()[self.counted..position as usize];
+        self.line += passed.iter().filter(|&&byte| byte == b'\n').count();
+        self.counted = position as usize;
+        self.line
+    }
+}
+
+/// An element's opening tag. An attribute is parsed only when it is asked for.
+pub struct Element<'a> {
+    tag: BytesStart<'a>,
+    pub line: usize,
+    depth: usize,
+}
+
+impl Element<'_> {
+    pub fn name(&self) -> &str {
+        self.tag.name().into_inner()
+    }
+
+    /// The refusal of the file for a flaw in this element.
+    pub fn flaw(&self, cause: impl Display) -> String {
+        invalid(self.line, format!("<{}> {cause}", self.name()))
+    }
+
+    /// An attribute's value, if the element has it.
+    pub fn text(&self, key: &str) -> Result<Option<String>, String> {
+        let broken = |error: &dyn Display| self.flaw(format!("has a broken attribute: {error}"));
+        let Some(attribute) = self.tag.try_get_attribute(key).map_err(|error| broken(&error))?
+        else {
+            return Ok(None);
+        };
+        let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+        Ok(Some(value.map_err(|error| broken(&error))?.into_owned()))
+    }
+
+    pub fn required_text(&self, key: &str) -> Result<String, String> {
+        self.text(key)?.ok_or_else(|| self.lacks(key))
+    }
+
+    /// An attribute that lists `N` numbers, if the element has it.
+    pub fn numbers<const N: usize>(&self, key: &str) -> Result<Option<[f64; N]>, String> {
+        let Some(text) = self.text(key)? else { return Ok(None) };
+        let parsed: Option<Vec<f64>> = text.split_whitespace().map(|x| x.parse().ok()).collect();
+        let numbers = parsed.and_then(|numbers| numbers.try_into().ok());
+        numbers.map(Some).ok_or_else(|| {
+            let wanted = if N == 1 { "a number".into() } else { format!("{N} numbers") };
+            self.flaw(format!("has {key}=\"{text:.80}\", where it needs {wanted}"))
+        })
+    }
+
+    pub fn number(&self, key: &str) -> Result<Option<f64>, String> {
+        Ok(self.numbers(key)?.map(|[number]| number))
+    }
+
+    pub fn required_number(&self, key: &str) -> Result<f64, String> {
+        self.number(key)?.ok_or_else(|| self.lacks(key))
+    }
+
+    fn lacks(&self, key: &str) -> String {
+        self.flaw(format!("lacks the attribute {key}"))
+    }
 }

@@ -3,6 +3,7 @@
 mod priors;
 mod refusals;
 mod structure;
+mod urdf;
 
 use std::path::{Path, PathBuf};
 
