@@ -2,6 +2,7 @@
 
 mod agreement;
 mod files;
+mod layers;
 mod operations;
 mod runners;
 

@@ -25,3 +25,15 @@ fn a_model_that_is_fitted_on_the_gpu_predicts_alike_on_both_devices() {
     assert!(!cpu.is_empty() && cpu.len() == gpu.len());
     assert!(cpu.iter().zip(&gpu).all(|(a, b)| (a - b).abs() < 1e-4));
 }
+
+#[test]
+fn a_machine_without_a_desktop_hears_nothing_of_wayland() {
+    let folder = Folder::with_pendulum();
+    let mut command = folder.command(
+        "fit config.toml -o model --device gpu --set train.steps=0 --set train.refine=none",
+    );
+    let output = command.env_remove("XDG_RUNTIME_DIR").output().unwrap();
+    let log = String::from_utf8_lossy(&output.stderr);
+    // Whether or not there is an adapter, the command has looked for one.
+    assert!(log.contains("adapter") && !log.contains("XDG_RUNTIME_DIR"), "{log}");
+}

@@ -23,7 +23,7 @@ pub struct Eager {
 impl Eager {
     /// `step` maps the module, the carried values `[batch, carried]` and one step's inputs
     /// `[batch, inputs]` (`None` if there are none) to the next carried values and the step's
-    /// outputs `[batch, outputs]`.
+    /// outputs `[batch, outputs]`. Layers such as `Dropout` and `BatchNorm` run as in inference.
     pub fn new<M: Module + 'static>(
         module: &M,
         carried: usize,

@@ -33,6 +33,7 @@ mod fused;
 pub mod gpu;
 mod graph;
 mod lower;
+mod mode;
 mod op;
 pub mod program;
 mod scan;
@@ -43,6 +44,7 @@ mod weights;
 
 pub use eager::Eager;
 pub use fused::{Fused, JacobianBlock};
+pub use mode::{TrainingLayer, layers_in_training_mode};
 pub use scan::{Batch, FuseError, Scan};
 pub use stepper::Stepper;
 pub use weights::{flatten, unflatten};

@@ -84,7 +84,8 @@ impl<M: Module> Template<M> {
                 })
             }
         }
-        let module = self.module.clone().to_device(&weights.device().without_autodiff());
+        // Clones share a layer's running statistics, which would move too. `valid` copies them.
+        let module = self.module.valid().to_device(&weights.device().without_autodiff());
         module.map(&mut Cut { weights, taken: 0, trainable: self.trainable.iter() })
     }
 }

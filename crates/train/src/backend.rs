@@ -60,11 +60,13 @@ impl Backend {
 
     /// Fuses a recurrence if that is wanted and possible.
     pub(crate) fn prepare(&self, eager: Eager, probe: &Batch) -> Engine {
-        let fused = self.fused.then(|| Fused::compile(&eager, probe)).and_then(|compiled| {
-            compiled
-                .inspect_err(|e| tracing::warn!("running eagerly, which is much slower: {e}"))
-                .ok()
-        });
+        let fused = if self.fused {
+            Fused::compile(&eager, probe).map_err(|cause| cause.to_string()).inspect_err(|cause| {
+                tracing::warn!("running eagerly, which is much slower: {cause}")
+            })
+        } else {
+            Err("the backend is eager".into())
+        };
         let (backend, probe) = (self.clone(), probe.clone());
         let (remote, rollouts) = (OnceCell::new(), Cell::new(Rollouts::Undecided(Duration::ZERO)));
         Engine { backend, eager, fused, probe, remote, rollouts }
@@ -121,7 +123,8 @@ enum Rollouts {
 pub(crate) struct Engine {
     pub backend: Backend,
     eager: Eager,
-    fused: Option<Fused>,
+    /// The fused program, or why there is none.
+    fused: Result<Fused, String>,
     probe: Batch,
     remote: OnceCell<Option<Box<dyn Remote>>>,
     rollouts: Cell<Rollouts>,
@@ -134,12 +137,16 @@ impl Engine {
     }
 
     pub fn fused(&self) -> Option<&Fused> {
-        self.fused.as_ref()
+        self.fused.as_ref().ok()
+    }
+
+    pub fn not_fused_because(&self) -> Option<String> {
+        self.fused.as_ref().err().cloned()
     }
 
     /// The recurrence on the backend's GPU, for which the first call compiles it.
     pub fn remote(&self) -> Result<Option<&dyn Remote>, TrainError> {
-        if let (None, Some(gpu), Some(fused)) = (self.remote.get(), &self.backend.gpu, &self.fused)
+        if let (None, Some(gpu), Some(fused)) = (self.remote.get(), &self.backend.gpu, self.fused())
         {
             let remote = gpu.compile(&self.eager, fused, &self.probe)?;
             self.remote.get_or_init(|| remote);

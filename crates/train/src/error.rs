@@ -17,6 +17,19 @@ pub enum TrainError {
     /// The model cannot be built.
     #[error(transparent)]
     Model(#[from] ModelError),
+    /// The model holds a layer that acts differently in training, such as `Dropout`,
+    /// `GaussianNoise`, `RRelu` or `BatchNorm`.
+    #[error(
+        "the {kind} at `model.{path}` acts differently in training, and rollouts are trained as \
+         they run in inference. Remove it (LayerNorm can replace BatchNorm), or pass \
+         `model.valid()` to train with no dropout or noise and with fixed running statistics"
+    )]
+    TrainingMode {
+        /// The fields that lead to the layer, joined by dots.
+        path: String,
+        /// The name of its type.
+        kind: String,
+    },
     /// The trajectories cannot be trained on.
     #[error("{0}")]
     Data(String),

@@ -18,6 +18,11 @@ pub struct Fitted<M> {
     pub horizon: usize,
     /// Why training ended early, if it did. The model is then the last good one.
     pub failure: Option<String>,
+    /// Whether the fit ran on the fused path. An eager fit is many times slower, and cannot finish
+    /// with Levenberg–Marquardt.
+    pub fused: bool,
+    /// Why it did not, such as the operation that has no fused form.
+    pub not_fused_because: Option<String>,
     /// What the fit found out, as text for the user.
     pub findings: Vec<String>,
     /// The same as data, to be stored with the model.
@@ -27,8 +32,16 @@ pub struct Fitted<M> {
 impl<M> Fitted<M> {
     /// The same result with the model converted.
     pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fitted<N> {
-        let Self { model, validation_loss, horizon, failure, findings, notes } = self;
-        Fitted { model: convert(model), validation_loss, horizon, failure, findings, notes }
+        Fitted {
+            model: convert(self.model),
+            validation_loss: self.validation_loss,
+            horizon: self.horizon,
+            failure: self.failure,
+            fused: self.fused,
+            not_fused_because: self.not_fused_because,
+            findings: self.findings,
+            notes: self.notes,
+        }
     }
 }
 
@@ -73,6 +86,8 @@ pub fn fit<M: Dynamics + 'static>(
         validation_loss: stage.best_loss,
         horizon: trainer.problem.windows.horizon,
         failure,
+        fused: trainer.is_fused(),
+        not_fused_because: trainer.problem.engine.not_fused_because(),
         findings: Vec::new(),
         notes: Notes::new(),
     })

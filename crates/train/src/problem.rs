@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use cotangent::Dynamics;
-use cotangent_fuse::Batch;
+use cotangent_fuse::{Batch, TrainingLayer, layers_in_training_mode};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -36,6 +36,11 @@ impl<'a> Problem<'a> {
         config: &'a TrainConfig,
         backend: &Backend,
     ) -> Result<Self, TrainError> {
+        if let Some(TrainingLayer { path, kind }) =
+            layers_in_training_mode(model).into_iter().next()
+        {
+            return Err(TrainError::TrainingMode { path, kind });
+        }
         let plant = model.plant();
         config.check_for(&plant.system)?;
         split.check(&plant.system)?;

@@ -82,9 +82,14 @@ impl Buffer {
 impl Gpu {
     /// The system's most capable adapter, which is opened once in a process. An application that
     /// has opened burn's wgpu device itself calls [`new`](Self::new) instead.
+    ///
+    /// # Errors
+    /// [`GpuError::Unavailable`] if the system has no adapter, or it would not open.
     pub fn open() -> Result<Self, GpuError> {
         static OPENED: OnceLock<Result<Gpu, String>> = OnceLock::new();
         let open = || {
+            #[cfg(target_os = "linux")]
+            super::wayland::silence_if_headless();
             let opened = Device::wgpu_options().init_with_setup();
             let (device, setup) = opened.map_err(|cause| cause.to_string())?;
             Self::new(&device, &setup).map_err(|cause| cause.to_string())

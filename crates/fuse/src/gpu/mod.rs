@@ -16,6 +16,8 @@ mod rows;
 mod scan;
 mod sums;
 mod sweep;
+#[cfg(target_os = "linux")]
+mod wayland;
 
 pub use self::adam::{AdamState, AdamStep, GpuAdam};
 pub use self::device::{Gpu, GpuError};

@@ -1,10 +1,6 @@
 //! Element-wise operations and reductions.
 
-use std::f32::consts::FRAC_1_SQRT_2;
-
-use burn::backend::ir::{
-    ActivationOperationIr, FloatOperationIr, NumericOperationIr, ScalarIr, TensorIr,
-};
+use burn::backend::ir::{FloatOperationIr, NumericOperationIr, ScalarIr, TensorIr};
 
 use super::{Array, Lowered, Lowering, unsupported};
 use crate::graph::{Graph, Id};
@@ -40,15 +36,6 @@ fn power(g: &mut Graph, a: Id, exponent: Id) -> Id {
     }
 }
 
-fn sigmoid(g: &mut Graph, a: Id) -> Id {
-    let minus = g.unary(Op::Neg, a);
-    // The bound keeps the exponential, and so the gradient, finite.
-    let minus = g.with_constant(Op::AtMost, minus, 80.0);
-    let exp = g.unary(Op::Exp, minus);
-    let sum = g.with_constant(Op::Add, exp, 1.0);
-    g.constant_with(Op::Div, 1.0, sum)
-}
-
 /// `(eᵃ ± e⁻ᵃ) / 2`.
 fn hyperbolic(g: &mut Graph, a: Id, combine: Op) -> Id {
     let exp = g.unary(Op::Exp, a);
@@ -62,12 +49,6 @@ fn cofunction(g: &mut Graph, a: Id) -> Id {
     let square = g.binary(Op::Mul, a, a);
     let rest = g.constant_with(Op::Sub, 1.0, square);
     g.unary(Op::Sqrt, rest)
-}
-
-/// `a` where it is positive, and `slope × a` elsewhere.
-fn rectify(g: &mut Graph, a: Id, slope: f32) -> Id {
-    let (positive, leak) = (g.constant_with(Op::Less, 0.0, a), g.with_constant(Op::Mul, a, slope));
-    g.apply(Op::Select, [positive, a, leak])
 }
 
 /// The function of two elements that an operation applies, whether its second is a scalar or not.
@@ -211,28 +192,16 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn activation(&mut self, operation: &ActivationOperationIr) -> Lowered {
-        use ActivationOperationIr as A;
-        Ok(match operation {
-            A::Relu(op) => self.map(&op.input, |g, a| rectify(g, a, 0.0)),
-            A::LeakyRelu(op) => self.map(&op.lhs, |g, a| rectify(g, a, op.rhs.elem())),
-            A::Sigmoid(op) => self.map(&op.input, sigmoid),
-            A::Gelu(op) => self.map(&op.input, |g, a| {
-                let scaled = g.with_constant(Op::Mul, a, FRAC_1_SQRT_2);
-                let (erf, half) = (g.unary(Op::Erf, scaled), g.with_constant(Op::Mul, a, 0.5));
-                let gate = g.with_constant(Op::Add, erf, 1.0);
-                g.binary(Op::Mul, half, gate)
-            }),
-            other => return Err(unsupported(other)),
-        })
+    /// Combines the elements along `axis`, which is left with length 1.
+    pub(super) fn fold_axis(&mut self, array: &Array, axis: usize, op: Op) -> Array {
+        let mut shape = array.shape.clone();
+        shape[axis] = 1;
+        Array::from_fn(&shape, |index| fold(self.graph, op, &array.line(index, axis)))
     }
 
     fn reduce(&mut self, input: &TensorIr, axes: &[usize], op: Op) -> Array {
-        let reduced = axes.iter().fold(self.array(input), |array, &axis| {
-            let mut shape = array.shape.clone();
-            shape[axis] = 1;
-            Array::from_fn(&shape, |index| fold(self.graph, op, &array.line(index, axis)))
-        });
+        let reduced =
+            axes.iter().fold(self.array(input), |array, &axis| self.fold_axis(&array, axis, op));
         Array { shape: self.shape.clone(), ids: reduced.ids }
     }
 

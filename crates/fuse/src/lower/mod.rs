@@ -1,15 +1,17 @@
 //! Lowers burn's tensor operations to scalar nodes.
 
+mod activation;
 mod arithmetic;
 mod array;
 mod layout;
+mod norm;
 mod product;
 
 use std::collections::HashMap;
 use std::fmt::Debug;
 
 use burn::backend::ir::{
-    BoolOperationIr, IntOperationIr, OperationIr, ScalarIr, TensorId, TensorIr,
+    BoolOperationIr, IntOperationIr, ModuleOperationIr, OperationIr, ScalarIr, TensorId, TensorIr,
 };
 use burn::tensor::CapturedGraph;
 
@@ -75,7 +77,9 @@ impl Lowering<'_> {
             O::NumericInt(_, op) => self.numeric(op, true),
             O::Float(_, op) => self.float(op),
             O::Activation(op) => self.activation(op),
-            O::Module(op) => self.module(op),
+            O::Module(ModuleOperationIr::Linear(op)) => self.linear(op),
+            O::Module(ModuleOperationIr::LayerNorm(op)) => Ok(self.layer_norm(op)),
+            O::Module(ModuleOperationIr::BatchNorm(op)) => Ok(self.batch_norm(op)),
             O::Int(IntOperationIr::IntoFloat(op))
             | O::Bool(BoolOperationIr::IntoFloat(op) | BoolOperationIr::IntoInt(op)) => {
                 Ok(self.array(&op.input))
@@ -85,6 +89,7 @@ impl Lowering<'_> {
             }
             O::Bool(BoolOperationIr::And(op)) => Ok(self.binary(Op::Mul, &op.lhs, &op.rhs)),
             O::Bool(BoolOperationIr::Or(op)) => Ok(self.binary(Op::AtLeast, &op.lhs, &op.rhs)),
+            O::Module(op) => Err(unsupported(op)),
             O::Bool(op) => Err(unsupported(op)),
             O::Int(op) => Err(unsupported(op)),
             other => Err(unsupported(other)),

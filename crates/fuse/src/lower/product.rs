@@ -1,14 +1,13 @@
 //! Matrix and cross products.
 
-use burn::backend::ir::ModuleOperationIr;
+use burn::backend::ir::LinearOpIr;
 
-use super::{Array, Lowered, Lowering, unsupported};
+use super::{Array, Lowered, Lowering};
 use crate::graph::Matrix;
 use crate::op::Op;
 
 impl Lowering<'_> {
-    pub(super) fn module(&mut self, operation: &ModuleOperationIr) -> Lowered {
-        let ModuleOperationIr::Linear(op) = operation else { return Err(unsupported(operation)) };
+    pub(super) fn linear(&mut self, op: &LinearOpIr) -> Lowered {
         let (x, weight) = (self.array(&op.x), self.array(&op.weight));
         let (rows, columns) = (weight.shape[0], weight.shape[1]);
         self.check_size(weight.ids.len())?;

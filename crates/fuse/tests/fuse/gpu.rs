@@ -11,13 +11,12 @@ use cotangent_fuse::{Batch, Eager, Fused, Scan, flatten, unflatten};
 use cubecl::future::block_on;
 
 use crate::graphs::{OPERATIONS, Recipe, Weights};
-use crate::{batch, relative, values};
+use crate::{batch, layers, relative, values};
 
 fn least_device() -> Option<Gpu> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends: wgpu::Backends::PRIMARY,
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
+    // Opening the system's GPU first keeps a headless driver quiet.
+    drop(Gpu::open());
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
     let Ok(adapter) = block_on(instance.request_adapter(&Default::default())) else {
         assert!(std::env::var_os("COTANGENT_REQUIRE_GPU").is_none(), "no adapter");
         // Written past the harness's capture, so that the skip shows.
@@ -103,6 +102,15 @@ fn each_operation_agrees_with_the_cpu() {
     for operation in 0..OPERATIONS {
         let difference = Case::of_recipe(&gpu, vec![(operation, 2, 0)], 5).difference(7, 2);
         assert!(difference < 1e-5, "operation {operation}: {difference:e}");
+    }
+}
+
+#[test]
+fn each_layer_agrees_with_the_cpu() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    for (name, eager, weights) in layers::recurrences() {
+        let difference = Case::new(&gpu, &eager, weights, layers::WIDTH).difference(7, 2);
+        assert!(difference < 1e-5, "{name}: {difference:e}");
     }
 }
 

@@ -4,6 +4,7 @@ mod fallback;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod graphs;
+mod layers;
 mod properties;
 
 use cotangent_fuse::Batch;

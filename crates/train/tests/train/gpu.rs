@@ -173,10 +173,8 @@ fn a_lost_device_is_an_error_and_its_checkpoint_resumes_on_the_cpu() {
         value
     }
     let Some(_) = system_gpu() else { return };
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends: wgpu::Backends::PRIMARY,
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
+    // A device of its own, on whichever interface the system's GPU has.
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
     let adapter = ready(instance.request_adapter(&Default::default())).unwrap();
     let (device, queue) = ready(adapter.request_device(&Default::default())).unwrap();
     let backend = adapter.get_info().backend;

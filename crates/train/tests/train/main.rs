@@ -3,6 +3,7 @@
 mod backends;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod layers;
 mod learning;
 mod resume;
 mod scoring;
