@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Open an exported model with the format's own Python library, and print what it holds as JSON.
 
-    python scripts/read_export.py onnx model.onnx rows.txt
+    python scripts/read_export.py onnx model.onnx rows.txt [--rollout]
     python scripts/read_export.py safetensors model.safetensors [--scaled FACTOR COPY]
 
 The tests of `cotangent export` run this.
@@ -18,14 +18,28 @@ import safetensors
 import safetensors.numpy
 
 
-def run_onnx(path: Path, rows_path: Path) -> dict[str, object]:
-    """The file's interface, and the next state of each row of a state and ports."""
+def run_onnx(path: Path, rows_path: Path, rollout: bool) -> dict[str, object]:
+    """The file's interface, and the next state of each row of a state and ports.
+
+    In a rollout, each row but the first takes the state that the row before it gave.
+    """
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    rows = np.loadtxt(rows_path, dtype=np.float32, ndmin=2)
-    names = [entry.name for entry in session.get_inputs()]
-    parts = np.hsplit(rows, [session.get_inputs()[0].shape[1]])
-    (next_state,) = session.run(["next_state"], dict(zip(names, parts, strict=False)))
+    state_input, *port_inputs = session.get_inputs()
+    states, ports = np.hsplit(np.loadtxt(rows_path, ndmin=2), [state_input.shape[1]])
+    states = states.astype(np.float64 if state_input.type == "tensor(double)" else np.float32)
+
+    def step(state: np.ndarray, held: np.ndarray) -> np.ndarray:
+        inputs = {entry.name: held.astype(np.float32) for entry in port_inputs}
+        return session.run(["next_state"], inputs | {state_input.name: state})[0]
+
+    if rollout:
+        visited = [states[:1]]
+        for row in ports:
+            visited.append(step(visited[-1], row[np.newaxis]))
+        next_state = np.concatenate(visited[1:])
+    else:
+        next_state = step(states, ports)
     metadata = session.get_modelmeta().custom_metadata_map
     return {
         "inputs": [[entry.name, entry.type, entry.shape] for entry in session.get_inputs()],
@@ -62,12 +76,13 @@ def main() -> None:
     graph = formats.add_parser("onnx")
     graph.add_argument("file", type=Path)
     graph.add_argument("rows", type=Path, help="lines of a state and ports, split by spaces")
+    graph.add_argument("--rollout", action="store_true", help="use only the first row's state")
     tensors = formats.add_parser("safetensors")
     tensors.add_argument("file", type=Path)
     tensors.add_argument("--scaled", nargs=2, metavar=("FACTOR", "COPY"))
     arguments = parser.parse_args()
     if arguments.format == "onnx":
-        print(json.dumps(run_onnx(arguments.file, arguments.rows)))
+        print(json.dumps(run_onnx(arguments.file, arguments.rows, arguments.rollout)))
     else:
         print(json.dumps(read_safetensors(arguments.file, arguments.scaled)))
 

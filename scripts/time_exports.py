@@ -106,7 +106,7 @@ def main() -> None:
         folder = Path(name)
         for file in ("model.c", "model.onnx"):
             export = [arguments.cotangent, "export", "-q", arguments.model, "-o", folder / file]
-            subprocess.run(export, check=True)
+            subprocess.run([*export, "--single"], check=True)
         step, jacobian = time_c(folder, inputs)
         model = onnx.load(folder / "model.onnx")
     whole, call = time_onnx(model, inputs), time_onnx(emptied(model), inputs)

@@ -1,6 +1,7 @@
 //! `export`, with its files run by a C compiler, ONNX Runtime and Python's safetensors.
 
 mod agreement;
+mod distant;
 mod files;
 mod operations;
 mod runners;

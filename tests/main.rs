@@ -11,6 +11,7 @@ mod hnn;
 mod interruption;
 mod logs;
 mod manual;
+mod offsets;
 mod plan;
 mod real_data;
 mod report;

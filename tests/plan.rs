@@ -59,6 +59,15 @@ fn a_learned_pendulum_swings_up_either_way_from_plan_csv_alone() {
         assert!(distance < 1e-2 && (distance - reported).abs() < 1e-3, "{distance}, {reported}");
     }
 
+    let turn = "plan model --from 0,0 --to 6.283,0 -o turn --guesses 3";
+    let result = folder.json(&format!("{turn} --bounds -12:12 --simulate pendulum"));
+    for end in [&result["goal"], &result["final_state"], &result["simulated"]["final_state"]] {
+        assert!((end[0].as_f64().unwrap() - 2.0 * PI).abs() < 0.05, "{result}");
+    }
+    assert_eq!(result["multi_turn"][0], "theta");
+    let (code, _, stderr) = folder.run(&format!("{turn} --bounds -0.5:0.5"));
+    assert!(code == Some(1) && stderr.contains("unreachable"), "{stderr}");
+
     let weak = "plan model --from 0,0 --to pi,0 -o weak --bounds -0.5:0.5 --guesses 1 --json";
     let (code, stdout, stderr) = folder.run(weak);
     assert!(code == Some(1) && stderr.contains("unreachable in 3 s"), "{stderr}");

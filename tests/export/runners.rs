@@ -37,15 +37,25 @@ pub fn python(folder: &Folder, arguments: &str) -> Value {
     serde_json::from_str(&output(folder, &mut command)).unwrap()
 }
 
-fn write_rows(folder: &Folder, rows: &Rows) {
+/// Writes `rows.txt`.
+pub fn write_rows(folder: &Folder, rows: &Rows) {
     let line = |row: &Vec<f64>| row.iter().map(|x| format!("{x} ")).collect::<String>() + "\n";
     folder.write("rows.txt", rows.iter().map(line).collect::<String>());
 }
 
 /// The next states and the Jacobians that `model.c` gives.
 pub fn in_c(folder: &Folder, rows: &Rows, states: usize) -> (Rows, Rows) {
+    driven(folder, include_str!("driver.c"), rows, states)
+}
+
+/// The same on doubles, along the rollout from the first row's state with each row's ports.
+pub fn in_c_double(folder: &Folder, rows: &Rows, states: usize) -> (Rows, Rows) {
+    driven(folder, include_str!("rollout.c"), rows, states)
+}
+
+fn driven(folder: &Folder, driver: &str, rows: &Rows, states: usize) -> (Rows, Rows) {
     write_rows(folder, rows);
-    folder.write("driver.c", include_str!("driver.c"));
+    folder.write("driver.c", driver);
     let mut program = compile(folder, &["driver.c", "model.c"]);
     let printed = output(folder, program.stdin(File::open(folder.path("rows.txt")).unwrap()));
     let split = |line: &str| {

@@ -181,6 +181,8 @@ impl fmt::Display for Scores {
 /// The learned energy of row-major states, if the model has one.
 pub fn energies(model: &Model, states: &[f64]) -> Option<Vec<f64>> {
     let width = model.plant().system.state_width() as i64;
-    let states = burn::Tensor::<1>::from_data(states, Backend::default().device());
-    model.energy(states.reshape([-1, width])).map(cotangent::ops::values)
+    // Single precision would round a distant position by more than it moves.
+    let in_f64 = (&burn::prelude::Device::flex(), burn::tensor::DType::F64);
+    let states = burn::Tensor::<1>::from_data(states, in_f64);
+    cotangent::ops::in_f64(model).energy(states.reshape([-1, width])).map(cotangent::ops::values)
 }

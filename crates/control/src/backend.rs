@@ -2,8 +2,9 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use cotangent::Dynamics;
 use cotangent::ops::{columns, values};
+use cotangent::state::System;
+use cotangent::{Dynamics, Origin};
 use cotangent_fuse::{Batch, Eager, FuseError, Stepper};
 
 use crate::Tangent;
@@ -19,18 +20,58 @@ pub(crate) trait Backend: Send {
     fn centre(&mut self, _state: &[f64]) {}
 }
 
+/// Subtracts a model's origin in `f64` before a backend rounds the state to `f32`.
+pub(crate) struct Shifted {
+    /// It runs the [`Centred`](cotangent::Centred) model.
+    inner: Box<dyn Backend>,
+    origin: Origin,
+    state_width: usize,
+    /// The origin near the coming samples, padded with zeros for the ports.
+    offset: Vec<f64>,
+    arguments: Vec<f64>,
+}
+
+impl Shifted {
+    pub fn new(inner: Box<dyn Backend>, origin: Origin, system: &System) -> Self {
+        let state_width = system.state_width();
+        let offset = origin.datum(state_width + system.port_width());
+        Self { inner, origin, state_width, offset, arguments: Vec::new() }
+    }
+
+    fn load(&mut self, arguments: &[f64]) {
+        let pairs = arguments.iter().zip(self.offset.iter().cycle());
+        self.arguments.clear();
+        self.arguments.extend(pairs.map(|(value, offset)| value - offset));
+    }
+}
+
+impl Backend for Shifted {
+    fn step(&mut self, arguments: &[f64], next: &mut [f64]) {
+        self.load(arguments);
+        self.inner.step(&self.arguments, next);
+        let offsets = self.offset[..self.state_width].iter().cycle();
+        next.iter_mut().zip(offsets).for_each(|(value, offset)| *value += offset);
+    }
+
+    fn linearise(&mut self, arguments: &[f64], jacobians: &mut [f64]) {
+        self.load(arguments);
+        self.inner.linearise(&self.arguments, jacobians);
+    }
+
+    fn centre(&mut self, state: &[f64]) {
+        self.offset[..self.state_width].copy_from_slice(&self.origin.at(state));
+    }
+}
+
 /// A model compiled by `fuse`.
-pub(crate) struct Compiled<M> {
-    model: M,
+pub(crate) struct Compiled {
     stepper: Stepper,
-    /// [`Dynamics::origin`], padded with zeros for the ports.
-    origin: Vec<f64>,
     arguments: Vec<f32>,
     results: Vec<f32>,
 }
 
-impl<M: Dynamics + 'static> Compiled<M> {
-    pub fn new(model: &M) -> Result<Self, FuseError> {
+impl Compiled {
+    pub fn new<M: Dynamics + 'static>(model: &M) -> Result<Self, FuseError> {
         let system = &model.plant().system;
         let (state, ports, device) = (system.state_width(), system.port_width(), Device::flex());
         let model = model.valid().to_device(&device);
@@ -50,36 +91,28 @@ impl<M: Dynamics + 'static> Compiled<M> {
             start: start.iter().map(|&value| value as f32).collect(),
             inputs: (0..3 * ports).map(|index| spread(index) as f32).collect(),
         };
-        let (stepper, origin) = (Stepper::compile(&eager, &probe)?, vec![0.0; state + ports]);
-        Ok(Self { model, stepper, origin, arguments: Vec::new(), results: Vec::new() })
+        let stepper = Stepper::compile(&eager, &probe)?;
+        Ok(Self { stepper, arguments: Vec::new(), results: Vec::new() })
     }
 
     fn load(&mut self, arguments: &[f64], results: usize) {
-        let centred = arguments.iter().zip(self.origin.iter().cycle());
         self.arguments.clear();
-        self.arguments.extend(centred.map(|(value, origin)| (value - origin) as f32));
+        self.arguments.extend(arguments.iter().map(|&value| value as f32));
         self.results.resize(results, 0.0);
     }
 }
 
-impl<M: Dynamics + 'static> Backend for Compiled<M> {
+impl Backend for Compiled {
     fn step(&mut self, arguments: &[f64], next: &mut [f64]) {
         self.load(arguments, next.len());
         self.stepper.step(&self.arguments, &mut self.results);
-        let origin = self.origin[..self.model.plant().system.state_width()].iter().cycle();
-        for ((next, &result), origin) in next.iter_mut().zip(&self.results).zip(origin) {
-            *next = f64::from(result) + origin;
-        }
+        next.iter_mut().zip(&self.results).for_each(|(place, &x)| *place = x.into());
     }
 
     fn linearise(&mut self, arguments: &[f64], jacobians: &mut [f64]) {
         self.load(arguments, jacobians.len());
         self.stepper.linearise(&self.arguments, &mut self.results);
         jacobians.iter_mut().zip(&self.results).for_each(|(place, &x)| *place = x.into());
-    }
-
-    fn centre(&mut self, state: &[f64]) {
-        self.origin[..state.len()].copy_from_slice(&self.model.origin(state));
     }
 }
 
@@ -138,12 +171,30 @@ impl<M: Dynamics> Backend for Interpreted<M> {
 
 /// A plain function, differentiated by central differences.
 pub(crate) struct Function<F> {
-    pub step: F,
-    pub state: usize,
-    pub width: usize,
+    step: F,
+    state: usize,
+    width: usize,
+    /// The entries of the state that are positions.
+    positions: Vec<usize>,
 }
 
 impl<F: FnMut(&[f64], &[f64]) -> Vec<f64>> Function<F> {
+    pub fn new(step: F, system: &System) -> Self {
+        let state = system.state_width();
+        let positions = system.blocks().flat_map(|placed| placed.position).collect();
+        Self { step, state, width: state + system.port_width(), positions }
+    }
+
+    /// The step of each argument's difference. It grows with the argument, except that a distant
+    /// position is no smoother than a near one. All steps stay clear of that position's round-off.
+    fn nudges(&self, sample: &[f64]) -> Vec<f64> {
+        const LARGEST_POSITION: f64 = 100.0;
+        let mut sizes: Vec<_> = sample.iter().map(|value| value.abs()).collect();
+        let farthest = self.positions.iter().map(|&entry| sizes[entry]).fold(0.0, f64::max);
+        self.positions.iter().for_each(|&entry| sizes[entry] = sizes[entry].min(LARGEST_POSITION));
+        sizes.iter().map(|size| (1e-6 * (1.0 + size)).max(1e-10 * farthest)).collect()
+    }
+
     fn apply(&mut self, arguments: &[f64]) -> Vec<f64> {
         let next = (self.step)(&arguments[..self.state], &arguments[self.state..]);
         assert_eq!(next.len(), self.state, "the length of the state that the step returns");
@@ -162,8 +213,7 @@ impl<F: FnMut(&[f64], &[f64]) -> Vec<f64> + Send> Backend for Function<F> {
         let width = self.width;
         let samples = arguments.chunks(width).zip(jacobians.chunks_mut(self.state * width));
         for (sample, jacobian) in samples {
-            for column in 0..width {
-                let nudge = 1e-6 * (1.0 + sample[column].abs());
+            for (column, nudge) in self.nudges(sample).into_iter().enumerate() {
                 let [ahead, behind] = [nudge, -nudge].map(|by| {
                     let mut moved = sample.to_vec();
                     moved[column] += by;

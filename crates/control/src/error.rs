@@ -23,7 +23,8 @@ pub enum ControlError {
         duration: f64,
         /// How many first guesses were tried.
         searches: usize,
-        /// The [distance](crate::Tangent::distance) from `closest` to the goal.
+        /// The distance from `closest` to the goal, as [`Plan::distance`](crate::Plan::distance)
+        /// measures it.
         distance: f64,
         /// The best final state.
         closest: Vec<f64>,

@@ -21,6 +21,7 @@ mod backend;
 mod box_qp;
 mod cost;
 mod error;
+mod goal;
 mod ilqr;
 mod lqr;
 mod model;

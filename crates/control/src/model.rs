@@ -1,9 +1,9 @@
 use std::fmt;
 
 use burn::prelude::*;
-use cotangent::{Dynamics, Plant};
+use cotangent::{Centred, Dynamics, Plant};
 
-use crate::backend::{Backend, Compiled, Function, Interpreted};
+use crate::backend::{Backend, Compiled, Function, Interpreted, Shifted};
 use crate::error::check_values;
 use crate::{ControlError, Matrix, Tangent};
 
@@ -50,7 +50,7 @@ impl Path {
 impl ControlModel {
     /// Compiles the model for the CPU. A step that cannot be fused runs eagerly, with a warning.
     pub fn new<M: Dynamics + 'static>(model: &M) -> Result<Self, ControlError> {
-        Self::with(model.plant(), || match Compiled::new(model) {
+        Self::centred(model, |model| match Compiled::new(model) {
             Ok(compiled) => Box::new(compiled),
             Err(error) => {
                 tracing::warn!("{error}; the controller runs eagerly, which is much slower");
@@ -61,7 +61,7 @@ impl ControlModel {
 
     /// Runs the model in plain burn operations on `device`, with Jacobians from burn's autodiff.
     pub fn eager<M: Dynamics + 'static>(model: &M, device: &Device) -> Result<Self, ControlError> {
-        Self::with(model.plant(), || Box::new(Interpreted::new(model, device)))
+        Self::centred(model, |model| Box::new(Interpreted::new(model, device)))
     }
 
     /// Wraps a function from a state and ports to the next state, such as a simulator. Its
@@ -73,9 +73,16 @@ impl ControlModel {
         plant: &Plant,
         step: impl FnMut(&[f64], &[f64]) -> Vec<f64> + Send + 'static,
     ) -> Result<Self, ControlError> {
-        let state = plant.system.state_width();
-        let width = state + plant.system.port_width();
-        Self::with(plant, || Box::new(Function { step, state, width }))
+        Self::with(plant, || Box::new(Function::new(step, &plant.system)))
+    }
+
+    /// Runs the centred model on a backend that computes in `f32`.
+    fn centred<M: Dynamics>(
+        model: &M,
+        backend: impl FnOnce(&M) -> Box<dyn Backend>,
+    ) -> Result<Self, ControlError> {
+        let (plant, Centred { model, origin }) = (model.plant(), Centred::of(model));
+        Self::with(plant, || Box::new(Shifted::new(backend(&model), origin, &plant.system)))
     }
 
     fn with(

@@ -1,7 +1,7 @@
 use crate::error::require;
+use crate::goal::Goal;
 use crate::model::Path;
 use crate::search::search;
-use crate::tangent::turns;
 use crate::{ControlError, ControlModel, Cost, Matrix, Regulator};
 
 /// The most steps in a plan or an MPC horizon.
@@ -76,12 +76,22 @@ pub struct Plan {
     gains: Vec<Matrix>,
     regulator: Regulator,
     holds: bool,
+    goal: Vec<f64>,
+    reversed: Vec<usize>,
+    multi_turn: Vec<usize>,
 }
 
 /// Finds a motion from `start` to `goal` by iLQR, and a time-varying LQR to track it.
 ///
-/// Joints turn to the goal's angles as given if they can, and otherwise to the same pose by the
-/// fewest turns. The plan keeps a fifth of each actuator's range for feedback if it can.
+/// A goal angle less than three quarters of a turn from the start names a pose. The joint turns to
+/// it as given if it can, and otherwise [the other way round](Plan::reversed_joints). A goal angle
+/// further away is taken literally: the joint [makes every turn](Plan::multi_turn_joints), or the
+/// goal is unreachable. The plan keeps a fifth of each actuator's range for feedback if it can.
+///
+/// # Errors
+/// [`ControlError::Invalid`] names a malformed argument or setting.
+/// [`ControlError::Unreachable`] means that no search ended at the goal, and
+/// [`ControlError::Diverged`] that the model's predictions were not finite.
 pub fn plan(
     model: &mut ControlModel,
     start: &[f64],
@@ -93,15 +103,18 @@ pub fn plan(
     let mut regulator = Regulator::open_loop(model, goal, contact, cost, bounds)?;
     tracking.check(model)?;
     let steps = config.steps(model.plant().period)?;
-    let path = search(model, &start, &regulator, steps, config)?;
+    let wanted = Goal::new(&model.tangent, &start, &regulator.goal);
+    let path = search(model, &start, &wanted, &regulator.ports, steps, config)?;
 
     // A model may tell whole turns apart, so the goal is held where the motion arrives.
-    let mut goal = regulator.goal;
-    model.tangent.angles().for_each(|entry| goal[entry] += turns(path.end()[entry] - goal[entry]));
+    let (goal, reversed) = wanted.reached_at(path.end());
     regulator = Regulator::open_loop(model, &goal, contact, cost, bounds)?;
+    regulator.tangent = wanted.tangent;
     let holds = regulator.close_loop(model, tracking).is_ok() && settles(model, &regulator, cost);
     let gains = regulator.gains_along(&model.linearise(&path), tracking);
-    Ok(Plan { path, gains: gains.ok_or(ControlError::Diverged)?, regulator, holds })
+    let gains = gains.ok_or(ControlError::Diverged)?;
+    let goal = model.tangent.with_signs_of(&goal, path.end());
+    Ok(Plan { path, gains, regulator, holds, goal, reversed, multi_turn: wanted.multi_turn })
 }
 
 /// Whether the regulator keeps the model within a tenth of the cost's scales for three seconds.
@@ -110,7 +123,7 @@ fn settles(model: &mut ControlModel, regulator: &Regulator, cost: &Cost) -> bool
     (0..((3.0 / model.plant().period) as usize).clamp(1, MOST_STEPS)).all(|_| {
         ports[..cost.input.len()].copy_from_slice(&regulator.actuation(&state));
         state = model.step(&state, &ports);
-        let error = model.tangent.error(&state, &regulator.goal);
+        let error = regulator.tangent.error(&state, &regulator.goal);
         error.iter().zip(&cost.state).all(|(e, q)| q.sqrt() * e.abs() < 0.1)
     })
 }
@@ -139,8 +152,9 @@ impl Plan {
         gain.row_iter().map(|row| row.iter().copied().collect()).collect()
     }
 
-    /// The actuation for the state measured at a knot, cut to the bounds. Angles may be wrapped
-    /// and quaternions may have either sign.
+    /// The actuation for the state measured at a knot, cut to the bounds. Quaternions may have
+    /// either sign. Angles may be wrapped, except those of the
+    /// [multi-turn joints](Self::multi_turn_joints), which must continue from the start's.
     ///
     /// # Panics
     /// If the state is too short.
@@ -149,6 +163,33 @@ impl Plan {
             Some(gain) => self.regulator.correct(self.ports(knot), gain, state, self.state(knot)),
             None => self.regulator.actuation(state),
         }
+    }
+
+    /// The goal as the plan reaches it: with the angles of the
+    /// [reversed joints](Self::reversed_joints) a turn from those asked for, and with each
+    /// quaternion at unit length and with the plan's sign.
+    pub fn goal(&self) -> &[f64] {
+        &self.goal
+    }
+
+    /// The Euclidean norm of a state's error from the goal. It is the error that the feedback
+    /// acts on, so whole turns count on the [multi-turn joints](Self::multi_turn_joints) only.
+    ///
+    /// # Panics
+    /// If the state is too short.
+    pub fn distance(&self, state: &[f64]) -> f64 {
+        self.regulator.tangent.distance(state, &self.goal)
+    }
+
+    /// The entries of the state whose angles reach the goal's pose the other way round.
+    pub fn reversed_joints(&self) -> &[usize] {
+        &self.reversed
+    }
+
+    /// The entries of the state whose goal angles are three quarters of a turn or more from the
+    /// start. Their whole turns count, in the feedback and in the distance.
+    pub fn multi_turn_joints(&self) -> &[usize] {
+        &self.multi_turn
     }
 
     /// Whether the final feedback keeps the model at the goal. A goal that is not an equilibrium

@@ -1,14 +1,14 @@
 //! The search for a motion that ends at the goal: augmented-Lagrangian iLQR from several guesses.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::goal::Goal;
 use crate::ilqr::{Iterate, Problem};
 use crate::model::Path;
-use crate::tangent::turns;
-use crate::{ControlError, ControlModel, PlanConfig, Regulator};
+use crate::{ControlError, ControlModel, PlanConfig};
 
 /// The share of the bounds that a plan tries to make do with, leaving the rest to feedback.
 const MARGIN: f64 = 0.8;
@@ -32,25 +32,26 @@ struct Outcome {
     cost: f64,
 }
 
-/// The cheapest motion found from `start` to the regulator's goal.
+/// The cheapest motion found from `start` to the goal, which the ports `holding` hold.
 pub(crate) fn search(
     model: &mut ControlModel,
     start: &[f64],
-    at_goal: &Regulator,
+    goal: &Goal,
+    holding: &[f64],
     steps: usize,
     config: &PlanConfig,
 ) -> Result<Path, ControlError> {
     let mut random = ChaCha8Rng::seed_from_u64(config.seed);
-    let narrow: Vec<_> = (config.bounds.iter().zip(&at_goal.ports))
+    let narrow: Vec<_> = (config.bounds.iter().zip(holding))
         .map(|(bounds, hold)| bounds.map(|bound| hold + MARGIN * (bound - hold)))
         .collect();
     let mut missed: Vec<Outcome> = Vec::new();
-    for goal in windings(model, start, &at_goal.goal) {
+    for end in goal.candidates(start) {
         let reference = Path {
-            state_width: goal.len(),
-            port_width: at_goal.ports.len(),
-            states: goal.repeat(steps + 1),
-            ports: at_goal.ports.repeat(steps),
+            state_width: end.len(),
+            port_width: holding.len(),
+            states: end.repeat(steps + 1),
+            ports: holding.repeat(steps),
         };
         for (bounds, guesses) in [(&narrow, config.guesses / 3), (&config.bounds, config.guesses)] {
             let mut reached = Vec::new();
@@ -75,7 +76,7 @@ pub(crate) fn search(
             }
         }
     }
-    let distance = |outcome: &Outcome| model.tangent.distance(outcome.path.end(), &at_goal.goal);
+    let distance = |outcome: &Outcome| goal.distance(outcome.path.end());
     let best = missed.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
     Err(best.map_or(ControlError::Diverged, |best| ControlError::Unreachable {
         duration: config.duration,
@@ -83,23 +84,6 @@ pub(crate) fn search(
         distance: distance(best),
         closest: best.path.end().to_vec(),
     }))
-}
-
-/// The goal as given, then the same pose by the fewest turns, then with half turns made the
-/// other way.
-fn windings(model: &ControlModel, start: &[f64], goal: &[f64]) -> Vec<Vec<f64>> {
-    let (mut nearest, mut mirrored) = (goal.to_vec(), goal.to_vec());
-    for entry in model.tangent.angles() {
-        nearest[entry] -= turns(goal[entry] - start[entry]);
-        let way = nearest[entry] - start[entry];
-        mirrored[entry] =
-            nearest[entry] - if way.abs() > 0.9 * PI { TAU.copysign(way) } else { 0.0 };
-    }
-    let differs = |other: &Vec<f64>| other.iter().zip(goal).any(|(a, b)| (a - b).abs() > 1.0);
-    let mut goals = vec![goal.to_vec()];
-    goals.extend([nearest, mirrored].into_iter().filter(differs));
-    goals.dedup();
-    goals
 }
 
 impl Guess {

@@ -123,6 +123,25 @@ impl Tangent {
         self.pieces.iter().filter(|piece| piece.0 == Piece::Angle).map(|piece| piece.1)
     }
 
+    /// The same errors, except that whole turns of the angles at these entries count.
+    pub(crate) fn counting_turns(&self, angles: &[usize]) -> Self {
+        let mut tangent = self.clone();
+        let counted = tangent.pieces.iter_mut().filter(|piece| angles.contains(&piece.1));
+        counted.for_each(|piece| piece.0 = Piece::Plain);
+        tangent
+    }
+
+    /// `state`, with each quaternion given the sign that it has in `near`.
+    pub(crate) fn with_signs_of(&self, state: &[f64], near: &[f64]) -> Vec<f64> {
+        let mut state = state.to_vec();
+        for &(_, entry, _) in self.pieces.iter().filter(|piece| piece.0 == Piece::Quaternion) {
+            if quaternion(&state[entry..]).dot(&quaternion(&near[entry..])) < 0.0 {
+                state[entry..entry + 4].iter_mut().for_each(|part| *part = -*part);
+            }
+        }
+        state
+    }
+
     /// Whether errors are plain differences to first order, in every direction.
     pub(crate) fn is_flat(&self) -> bool {
         self.pieces.iter().all(|piece| matches!(piece.0, Piece::Plain | Piece::Angle))

@@ -6,7 +6,7 @@ use burn::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Plant,
+    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Origin, Plant,
     ScaledChart, Symmetry, Transitions,
 };
 
@@ -75,8 +75,12 @@ impl Dynamics for MlpModel {
         self.chart.advance(&state, self.net.forward(self.chart.features(&state, ports)))
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        self.chart.origin(state)
+    fn origin(&self) -> Origin {
+        self.chart.origin()
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        Some(Self { chart: self.chart.measured_from(datum), ..self.clone() })
     }
 }
 
@@ -147,7 +151,11 @@ impl Dynamics for LinearModel {
         self.chart.advance(&state, self.chart.features(&state, ports).matmul(self.weight.val()))
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        self.chart.origin(state)
+    fn origin(&self) -> Origin {
+        self.chart.origin()
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        Some(Self { chart: self.chart.measured_from(datum), ..self.clone() })
     }
 }

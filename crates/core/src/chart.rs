@@ -1,7 +1,5 @@
 //! The coordinates in which a learned step is simple: symmetric features in, increments out.
 
-use std::f64::consts::TAU;
-
 use burn::prelude::*;
 use cotangent_state::{BlockKind, Placed};
 use serde::{Deserialize, Serialize};
@@ -10,7 +8,7 @@ use crate::correction::{self, Correction};
 use crate::ops::{columns, dot, unit};
 use crate::rigid::Rigid;
 use crate::rotation::{to_body, to_world};
-use crate::{ModelError, Normalisation, Plant, Scaling, Transitions};
+use crate::{ModelError, Normalisation, Origin, Plant, Scaling, Shift, Transitions};
 
 /// The least spread of a feature that lies in [−1, 1]. Without it, the cosine of a joint that
 /// barely moved in training would be magnified without bound when the joint does move.
@@ -44,6 +42,32 @@ pub struct Chart {
     gains: Vec<f64>,
 }
 
+/// Consecutive features of one sort.
+struct Part {
+    values: Tensor<2>,
+    least_spread: f64,
+    /// If the features are positions just as the state has them, the entry of the first.
+    first_entry: Option<usize>,
+}
+
+impl Part {
+    fn plain(values: Tensor<2>) -> Self {
+        Self { values, least_spread: 0.0, first_entry: None }
+    }
+
+    fn bounded(values: Tensor<2>) -> Self {
+        Self { least_spread: LEAST_UNIT_SPREAD, ..Self::plain(values) }
+    }
+
+    fn position(values: Tensor<2>, placed: &Placed) -> Self {
+        Self { first_entry: Some(placed.position.start), ..Self::plain(values) }
+    }
+
+    fn width(&self) -> usize {
+        self.values.dims()[1]
+    }
+}
+
 impl Chart {
     /// Unless the `correction` is learned, only blocks that log momenta have position increments.
     pub fn new(plant: &Plant, symmetry: Symmetry, correction: Correction) -> Self {
@@ -52,11 +76,11 @@ impl Chart {
 
     /// The features, `[batch, features]`.
     pub fn features(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
-        Tensor::cat(self.feature_parts(state, ports).into_iter().map(|part| part.0).collect(), 1)
+        let parts = self.feature_parts(state, ports);
+        Tensor::cat(parts.into_iter().map(|part| part.values).collect(), 1)
     }
 
-    /// Groups of features, each with the least spread that it may be given.
-    fn feature_parts(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Vec<(Tensor<2>, f64)> {
+    fn feature_parts(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Vec<Part> {
         let (mut velocities, mut positions) = (Vec::new(), Vec::new());
         let mut first_body: Option<Rigid> = None;
         for placed in self.plant.system.blocks() {
@@ -64,7 +88,7 @@ impl Chart {
             let (mut bounded, mut lengths) = (Vec::new(), Vec::new());
             match placed.block.kind {
                 BlockKind::Revolute => bounded.extend([position.clone().sin(), position.cos()]),
-                BlockKind::Prismatic => lengths.push(position),
+                BlockKind::Prismatic => lengths.push(Part::position(position, &placed)),
                 BlockKind::Sphere => bounded.push(position),
                 BlockKind::Body(body) => {
                     let rigid = Rigid::read(body, &placed, state);
@@ -72,7 +96,7 @@ impl Chart {
                     bounded.push(rigid.up());
                     if let Some(first) = &first_body {
                         let offset = rigid.position.clone() - first.position.clone();
-                        lengths.push(to_body(&rigid.attitude, offset));
+                        lengths.push(Part::plain(to_body(&rigid.attitude, offset)));
                         let axes = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
                         bounded.extend(axes.map(|axis| {
                             let axis = crate::ops::row(&axis, state).expand(rigid.position.dims());
@@ -83,17 +107,16 @@ impl Chart {
                             bounded.push(rigid.north());
                         }
                         if self.symmetry == Symmetry::None {
-                            lengths.push(rigid.position.clone());
+                            lengths.push(Part::position(rigid.position.clone(), &placed));
                         }
                         first_body = Some(rigid);
                     }
                 }
             }
-            velocities.push((velocity, 0.0));
-            positions.extend(bounded.into_iter().map(|part| (part, LEAST_UNIT_SPREAD)));
-            positions.extend(lengths.into_iter().map(|part| (part, 0.0)));
+            velocities.push(Part::plain(velocity));
+            positions.extend(bounded.into_iter().map(Part::bounded).chain(lengths));
         }
-        velocities.into_iter().chain(positions).chain(ports.map(|part| (part, 0.0))).collect()
+        velocities.into_iter().chain(positions).chain(ports.map(Part::plain)).collect()
     }
 
     /// The state one period later, given `[batch, increments]` in physical units.
@@ -162,7 +185,7 @@ impl Chart {
     /// The statistics of the features and the increments of logged steps.
     pub fn normalisation(&self, data: &Transitions) -> Normalisation {
         let parts = self.feature_parts(&data.state, data.ports.clone());
-        let floors = parts.iter().flat_map(|(part, floor)| vec![*floor; part.dims()[1]]);
+        let floors = parts.iter().flat_map(|part| vec![part.least_spread; part.width()]);
         let gains = |placed: Placed| {
             let missed = self.block_increments(&placed, &data.state, &data.next).1;
             correction::fit(&placed, &own_velocity(&placed, &data.state), &missed)
@@ -179,7 +202,14 @@ impl Chart {
     pub fn scaled(self, normalisation: &Normalisation) -> Result<ScaledChart, ModelError> {
         let system = &self.plant.system;
         let state = Tensor::ones([1, system.state_width()], &Device::flex());
-        let features = self.features(&state, None).dims()[1] + system.port_width();
+        let (mut features, mut position_features) = (0, vec![None; system.state_width()]);
+        for part in self.feature_parts(&state, None) {
+            if let Some(first) = part.first_entry {
+                (0..part.width()).for_each(|i| position_features[first + i] = Some(features + i));
+            }
+            features += part.width();
+        }
+        features += system.port_width();
         let corrected = system.blocks().filter(|placed| self.corrects(placed));
         let corrections: usize = corrected.map(|placed| placed.velocity.len()).sum();
         normalisation.check(features, self.velocity_width() + corrections)?;
@@ -188,26 +218,8 @@ impl Chart {
         let gains = normalisation.correction.clone();
         let fits = gains.len() == count && gains.iter().all(|&gain| (gain as f32).is_finite());
         ModelError::check(fits, "position_correction", format!("needs {count} finite gains"))?;
-        Ok(ScaledChart { chart: Self { gains, ..self }, normalisation: normalisation.clone() })
-    }
-
-    /// Whole turns of the joints and, under a translation symmetry, the first body's position.
-    pub fn origin(&self, state: &[f64]) -> Vec<f64> {
-        let mut origin = vec![0.0; state.len()];
-        let mut anchor = None;
-        for Placed { block, position, .. } in self.plant.system.blocks() {
-            match block.kind {
-                BlockKind::Revolute => {
-                    position.for_each(|i| origin[i] = (state[i] / TAU).round() * TAU)
-                }
-                BlockKind::Body(_) if self.symmetry != Symmetry::None => {
-                    let anchor = anchor.get_or_insert(&state[position.start..][..3]);
-                    origin[position.start..][..3].copy_from_slice(anchor);
-                }
-                _ => {}
-            }
-        }
-        origin
+        let (chart, normalisation) = (Self { gains, ..self }, normalisation.clone());
+        Ok(ScaledChart { chart, normalisation, position_features })
     }
 
     fn corrects(&self, placed: &Placed) -> bool {
@@ -247,6 +259,8 @@ fn halves(placed: &Placed, state: &Tensor<2>) -> (Tensor<2>, Tensor<2>) {
 pub struct ScaledChart {
     chart: Chart,
     normalisation: Normalisation,
+    /// For each entry of the state that is a position and a feature, that feature.
+    position_features: Vec<Option<usize>>,
 }
 
 impl ScaledChart {
@@ -280,8 +294,24 @@ impl ScaledChart {
         self.chart.advance(state, &self.normalisation.output.restore(increments))
     }
 
-    /// See [`Dynamics::origin`](crate::Dynamics::origin).
-    pub fn origin(&self, state: &[f64]) -> Vec<f64> {
-        self.chart.origin(state)
+    /// The [origin](crate::Dynamics::origin) of a model on this chart: whole turns of the joints,
+    /// a datum for each distant position that is a feature, and otherwise the first body's position.
+    pub fn origin(&self) -> Origin {
+        let Scaling { mean, std } = &self.normalisation.input;
+        Origin::periodic(&self.plant().system, |entry| match self.position_features[entry] {
+            Some(feature) => Shift::for_length(mean[feature], std[feature]),
+            None => Shift::Follows(entry),
+        })
+    }
+
+    /// The chart of a model that is [measured from](crate::Dynamics::measured_from) `datum`.
+    pub fn measured_from(&self, datum: &[f64]) -> Self {
+        let mut moved = self.clone();
+        for (feature, datum) in self.position_features.iter().zip(datum) {
+            if let Some(feature) = *feature {
+                moved.normalisation.input.mean[feature] -= datum;
+            }
+        }
+        moved
     }
 }

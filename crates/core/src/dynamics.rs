@@ -1,7 +1,7 @@
 use burn::prelude::*;
 
-use crate::Plant;
 use crate::ops::{columns, with_zeros};
+use crate::{Origin, Plant};
 
 /// A discrete-time model of a mechanical system, in the physical units and frames of its log.
 ///
@@ -41,10 +41,20 @@ pub trait Dynamics: Module {
         None
     }
 
-    /// An offset that can be taken from `state` and added back to every prediction, such as whole
-    /// turns of a joint. Rollouts in `f32` use it to keep their precision far from the origin.
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        vec![0.0; state.len()]
+    /// What to subtract from a state so that the step keeps its precision in `f32`, such as the
+    /// whole turns of a joint. [`Centred`](crate::Centred) applies it. Default: nothing.
+    fn origin(&self) -> Origin {
+        Origin::default()
+    }
+
+    /// The same model, with the same parameters, for states from which `datum` has been subtracted.
+    /// It exists to be run, not saved. Only a model whose [origin](Self::origin) has a datum
+    /// implements this.
+    ///
+    /// `datum` has a value for each entry of the state. It is zero but on positions, it is whole
+    /// turns on an angle, and it is the same for all bodies.
+    fn measured_from(&self, _datum: &[f64]) -> Option<Self> {
+        None
     }
 
     /// The learned energy of each state, `[batch, 1]`, if the model has one.

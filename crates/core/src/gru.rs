@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ops::{columns, tanh, with_zeros};
 use crate::{
-    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Plant,
+    Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Origin, Plant,
     ScaledChart, Step, Symmetry, Transitions,
 };
 
@@ -103,7 +103,11 @@ impl Dynamics for GruModel {
         Step { next, residuals: None }
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        self.chart.origin(state)
+    fn origin(&self) -> Origin {
+        self.chart.origin()
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        Some(Self { chart: self.chart.measured_from(datum), ..self.clone() })
     }
 }

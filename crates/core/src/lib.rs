@@ -13,6 +13,7 @@ pub mod linalg;
 mod mlp;
 mod normalisation;
 pub mod ops;
+mod origin;
 mod rigid;
 pub mod rotation;
 
@@ -26,3 +27,4 @@ pub use gru::{GruConfig, GruModel};
 pub use init::Init;
 pub use mlp::*;
 pub use normalisation::{Normalisation, Scaling};
+pub use origin::{Centred, Origin, Shift};

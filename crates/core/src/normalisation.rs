@@ -20,7 +20,10 @@ impl Scaling {
         let std = values((table - mean.clone()).square().mean_dim(0).sqrt());
         let mean = values(mean);
         let beyond_round_off = |(std, mean): (&f64, &f64)| {
-            if *std > 1e-9 * mean.abs() + 1e-30 { *std } else { 0.0 }
+            // A millimetre is motion even at map coordinates, so past 1,000 the limit grows only
+            // as fast as the round-off in the mean of a long column does.
+            let limit = (1e-9 * mean.abs()).min(1e-6 + 1e-11 * mean.abs());
+            if *std > limit + 1e-30 { *std } else { 0.0 }
         };
         Self { std: std.iter().zip(&mean).map(beyond_round_off).collect(), mean }
     }

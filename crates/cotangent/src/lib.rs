@@ -18,9 +18,9 @@ mod store;
 
 pub use cotangent_calisym as calisym;
 pub use cotangent_core::{
-    Architecture, Chart, Correction, Dynamics, GruConfig, Init, LinearConfig, MlpConfig,
-    ModelError, Normalisation, Plant, ScaledChart, Scaling, Step, Symmetry, SymplecticMap,
-    Transitions, ops, state,
+    Architecture, Centred, Chart, Correction, Dynamics, GruConfig, Init, LinearConfig, MlpConfig,
+    ModelError, Normalisation, Origin, Plant, ScaledChart, Scaling, Shift, Step, Symmetry,
+    SymplecticMap, Transitions, ops, state,
 };
 pub use cotangent_hnn as hnn;
 pub use cotangent_smm as smm;

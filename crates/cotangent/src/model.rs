@@ -5,7 +5,9 @@ use std::sync::Arc;
 use burn::prelude::*;
 use cotangent_core::ops::{columns, unit};
 use cotangent_core::state::Quantity;
-use cotangent_core::{Dynamics, Init, ModelError, Normalisation, Plant, Step, SymplecticMap};
+use cotangent_core::{
+    Dynamics, Init, ModelError, Normalisation, Origin, Plant, Step, SymplecticMap,
+};
 use cotangent_hnn::Hnn;
 use cotangent_smm::Smm;
 use serde::{Deserialize, Serialize};
@@ -158,12 +160,14 @@ impl Dynamics for Model {
         self.members.iter().filter_map(Network::weight_penalty).reduce(Tensor::add)
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        let mut origin = self.members[0].origin(state);
-        for other in self.members[1..].iter().map(|member| member.origin(state)) {
-            origin.iter_mut().zip(other).filter(|(a, b)| **a != *b).for_each(|(a, _)| *a = 0.0);
-        }
-        origin
+    fn origin(&self) -> Origin {
+        let each = self.members.iter().map(Network::origin);
+        each.reduce(|shared, other| shared.shared_with(&other)).unwrap_or_default()
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        let members = self.members.iter().map(|member| member.measured_from(datum));
+        Some(Self { members: members.collect::<Option<_>>()?, blueprint: self.blueprint.clone() })
     }
 
     fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {

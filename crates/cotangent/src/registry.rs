@@ -4,7 +4,7 @@ use burn::prelude::*;
 use cotangent_calisym::{CaLiSym, CaLiSymConfig};
 use cotangent_core::{
     Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig,
-    MlpModel, ModelError, Normalisation, Plant, Step, SymplecticMap, Transitions,
+    MlpModel, ModelError, Normalisation, Origin, Plant, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
 use cotangent_smm::{Smm, SmmConfig};
@@ -82,8 +82,14 @@ macro_rules! registry {
                 match self { $(Self::$kind(net) => Dynamics::weight_penalty(net),)* }
             }
 
-            fn origin(&self, state: &[f64]) -> Vec<f64> {
-                match self { $(Self::$kind(net) => Dynamics::origin(net, state),)* }
+            fn origin(&self) -> Origin {
+                match self { $(Self::$kind(net) => Dynamics::origin(net),)* }
+            }
+
+            fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+                match self {
+                    $(Self::$kind(net) => Dynamics::measured_from(net, datum).map(Self::$kind),)*
+                }
             }
 
             fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {

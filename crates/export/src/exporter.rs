@@ -2,11 +2,12 @@ use std::fmt::Debug;
 
 use burn::prelude::*;
 use cotangent::state::{BlockKind, Placed, System};
-use cotangent::{Dynamics, Plant};
+use cotangent::{Centred, Dynamics, Origin, Plant};
 use cotangent_fuse::program::Programs;
 use cotangent_fuse::{Batch, Eager, FuseError};
 
-use crate::{CCode, c, onnx};
+use crate::precision::Rounding;
+use crate::{CCode, Precision, c, onnx};
 
 /// Why a model cannot be exported.
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +31,11 @@ impl ExportError {
 #[derive(Clone, Debug)]
 pub struct Exporter {
     plant: Plant,
+    origin: Origin,
+    /// Those of the centred model.
     programs: Programs,
+    rounding: Rounding,
+    precision: Precision,
 }
 
 impl Exporter {
@@ -38,43 +43,91 @@ impl Exporter {
     ///
     /// The points lie within `ranges`: the least and the greatest value of each state and then of
     /// each port. Columns past its end take ±0.5, so it may be empty for a model of unit scale.
+    /// The ranges also decide the [`precision`](Self::precision).
+    ///
+    /// # Errors
+    /// [`ExportError::Fuse`] if the step cannot be fused.
     pub fn new<M: Dynamics + 'static>(model: &M, ranges: &[[f64; 2]]) -> Result<Self, ExportError> {
         let (plant, device) = (model.plant().clone(), Device::flex());
         let (states, ports) = (plant.system.state_width(), plant.system.port_width());
-        let model = model.valid().to_device(&device);
+        let Centred { model, origin } = Centred::of(&model.valid().to_device(&device));
         let eager = Eager::new(&model, states, ports, &device, |model, state, ports| {
             let next = model.step(state, ports);
             (next.clone(), next)
         });
-        let programs = Programs::compile(&eager, &probe(&plant.system, ranges))?;
-        Ok(Self { plant, programs })
+        let programs = Programs::compile(&eager, &probe(&plant.system, &origin, ranges))?;
+        let rounding = Rounding::new(&plant, &origin, ranges);
+        let precision =
+            if rounding.cured.is_empty() { Precision::Single } else { Precision::Double };
+        Ok(Self { plant, origin, programs, rounding, precision })
+    }
+
+    /// The type of the state in the ONNX graph. Unless it was [set](Self::with_precision), it is
+    /// double exactly if there are [distant columns](Self::distant_columns).
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// Sets the type of the state in the ONNX graph. The C code always has both.
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// The state's columns that lay so far from zero in training that they need
+    /// [`Precision::Double`]: neighbouring `f32` values there are more than a hundredth of the
+    /// largest step apart.
+    pub fn distant_columns(&self) -> Vec<&str> {
+        self.names(&self.rounding.cured)
+    }
+
+    /// The columns whose steps are rounded that coarsely in either precision, because the model's
+    /// [origin](Dynamics::origin) does not bring them near enough to zero.
+    pub fn unresolved_columns(&self) -> Vec<&str> {
+        self.names(&self.rounding.left)
+    }
+
+    fn names(&self, entries: &[usize]) -> Vec<&str> {
+        let names: Vec<_> = self.plant.system.state_names().collect();
+        entries.iter().map(|&entry| names[entry]).collect()
     }
 
     /// An ONNX model from `state` and `ports` to `next_state`, each `[batch, width]`. A system
-    /// without ports has no such input.
+    /// without ports has no such input. The states have the exporter's
+    /// [`precision`](Self::precision), and the ports are always `float32`.
+    ///
+    /// # Errors
+    /// [`ExportError::Unsupported`] if the step has an operation that the writer lacks.
     pub fn onnx(&self) -> Result<Vec<u8>, ExportError> {
-        onnx::write(&self.plant, &self.programs.step)
+        onnx::write(&self.plant, &self.origin, self.precision, &self.programs.step)
     }
 
-    /// C99 code that defines `NAME_step` and `NAME_jacobian`. `name` is changed as far as is
-    /// needed to make it an identifier.
+    /// C99 code that defines `NAME_step` and `NAME_jacobian` on floats, and `NAME_step_double` and
+    /// `NAME_jacobian_double`. `name` is changed as far as is needed to make it an identifier.
+    ///
+    /// # Errors
+    /// [`ExportError::Unsupported`] if the step has an operation that the writer lacks.
     pub fn c(&self, name: &str) -> Result<CCode, ExportError> {
-        c::write(name, &self.plant, &self.programs)
+        let needs_double = !self.rounding.cured.is_empty();
+        c::write(name, &self.plant, &self.origin, needs_double, &self.programs)
     }
 }
 
 /// Three samples from the middle half of the ranges, with directions and quaternions of length 1.
-fn probe(system: &System, ranges: &[[f64; 2]]) -> Batch {
+/// The states are measured from the origin.
+fn probe(system: &System, origin: &Origin, ranges: &[[f64; 2]]) -> Batch {
     let mut batch = Batch { samples: 3, horizon: 1, ..Batch::default() };
     let width = system.state_width() + system.port_width();
     for sample in 0..batch.samples {
         let value = |column: usize| {
-            let [low, high] = ranges.get(column).copied().unwrap_or([-0.5, 0.5]);
+            let datum = origin.shift(column).datum();
+            let [low, high] = ranges.get(column).copied().unwrap_or([datum - 0.5, datum + 0.5]);
             // The samples lie a third of a turn apart, so that they differ in every column.
             let phase = 1.0 + 2.4 * column as f64 + 2.1 * sample as f64;
-            (low + (high - low) * (0.5 + 0.25 * phase.sin())) as f32
+            low + (high - low) * (0.5 + 0.25 * phase.sin())
         };
-        let mut state: Vec<_> = (0..system.state_width()).map(value).collect();
+        let physical: Vec<_> = (0..system.state_width()).map(value).collect();
+        let pairs = physical.iter().zip(origin.at(&physical));
+        let mut state: Vec<_> = pairs.map(|(value, origin)| (value - origin) as f32).collect();
         for Placed { block, position, .. } in system.blocks() {
             let unit = match block.kind {
                 BlockKind::Sphere => &mut state[position],
@@ -84,7 +137,7 @@ fn probe(system: &System, ranges: &[[f64; 2]]) -> Batch {
             let length = unit.iter().map(|x| x * x).sum::<f32>().sqrt();
             unit.iter_mut().for_each(|x| *x /= length);
         }
-        batch.inputs.extend((state.len()..width).map(value));
+        batch.inputs.extend((state.len()..width).map(|column| value(column) as f32));
         batch.start.extend(state);
     }
     batch

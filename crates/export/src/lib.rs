@@ -19,6 +19,8 @@
 mod c;
 mod exporter;
 mod onnx;
+mod precision;
 
 pub use c::CCode;
 pub use exporter::{ExportError, Exporter};
+pub use precision::Precision;

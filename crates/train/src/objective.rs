@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::prelude::*;
 use cotangent::ops::{columns, row};
 use cotangent::state::{BlockKind, Group, System};
-use cotangent::{Dynamics, Step};
+use cotangent::{Centred, Dynamics, Step};
 use cotangent_fuse::{Batch, Eager};
 
 use crate::windows::Windows;
@@ -131,6 +131,7 @@ impl Objective {
         step: impl Fn(&M, Tensor<2>, Option<Tensor<2>>) -> (Tensor<2>, Tensor<2>) + 'static,
     ) -> Eager {
         let states = self.gains.len();
+        let model = &Centred::of(model).model;
         Eager::new(model, states + model.memory_width(), self.ports + states + 1, device, step)
     }
 

@@ -1,4 +1,4 @@
-use cotangent::Dynamics;
+use cotangent::{Centred, Dynamics, Origin};
 use cotangent_fuse::{Batch, Eager, flatten};
 
 use crate::backend::Engine;
@@ -10,6 +10,7 @@ const STEPS_PER_ORIGIN: usize = 256;
 /// Rolls a model out open loop, many windows at a time.
 pub struct Predictor<'a, M> {
     model: &'a M,
+    origin: Origin,
     weights: Vec<f32>,
     engine: Engine,
 }
@@ -22,18 +23,20 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
     pub fn new(model: &'a M, probe: Window, backend: &Backend) -> Self {
         let system = &model.plant().system;
         let (carried, ports) = (system.state_width() + model.memory_width(), system.port_width());
-        let eager = Eager::new(model, carried, ports, backend.device(), |model, carried, ports| {
-            let next = model.carry(carried, ports).next;
-            (next.clone(), next)
-        });
+        let Centred { model: centred, origin } = Centred::of(model);
+        let eager =
+            Eager::new(&centred, carried, ports, backend.device(), |model, carried, ports| {
+                let next = model.carry(carried, ports).next;
+                (next.clone(), next)
+            });
         // Equal samples would hide an operation across the batch.
         let run = probe.run;
         let windows =
             [probe.start, run.len() / 2, run.len() - 1].map(|start| Window { run, start });
         let starts = windows.map(|window| with_memory(model, run.logged_state(window.start)));
-        let origins = starts.each_ref().map(|start| origin(model, start));
+        let origins = starts.each_ref().map(|start| origin.at(start));
         let probe = batch(&windows, &starts.concat(), &origins.concat(), 0..1);
-        Self { model, weights: flatten(model), engine: backend.prepare(eager, &probe) }
+        Self { model, origin, weights: flatten(model), engine: backend.prepare(eager, &probe) }
     }
 
     /// The model.
@@ -54,8 +57,7 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
             |window: &Window| with_memory(self.model, window.run.logged_state(window.start));
         let mut states: Vec<_> = windows.iter().flat_map(start).collect();
         for first in (0..horizon).step_by(STEPS_PER_ORIGIN).filter(|_| !windows.is_empty()) {
-            let origins: Vec<_> =
-                states.chunks(carried).flat_map(|x| origin(self.model, x)).collect();
+            let origins: Vec<_> = states.chunks(carried).flat_map(|x| self.origin.at(x)).collect();
             let batch =
                 batch(windows, &states, &origins, first..horizon.min(first + STEPS_PER_ORIGIN));
             let outputs = self.engine.outputs(&self.weights, &batch);
@@ -77,10 +79,6 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
 fn with_memory(model: &impl Dynamics, mut state: Vec<f64>) -> Vec<f64> {
     state.resize(state.len() + model.memory_width(), 0.0);
     state
-}
-
-fn origin(model: &impl Dynamics, carried: &[f64]) -> Vec<f64> {
-    with_memory(model, model.origin(&carried[..carried.len() - model.memory_width()]))
 }
 
 fn batch(

@@ -1,8 +1,8 @@
 //! The stretches of a log from which batches are made.
 
-use cotangent::Dynamics;
 use cotangent::state::Trajectory;
 use cotangent::state::{Group, Quantity, System};
+use cotangent::{Centred, Dynamics};
 use cotangent_fuse::Batch;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -97,11 +97,12 @@ impl<'a> Windows<'a> {
         horizon: usize,
         config: &TrainConfig,
     ) -> Self {
+        let origin = Centred::of(model).origin;
         let (mut places, mut origins) = (Vec::new(), Vec::new());
         for run in runs.iter().filter(|run| run.len() > 1) {
             for window in Window::along(run, horizon.min(run.len() - 1), 1) {
                 if window.start % SAMPLES_PER_ORIGIN == 0 {
-                    origins.push(model.origin(run.state(window.start)));
+                    origins.push(origin.at(run.state(window.start)));
                 }
                 places.push((window, origins.len() - 1));
             }
@@ -150,7 +151,8 @@ impl<'a> Windows<'a> {
     }
 
     /// The first `horizon` steps of some windows. A step's inputs are its ports, its target, and
-    /// its weight in the loss, which is zero past the end of the run.
+    /// its weight in the loss, which is zero past the end of the run. The states are for the
+    /// [`Centred`] model.
     pub fn batch(&self, indices: &[usize], horizon: usize) -> Batch {
         let first = self.window(indices[0]).run;
         let (states, ports) = (first.state(0).len(), first.ports(0).len());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use burn::prelude::*;
 use cotangent::{Dynamics, Model, Notes};
 use cotangent_control::Ranges;
-use cotangent_export::{CCode, ExportError, Exporter};
+use cotangent_export::{CCode, ExportError, Exporter, Precision};
 use serde::Deserialize;
 
 use crate::failure::Failure;
@@ -31,10 +31,16 @@ pub struct Args {
     /// The file to write
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    /// Give ONNX a float64 state, which stays precise far from zero [default: if the training data needs it]
+    #[arg(long)]
+    double: bool,
+    /// Give ONNX a float32 state, whatever the training data
+    #[arg(long, conflicts_with = "double")]
+    single: bool,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let Args { model: source, format, output } = args;
+    let Args { model: source, format, output, double, single } = args;
     let extension = output.extension().unwrap_or_default().to_string_lossy();
     let Some(format) = format.or(clap::ValueEnum::from_str(&extension, true).ok()) else {
         return Err(Failure::input(format!("-o {} names no format", output.display()))
@@ -44,7 +50,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (model, notes) = cotangent::load_as::<Model>(&source, &Device::flex())?;
     match format {
         Format::Safetensors => write(&output, &cotangent::to_bytes(&model, &notes)?),
-        Format::Onnx => write(&output, &exporter(&model, &notes)?.onnx()?),
+        Format::Onnx => {
+            let asked = double.then_some(Precision::Double).or(single.then_some(Precision::Single));
+            let exporter = exporter(&model, &notes)?;
+            let precision = asked.unwrap_or(exporter.precision());
+            let advice = match precision {
+                Precision::Double => "state and next_state are float64",
+                Precision::Single => "this export is right only near zero",
+            };
+            advise(&exporter, advice);
+            write(&output, &exporter.with_precision(precision).onnx()?)
+        }
         Format::C => write_c(&exporter(&model, &notes)?, &output),
     }
 }
@@ -60,6 +76,21 @@ fn exporter(model: &Model, notes: &Notes) -> Result<Exporter, ExportError> {
     let ranges = notes.get("ranges").and_then(|value| Ranges::deserialize(value).ok());
     let ranges = ranges.map(|Ranges { state, ports }| [state, ports].concat());
     Exporter::new(model, &ranges.unwrap_or_default())
+}
+
+/// Says which columns single precision cannot hold, and what follows from that.
+fn advise(exporter: &Exporter, advice: &str) {
+    let [distant, unresolved] =
+        [exporter.distant_columns(), exporter.unresolved_columns()].map(|names| names.join(", "));
+    if !distant.is_empty() {
+        tracing::warn!("float32 cannot hold a step's motion in {distant}, so {advice}");
+    }
+    if !unresolved.is_empty() {
+        tracing::warn!(
+            "the training data spans so many steps in {unresolved} that the model rounds each \
+             step by over 1 %, here as in `predict`"
+        );
+    }
 }
 
 fn write_c(exporter: &Exporter, output: &Path) -> Result<(), Failure> {
@@ -79,7 +110,8 @@ fn write_c(exporter: &Exporter, output: &Path) -> Result<(), Failure> {
     let code = exporter.c(&source.file_stem().unwrap_or_default().to_string_lossy())?;
     write(&header, code.header.as_bytes())?;
     write(&source, code.source.as_bytes())?;
-    tracing::info!("the functions are {0}_step and {0}_jacobian", code.name);
+    tracing::info!("the functions are {0}_step and {0}_jacobian, each also as _double", code.name);
+    advise(exporter, &format!("call {}_step_double", code.name));
     Ok(())
 }
 

@@ -140,31 +140,41 @@ pub fn run(args: Args) -> Result<(), Failure> {
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
     let (steps, end) = (plan.steps(), plan.state(plan.steps()));
-    let (duration, miss) = (table::time(steps, plant), model.tangent().distance(end, &args.to));
+    let (duration, miss) = (table::time(steps, plant), plan.distance(end));
+    let names: Vec<_> = plant.system.state_names().collect();
+    let multi_turn: Vec<_> = plan.multi_turn_joints().iter().map(|&entry| names[entry]).collect();
     let mut result = json!({
         "reached": true, "plan": path.display().to_string(), "steps": steps, "duration_s": duration,
         "final_state": end, "model_distance": miss, "holds_goal": plan.holds_goal(),
-        "warnings": warnings,
+        "goal": plan.goal(), "multi_turn": multi_turn, "warnings": warnings,
     });
     let mut text = format!(
         "{}: {steps} steps over {duration} s, ending {} from the goal on the model",
         path.display(),
         number(miss),
     );
+    for &entry in plan.reversed_joints() {
+        let (name, angle) = (names[entry], number(plan.goal()[entry]));
+        text += &format!("\n{name} reaches its goal the other way round, at {angle} rad");
+    }
+    if !multi_turn.is_empty() {
+        let names = multi_turn.join(", ");
+        text += &format!("\nwhole turns of {names} count: give the feedback unwrapped angles");
+    }
     let mut simulated = None;
     if let Some(trial) = trial {
         let total = steps + (args.hold / plant.period).round() as usize;
         let (states, seconds) = (trial.follow(&plan, total)?, table::time(total, plant));
         let end = &states[total];
-        let (name, distance) = (trial.name(), model.tangent().distance(end, &args.to));
+        let (name, distance) = (trial.name(), plan.distance(end));
         result["final_distance"] = distance.into();
         result["simulated"] = json!({ "system": name, "seconds": seconds, "final_state": end });
         text +=
             &format!("\nfinal distance on the true {name} after {seconds} s: {}", number(distance));
         simulated = Some((name.into(), states, distance));
     }
-    let (goal, bounds, warnings) = (&args.to, &config.bounds, &warnings);
-    let planned = Planned { plan: &plan, plant, goal, bounds, miss, warnings, simulated };
+    let (bounds, warnings) = (&config.bounds, &warnings);
+    let planned = Planned { plan: &plan, plant, bounds, miss, warnings, simulated };
     report::plan(&args.output, &planned)?;
     if args.json { console::print_json(&result) } else { console::print(text) }
 }

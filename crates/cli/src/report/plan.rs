@@ -1,10 +1,8 @@
 //! The page of `plan`.
 
-use std::f64::consts::TAU;
 use std::path::Path;
 
 use cotangent::Plant;
-use cotangent::state::{Group, Quantity, System};
 use cotangent_control::Plan;
 use cotangent_report::{Axis, Figure, Page, Pen};
 
@@ -16,7 +14,6 @@ use crate::failure::Failure;
 pub struct Planned<'a> {
     pub plan: &'a Plan,
     pub plant: &'a Plant,
-    pub goal: &'a [f64],
     /// `[low, high]` for each actuator.
     pub bounds: &'a [[f64; 2]],
     /// The distance from the plan's end to the goal.
@@ -27,7 +24,7 @@ pub struct Planned<'a> {
 }
 
 pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
-    let Planned { plan, plant, goal, bounds, miss, warnings, simulated } = planned;
+    let Planned { plan, plant, bounds, miss, warnings, simulated } = planned;
     let time = |knot: usize| knot as f64 * plant.period;
     let truth = simulated.as_ref().map_or(&[][..], |(_, states, _)| states);
     let last = plan.steps().max(truth.len().saturating_sub(1));
@@ -52,7 +49,6 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
     }
 
     let (system, axes) = (&plant.system, state_axes(&plant.system));
-    let goal = nearest(system, goal, plan.state(plan.steps()));
     let names: Vec<_> = system.state_names().collect();
     let figure = |name: &str, y: Axis| Figure::new(name, Axis::linear("time", "s"), y);
     let level = |value: f64| [[0.0, value], [time(last), value]];
@@ -65,7 +61,7 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
                 truth.iter().enumerate().map(|(k, x)| [time(k), x[entry]]),
             )
             .line("plan", Pen::Model, (0..=plan.steps()).map(|k| [time(k), plan.state(k)[entry]]))
-            .line("goal", Pen::Guide, level(goal[entry]))
+            .line("goal", Pen::Guide, level(plan.goal()[entry]))
     }));
 
     let applied: Vec<_> = truth.iter().enumerate().map(|(k, x)| plan.actuation(k, x)).collect();
@@ -90,20 +86,4 @@ pub fn plan(output: &Path, planned: &Planned) -> Result<(), Failure> {
             .line("", Pen::Model, [point(plan.state(0))])
     }));
     write(&output.join(FILE), &page)
-}
-
-/// The goal, written with the whole turns and the quaternions at which the plan arrives.
-fn nearest(system: &System, goal: &[f64], end: &[f64]) -> Vec<f64> {
-    let mut goal = goal.to_vec();
-    for Group { quantity, entries, .. } in system.groups() {
-        let (goal, end) = (&mut goal[entries.clone()], &end[entries]);
-        if quantity == Quantity::Angle {
-            goal.iter_mut().zip(end).for_each(|(x, end)| *x += ((end - *x) / TAU).round() * TAU);
-        } else if quantity == Quantity::Attitude {
-            let dot = |other: &[f64]| goal.iter().zip(other).map(|(a, b)| a * b).sum::<f64>();
-            let length = dot(goal).sqrt().copysign(dot(end));
-            goal.iter_mut().for_each(|x| *x /= length);
-        }
-    }
-    goal
 }

@@ -1,3 +1,5 @@
+use std::f64::consts::TAU;
+
 use burn::prelude::*;
 use cotangent::calisym::CaLiSymConfig;
 use cotangent::ops::{in_f64, values};
@@ -30,6 +32,14 @@ fn a_fused_module_matches_the_simulator() {
     // Single precision alone would round the cart's position to a sixteenth of a metre here.
     let far = fused.rollout(&[1e6 + 0.5, -1.0, 2.0, 3.0], &forces).unwrap();
     assert!((far[8] - 1e6 - near[8]).abs() < 1e-6);
+}
+
+#[test]
+fn a_function_has_the_same_jacobian_far_from_zero() {
+    let mut model = Truth::of("cartpole").model();
+    let [near, far] = [[0.5, -1.0, 2.0, 3.0], [5e6, -1.0, 2.0 + 1e6 * TAU, 3.0]]
+        .map(|state| model.jacobian(&state, &[20.0]).unwrap().concat());
+    assert!(gap(&far, &near) < 1e-5, "{far:?} against {near:?}");
 }
 
 #[test]

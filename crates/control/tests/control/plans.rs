@@ -5,7 +5,7 @@ use cotangent::state::{Block, BlockKind, System};
 use cotangent_control::{ControlError, ControlModel, Cost, Plan, PlanConfig, plan};
 use nalgebra::Vector3;
 
-use crate::systems::{Cartpole, Truth, hover, slider};
+use crate::systems::{Cartpole, Truth, hover, slide, slider};
 
 /// Plans, checks the plan against its model and bounds, and follows it on the simulator from a
 /// start that is a little off.
@@ -58,13 +58,46 @@ fn a_pendulum_swings_up_either_way_and_holds_a_tilt() {
     }
 }
 
+/// Plans for a wheel that a unit torque can turn by 4 rad from rest to rest.
+fn turn_wheel(angle: f64, torque: f64) -> Result<Plan, ControlError> {
+    let wheel = Block::new(BlockKind::Revolute, &["angle"], &["rate"]);
+    let plant = Plant { system: System::new(vec![wheel], &["u"], &["f"]).unwrap(), period: 0.1 };
+    let mut config = slider_config(torque);
+    (config.duration, config.guesses) = (4.0, 2);
+    plan(&mut ControlModel::from_fn(&plant, slide).unwrap(), &[0.0; 2], &[angle, 0.0], &config)
+}
+
 #[test]
-fn a_goal_too_many_turns_away_is_reached_as_a_pose() {
-    let truth = Truth::of("pendulum");
-    let mut config = truth.plan_config();
-    (config.duration, config.guesses) = (1.0, 1);
-    let plan = plan(&mut truth.model(), &[0.0; 2], &[0.5 + 10.0 * TAU, 0.0], &config).unwrap();
-    assert!((plan.state(plan.steps())[0] - 0.5).abs() < 1e-3);
+#[allow(clippy::approx_constant, reason = "users round a turn")]
+fn whole_turns_are_made_or_the_goal_is_unreachable() {
+    for angle in [6.283, TAU, -12.57, 0.5 + 10.0 * TAU] {
+        let plan = turn_wheel(angle, 30.0).unwrap();
+        let last = plan.steps();
+        assert!((plan.state(last)[0] - angle).abs() < 1e-3 && plan.goal() == [angle, 0.0]);
+        assert!(plan.multi_turn_joints() == [0] && plan.reversed_joints().is_empty());
+
+        // A wheel that has slipped by a turn is that far off, and the feedback makes up for it.
+        let slipped = vec![angle - TAU, 0.0];
+        assert!((plan.distance(&slipped) - TAU).abs() < 1e-9);
+        let end = (0..300).fold(slipped, |x, _| slide(&x, &[plan.actuation(last, &x)[0], 0.0]));
+        assert!((end[0] - angle).abs() < 1e-3, "{end:?}");
+
+        let Err(ControlError::Unreachable { distance, closest, .. }) = turn_wheel(angle, 1.0)
+        else {
+            panic!("{angle} rad is out of reach");
+        };
+        assert!((distance - (closest[0] - angle).hypot(closest[1])).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn a_pose_is_reached_the_other_way_round_only_if_it_must_be() {
+    let direct = turn_wheel(4.5, 2.0).unwrap();
+    assert!(direct.goal() == [4.5, 0.0] && direct.reversed_joints().is_empty());
+    let reversed = turn_wheel(4.5, 1.0).unwrap();
+    assert!(reversed.goal() == [4.5 - TAU, 0.0] && reversed.reversed_joints() == [0]);
+    assert!((reversed.state(reversed.steps())[0] - reversed.goal()[0]).abs() < 1e-3);
+    assert!(reversed.multi_turn_joints().is_empty() && reversed.distance(&[4.5, 0.0]) < 1e-9);
 }
 
 #[test]
@@ -73,6 +106,8 @@ fn a_quadrotor_flies_to_a_pose_and_its_gains_apply_to_the_plain_state() {
     let mut goal = hover([1.0, -0.5, 0.5], 2.0);
     goal[3..7].iter_mut().for_each(|part| *part = -*part);
     let plan = follow(&truth, &mut truth.model(), &hover([0.0; 3], 0.0), &goal);
+    let end = plan.state(plan.steps());
+    assert!(plan.goal().iter().zip(end).all(|(goal, end)| (goal - end).abs() < 1e-3));
     assert!(plan.ports(plan.steps()).iter().all(|thrust| (thrust - 9.81 / 4.0).abs() < 1e-6));
 
     let near = truth.simulator.flow(plan.state(30), &[3.0, 2.0, 1.0, 2.0], 1e-5).unwrap();

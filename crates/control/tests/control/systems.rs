@@ -2,7 +2,7 @@ use burn::module::Param;
 use burn::prelude::*;
 use cotangent::ops::columns;
 use cotangent::state::{Block, BlockKind, System};
-use cotangent::{Dynamics, Plant};
+use cotangent::{Dynamics, Origin, Plant, Shift};
 use cotangent_control::{ControlModel, Cost, PlanConfig, Ranges};
 use cotangent_dataset::simulate::{Options, Simulator};
 
@@ -100,8 +100,8 @@ impl Dynamics for Cartpole {
         next
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        vec![state[0], 0.0, 0.0, 0.0]
+    fn origin(&self) -> Origin {
+        Origin::new(vec![Shift::Follows(0)])
     }
 }
 

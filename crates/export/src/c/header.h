@@ -1,7 +1,9 @@
 /* Written by cotangent export: one step of a learned dynamics model. Do not edit.
  *
  * Values are in SI units, with angles in rad and quaternions as w, x, y, z. The functions keep no
- * state and allocate nothing, so any thread may call them. Link with -lm. */
+ * state and allocate nothing, so any thread may call them. Link with -lm.
+ *
+ * $advice */
 #ifndef COTANGENT_$NAME_H
 #define COTANGENT_$NAME_H
 
@@ -10,6 +12,9 @@
 
 /* The length of one step, in s. */
 #define $NAME_PERIOD $period
+
+/* 1 if the states of the training data need the functions on doubles, and otherwise 0. */
+#define $NAME_NEEDS_DOUBLE $needs_double
 
 /* Initialisers for arrays of the columns' names, each with a null pointer at its end. */
 #define $NAME_STATE_NAMES $state_names
@@ -29,6 +34,13 @@ void $name_step(const float *state, const float *ports, float *next_state);
  * NULL if it is not wanted.
  * Keeps $jacobian_slots floats on the stack. */
 void $name_jacobian(const float *state, const float *ports, float *by_state, float *by_ports);
+
+/* The same on doubles. These subtract a nearby origin from the state before the model runs in
+ * floats, so they are as precise far from zero as near it. Each keeps STATE_WIDTH more doubles on
+ * the stack. */
+void $name_step_double(const double *state, const double *ports, double *next_state);
+void $name_jacobian_double(const double *state, const double *ports, double *by_state,
+                           double *by_ports);
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,9 @@
 
 mod assemble;
 
-use cotangent::Plant;
+use std::f64::consts::TAU;
+
+use cotangent::{Origin, Plant, Shift};
 use cotangent_fuse::program::{Function, Programs};
 
 use self::assemble::{Assembler, FIRST_MAP};
@@ -13,6 +15,14 @@ const SOURCE: &str = include_str!("source.c");
 
 /// The dense product reads up to this many constants past a matrix.
 const OVERREAD: usize = 7;
+
+/// What the header says of the two sets of functions.
+const USE_DOUBLE: &str = "\
+USE THE FUNCTIONS ON DOUBLES. This model was trained so far from zero that a float cannot
+ * hold the motion of one step. There, the functions on floats move in jumps or stand still.";
+const USE_EITHER: &str = "\
+The functions on floats are precise enough near zero. Use those on doubles if a position can be
+ * far from zero, as at map coordinates, or if a joint can make many turns.";
 
 const LINE_WIDTH: usize = 100;
 
@@ -33,7 +43,13 @@ impl CCode {
     pub const MARK: &str = "/* Written by cotangent export";
 }
 
-pub(crate) fn write(name: &str, plant: &Plant, programs: &Programs) -> Result<CCode, ExportError> {
+pub(crate) fn write(
+    name: &str,
+    plant: &Plant,
+    origin: &Origin,
+    needs_double: bool,
+    programs: &Programs,
+) -> Result<CCode, ExportError> {
     let (name, system, mut assembler) = (identifier(name), &plant.system, Assembler::default());
     let step = assembler.assemble(&programs.step)?;
     let jacobian = assembler.assemble(&programs.pullback)?;
@@ -45,6 +61,8 @@ pub(crate) fn write(name: &str, plant: &Plant, programs: &Programs) -> Result<CC
         ("period", format!("{:?}", plant.period)),
         ("state_names", names(system.state_names())),
         ("port_names", names(system.port_names())),
+        ("advice", if needs_double { USE_DOUBLE } else { USE_EITHER }.into()),
+        ("needs_double", u8::from(needs_double).to_string()),
         ("step_slots", step.slots.to_string()),
         ("jacobian_slots", jacobian.slots.to_string()),
     ];
@@ -64,13 +82,27 @@ pub(crate) fn write(name: &str, plant: &Plant, programs: &Programs) -> Result<CC
         cases += &format!("        case {number}: MAP({operands}, {expression}) break;\n");
     }
     fields.extend(tables.map(|(key, words)| (key, list(words.iter().map(usize::to_string)))));
+    let width = system.state_width();
+    let datum = origin.datum(width).into_iter().map(|datum| float(datum as f32));
     fields.extend([
+        ("datum", list(datum)),
+        ("origin", (0..width).map(|entry| origin_statement(entry, origin.shift(entry))).collect()),
         ("header", header.clone()),
         ("word", if is_short { "uint_least16_t" } else { "uint_least32_t" }.into()),
         ("constants", list(assembler.constants.into_iter().chain([0.0; OVERREAD]).map(float))),
         ("cases", cases),
     ]);
     Ok(CCode { name, header, source: fill(SOURCE, &fields) })
+}
+
+/// The line that sets one entry of `origin` from `state`.
+fn origin_statement(entry: usize, shift: Shift) -> String {
+    let value = match shift {
+        Shift::Datum(datum) => format!("{datum:?}"),
+        Shift::Turns => format!("round(state[{entry}] / {TAU:?}) * {TAU:?}"),
+        Shift::Follows(anchor) => format!("state[{anchor}]"),
+    };
+    format!("    origin[{entry}] = {value};\n")
 }
 
 fn expression(function: Function) -> Result<&'static str, ExportError> {

@@ -99,12 +99,40 @@ $cases        default: return;
 #undef MAP
 #undef X
 
+/* The model takes positions that are measured from these. */
+static const float $name_datum[] = {$datum};
+
+/* The same in full precision, together with what the step does not depend on: whole turns, and
+ * the position of a body that behaves alike everywhere. */
+static void $name_origin(const double *state, double *origin)
+{
+    (void)state;
+$origin}
+
 /* A frame starts with the state and the ports. */
 static void $name_load(const float *state, const float *ports, float *frame)
 {
     int i;
-    for (i = 0; i < $NAME_STATE_WIDTH; i++) frame[i] = state[i];
+    for (i = 0; i < $NAME_STATE_WIDTH; i++) frame[i] = state[i] - $name_datum[i];
     for (i = 0; i < $NAME_PORT_WIDTH; i++) frame[$NAME_STATE_WIDTH + i] = ports[i];
+}
+
+/* Also writes the origin that it has subtracted. */
+static void $name_load_double(const double *state, const double *ports, double *origin, float *frame)
+{
+    int i;
+    $name_origin(state, origin);
+    for (i = 0; i < $NAME_STATE_WIDTH; i++) frame[i] = (float)(state[i] - origin[i]);
+    for (i = 0; i < $NAME_PORT_WIDTH; i++) frame[$NAME_STATE_WIDTH + i] = (float)ports[i];
+}
+
+/* After the forward pass, computes one row of the Jacobian. */
+static void $name_sweep(int row, float *frame)
+{
+    float *seeds = frame + $NAME_STATE_WIDTH + $NAME_PORT_WIDTH;
+    int i;
+    for (i = 0; i < $NAME_STATE_WIDTH; i++) seeds[i] = i == row ? 1.0f : 0.0f;
+    $name_run($name_backward_code, frame);
 }
 
 void $name_step(const float *state, const float *ports, float *next_state)
@@ -113,22 +141,51 @@ void $name_step(const float *state, const float *ports, float *next_state)
     int i;
     $name_load(state, ports, frame);
     $name_run($name_step_code, frame);
-    for (i = 0; i < $NAME_STATE_WIDTH; i++) next_state[i] = frame[$name_step_results[i]];
+    for (i = 0; i < $NAME_STATE_WIDTH; i++) {
+        next_state[i] = frame[$name_step_results[i]] + $name_datum[i];
+    }
+}
+
+void $name_step_double(const double *state, const double *ports, double *next_state)
+{
+    double origin[$NAME_STATE_WIDTH];
+    float frame[$step_slots];
+    int i;
+    $name_load_double(state, ports, origin, frame);
+    $name_run($name_step_code, frame);
+    for (i = 0; i < $NAME_STATE_WIDTH; i++) {
+        next_state[i] = (double)frame[$name_step_results[i]] + origin[i];
+    }
 }
 
 void $name_jacobian(const float *state, const float *ports, float *by_state, float *by_ports)
 {
     float frame[$jacobian_slots];
-    float *seeds = frame + $NAME_STATE_WIDTH + $NAME_PORT_WIDTH;
     int row, i;
     $name_load(state, ports, frame);
     $name_run($name_forward_code, frame);
     for (row = 0; row < $NAME_STATE_WIDTH; row++) {
         const $name_word *slot = $name_backward_results;
-        for (i = 0; i < $NAME_STATE_WIDTH; i++) seeds[i] = i == row ? 1.0f : 0.0f;
-        $name_run($name_backward_code, frame);
+        $name_sweep(row, frame);
         for (i = 0; by_state && i < $NAME_STATE_WIDTH; i++) *by_state++ = frame[slot[i]];
         slot += $NAME_STATE_WIDTH;
         for (i = 0; by_ports && i < $NAME_PORT_WIDTH; i++) *by_ports++ = frame[slot[i]];
+    }
+}
+
+void $name_jacobian_double(const double *state, const double *ports, double *by_state,
+                           double *by_ports)
+{
+    double origin[$NAME_STATE_WIDTH];
+    float frame[$jacobian_slots];
+    int row, i;
+    $name_load_double(state, ports, origin, frame);
+    $name_run($name_forward_code, frame);
+    for (row = 0; row < $NAME_STATE_WIDTH; row++) {
+        const $name_word *slot = $name_backward_results;
+        $name_sweep(row, frame);
+        for (i = 0; by_state && i < $NAME_STATE_WIDTH; i++) *by_state++ = (double)frame[slot[i]];
+        slot += $NAME_STATE_WIDTH;
+        for (i = 0; by_ports && i < $NAME_PORT_WIDTH; i++) *by_ports++ = (double)frame[slot[i]];
     }
 }

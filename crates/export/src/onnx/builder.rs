@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::messages::{Attribute, FLOAT, Graph, INT64, Node, Tensor, ValueInfo};
+use super::messages::{Attribute, DOUBLE, FLOAT, Graph, INT64, Node, Tensor, ValueInfo};
 
 /// A tensor of the graph, as an index into the builder's names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,11 +28,10 @@ impl Builder {
         Name(self.names.len() - 1)
     }
 
-    /// Adds an input, whose columns are the next values.
-    pub fn input(&mut self, name: &str, width: usize) {
-        self.graph.input.push(ValueInfo::rows(name, width));
-        let tensor = self.name(name.into());
-        self.define(tensor, width);
+    /// Adds an input `[batch, width]`.
+    pub fn input(&mut self, name: &str, data_type: i32, width: usize) -> Name {
+        self.graph.input.push(ValueInfo::rows(name, data_type, width));
+        self.name(name.into())
     }
 
     /// Makes a tensor's columns the next values.
@@ -40,15 +39,14 @@ impl Builder {
         self.places.extend((0..width).map(|column| (tensor, width, column)));
     }
 
-    /// The graph whose one output holds these values.
-    pub fn finish(mut self, name: &str, values: &[usize]) -> Graph {
-        let columns = self.columns(values);
-        let input = vec![self.names[columns.0].clone()];
+    /// The graph whose one output is this tensor, `[batch, width]`.
+    pub fn finish(mut self, name: &str, tensor: Name, data_type: i32, width: usize) -> Graph {
+        let input = vec![self.names[tensor.0].clone()];
         let (output, op_type) = (name.into(), "Identity".into());
         self.graph.node.push(Node { input, output, op_type, attribute: None });
         Graph {
             name: "step".into(),
-            output: vec![ValueInfo::rows(name, values.len())],
+            output: vec![ValueInfo::rows(name, data_type, width)],
             ..self.graph
         }
     }
@@ -85,6 +83,10 @@ impl Builder {
 
     pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> Name {
         self.constant(shape, FLOAT, values.iter().flat_map(|x| x.to_le_bytes()).collect())
+    }
+
+    pub fn doubles(&mut self, shape: &[usize], values: &[f64]) -> Name {
+        self.constant(shape, DOUBLE, values.iter().flat_map(|x| x.to_le_bytes()).collect())
     }
 
     pub fn integers(&mut self, shape: &[usize], values: &[usize]) -> Name {

@@ -6,6 +6,7 @@ use prost::Message;
 pub const FLOAT: i32 = 1;
 pub const INT64: i32 = 7;
 pub const BOOL: i32 = 9;
+pub const DOUBLE: i32 = 11;
 
 #[derive(Clone, Message)]
 pub struct Model {
@@ -107,11 +108,11 @@ pub struct ValueInfo {
 }
 
 impl ValueInfo {
-    /// A tensor of floats of shape `[batch, width]`.
-    pub fn rows(name: &str, width: usize) -> Self {
+    /// A tensor of shape `[batch, width]`.
+    pub fn rows(name: &str, elem_type: i32, width: usize) -> Self {
         let batch = Dimension { value: None, parameter: Some("batch".into()) };
         let width = Dimension { value: Some(width as i64), parameter: None };
-        let tensor_type = TensorType { elem_type: FLOAT, shape: Shape { dim: vec![batch, width] } };
+        let tensor_type = TensorType { elem_type, shape: Shape { dim: vec![batch, width] } };
         Self { name: name.into(), kind: Type { tensor_type } }
     }
 }

@@ -2,28 +2,36 @@
 
 mod builder;
 mod messages;
+mod state;
 
 use std::f32::consts::PI;
 
-use cotangent::Plant;
+use cotangent::{Origin, Plant};
 use cotangent_fuse::program::{Function, Instruction, Matrix, Operand, Program};
 use prost::Message;
 use serde_json::json;
 
 use self::builder::{Builder, Name};
 use self::messages::{BOOL, Entry, FLOAT, INT64, Model, OperatorSet};
-use crate::ExportError;
+use self::state::State;
+use crate::{ExportError, Precision};
 
 /// An old operator set, which most runtimes know, and the format version that came with it.
 const OPSET: i64 = 13;
 const IR_VERSION: i64 = 7;
 
-pub(crate) fn write(plant: &Plant, program: &Program) -> Result<Vec<u8>, ExportError> {
+pub(crate) fn write(
+    plant: &Plant,
+    origin: &Origin,
+    precision: Precision,
+    program: &Program,
+) -> Result<Vec<u8>, ExportError> {
     let Plant { system, period } = plant;
     let mut builder = Builder::default();
-    builder.input("state", system.state_width());
+    let state = State::new(&mut builder, origin, precision, system.state_width());
     if system.port_width() > 0 {
-        builder.input("ports", system.port_width());
+        let ports = builder.input("ports", FLOAT, system.port_width());
+        builder.define(ports, system.port_width());
     }
     for instruction in &program.instructions {
         let results = translate(&mut builder, program, instruction)?;
@@ -40,7 +48,7 @@ pub(crate) fn write(plant: &Plant, program: &Program) -> Result<Vec<u8>, ExportE
         producer_name: "cotangent".into(),
         producer_version: env!("CARGO_PKG_VERSION").into(),
         doc_string: format!("The state {period} s later, with the ports held, in SI units."),
-        graph: builder.finish("next_state", &program.results),
+        graph: state.finish(builder, &program.results),
         opset_import: OperatorSet { domain: String::new(), version: OPSET },
         metadata_props: metadata
             .map(|(key, value)| Entry { key: key.into(), value: value.to_string() })

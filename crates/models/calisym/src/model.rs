@@ -1,5 +1,5 @@
 use burn::prelude::*;
-use cotangent_core::{Dynamics, Plant, Step, SymplecticMap};
+use cotangent_core::{Dynamics, Origin, Plant, Step, SymplecticMap};
 use cotangent_sympnet::{PhasePoint, RidgeNet};
 
 use crate::CaLiSymConfig;
@@ -78,11 +78,21 @@ impl Dynamics for CaLiSym {
         Some(self.net.spline_penalty()? * self.config.spline_penalty)
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
+    fn origin(&self) -> Origin {
         match &self.section {
-            Section::Reduced(section) => section.chart.origin(state),
-            Section::Plain(section) => section.origin(state),
+            Section::Reduced(section) => section.chart.origin(),
+            Section::Plain(section) => section.origin(),
         }
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        let section = match &self.section {
+            Section::Reduced(section) => {
+                Section::Reduced(ReducedSection::new(section.chart.measured_from(datum)))
+            }
+            Section::Plain(section) => Section::Plain(section.measured_from(datum)),
+        };
+        Some(Self { section, ..self.clone() })
     }
 
     fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {

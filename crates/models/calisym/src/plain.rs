@@ -3,9 +3,7 @@ use std::f64::consts::TAU;
 use burn::prelude::*;
 use cotangent_core::ops::{columns, row, unit, values};
 use cotangent_core::state::BlockKind;
-use cotangent_core::{
-    Chart, Correction, ModelError, Normalisation, Plant, Scaling, Symmetry, Transitions,
-};
+use cotangent_core::{ModelError, Normalisation, Origin, Plant, Scaling, Shift, Transitions};
 use cotangent_sympnet::PhasePoint;
 
 /// The paper's section: `Q = (q, 0, 0, f)`, `P = (0, p, u, 0)` for positions `q`, velocities `p`,
@@ -16,7 +14,6 @@ use cotangent_sympnet::PhasePoint;
 #[derive(Clone, Debug)]
 pub(crate) struct PlainSection {
     pub plant: Plant,
-    chart: Chart,
     scaling: Scaling,
     /// 1 for each entry of (state, ports) that goes into `Q`, and 0 for each that goes into `P`.
     in_q: Vec<f64>,
@@ -40,16 +37,24 @@ impl PlainSection {
         system.blocks().for_each(|placed| in_q[placed.position].fill(1.0));
         in_q.resize(in_q.len() + system.contact().len(), 1.0);
         normalisation.check(in_q.len(), 0)?;
-        let chart = Chart::new(plant, Symmetry::None, Correction::None);
-        Ok(Self { plant: plant.clone(), chart, scaling: normalisation.input.clone(), in_q })
+        Ok(Self { plant: plant.clone(), scaling: normalisation.input.clone(), in_q })
     }
 
     pub fn half_dim(&self) -> usize {
         self.in_q.len()
     }
 
-    pub fn origin(&self, state: &[f64]) -> Vec<f64> {
-        self.chart.origin(state)
+    pub fn origin(&self) -> Origin {
+        let Scaling { mean, std } = &self.scaling;
+        Origin::periodic(&self.plant.system, |entry| Shift::for_length(mean[entry], std[entry]))
+    }
+
+    pub fn measured_from(&self, datum: &[f64]) -> Self {
+        let (mut moved, origin) = (self.clone(), self.origin());
+        let lengths = (0..self.plant.system.state_width())
+            .filter(|&entry| origin.shift(entry) != Shift::Turns);
+        lengths.for_each(|entry| moved.scaling.mean[entry] -= datum[entry]);
+        moved
     }
 
     pub fn lift(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> PhasePoint {

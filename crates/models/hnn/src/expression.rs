@@ -9,6 +9,10 @@ const MAX_CHARACTERS: usize = 500;
 
 type Unary = fn(Tensor<2>) -> Tensor<2>;
 type Binary = fn(Tensor<2>, Tensor<2>) -> Tensor<2>;
+/// A symbol and what it does.
+type Operator = (char, Binary);
+
+const PLUS: Operator = ('+', Tensor::add);
 
 const FUNCTIONS: [(&str, Unary); 5] = [
     ("sin", Tensor::sin),
@@ -24,7 +28,7 @@ pub(crate) enum Expression {
     Column(usize),
     Power(Box<Self>, f64),
     Unary(Unary, Box<Self>),
-    Binary(Binary, Box<[Self; 2]>),
+    Binary(Operator, Box<[Self; 2]>),
 }
 
 impl Expression {
@@ -53,7 +57,29 @@ impl Expression {
             Self::Column(index) => columns(state, *index..index + 1),
             Self::Power(base, exponent) => base.value(state).powf_scalar(*exponent),
             Self::Unary(function, argument) => function(argument.value(state)),
-            Self::Binary(function, pair) => function(pair[0].value(state), pair[1].value(state)),
+            Self::Binary((_, function), pair) => {
+                function(pair[0].value(state), pair[1].value(state))
+            }
+        }
+    }
+
+    /// The same formula for states from which `datum` has been subtracted. In a term such as
+    /// `q - 5e6` the two constants cancel here, before `f32` can round their difference away.
+    pub fn measured_from(&self, datum: &[f64]) -> Self {
+        let moved = |part: &Self| part.measured_from(datum);
+        let column_plus = |index: usize, number: f64| {
+            Self::Binary(PLUS, Box::new([Self::Column(index), Self::Number(datum[index] + number)]))
+        };
+        match self {
+            Self::Number(_) => self.clone(),
+            Self::Column(index) => column_plus(*index, 0.0),
+            Self::Power(base, exponent) => Self::Power(Box::new(moved(base)), *exponent),
+            Self::Unary(function, argument) => Self::Unary(*function, Box::new(moved(argument))),
+            Self::Binary(operator, pair) => match (operator.0, &**pair) {
+                ('+', &[Self::Column(index), Self::Number(number)]) => column_plus(index, number),
+                ('-', &[Self::Column(index), Self::Number(number)]) => column_plus(index, -number),
+                _ => Self::Binary(*operator, Box::new(pair.each_ref().map(moved))),
+            },
         }
     }
 }
@@ -68,21 +94,17 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn sum(&mut self) -> Parsed {
-        self.chain([('+', Tensor::add), ('-', Tensor::sub)], Self::product)
+        self.chain([PLUS, ('-', Tensor::sub)], Self::product)
     }
 
     fn product(&mut self) -> Parsed {
         self.chain([('*', Tensor::mul), ('/', Tensor::div)], Self::power)
     }
 
-    fn chain(
-        &mut self,
-        operators: [(char, Binary); 2],
-        operand: fn(&mut Self) -> Parsed,
-    ) -> Parsed {
+    fn chain(&mut self, operators: [Operator; 2], operand: fn(&mut Self) -> Parsed) -> Parsed {
         let mut left = operand(self)?;
-        while let Some((_, function)) = operators.iter().find(|(symbol, _)| self.take(*symbol)) {
-            left = Expression::Binary(*function, Box::new([left, operand(self)?]));
+        while let Some(operator) = operators.iter().find(|(symbol, _)| self.take(*symbol)) {
+            left = Expression::Binary(*operator, Box::new([left, operand(self)?]));
         }
         Ok(left)
     }

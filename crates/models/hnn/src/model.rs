@@ -1,9 +1,7 @@
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use burn::prelude::*;
-use cotangent_core::state::BlockKind;
-use cotangent_core::{Dynamics, Init, ModelError, Plant, Step, SymplecticMap};
+use cotangent_core::{Dynamics, Init, ModelError, Origin, Plant, Step, SymplecticMap};
 
 use crate::energy::Energy;
 use crate::expression::Expression;
@@ -185,13 +183,22 @@ impl Dynamics for Hnn {
         Step { residuals: self.setup.integral.as_ref().map(change), next }
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        let mut origin = vec![0.0; state.len()];
-        let blocks = self.setup.plant.system.blocks();
-        for placed in blocks.filter(|placed| placed.block.kind == BlockKind::Revolute) {
-            placed.position.for_each(|i| origin[i] = (state[i] / TAU).round() * TAU);
+    fn origin(&self) -> Origin {
+        self.setup.scales.features.origin(&self.setup.plant.system)
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        // A constraint of the user's own is written in the log's coordinates.
+        if self.setup.constraint.is_some() && !self.setup.method.spheres {
+            return None;
         }
-        origin
+        let mut moved = self.clone();
+        let Setup { scales, integral, .. } = &mut moved.setup;
+        scales.features = scales.features.measured_from(datum);
+        if let Some((integral, _)) = integral {
+            *integral = integral.measured_from(datum);
+        }
+        Some(moved)
     }
 
     fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {

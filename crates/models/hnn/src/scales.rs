@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::prelude::*;
 use cotangent_core::ops::{columns, row};
 use cotangent_core::state::{BlockKind, System};
-use cotangent_core::{ModelError, Normalisation, Plant, Scaling, Transitions};
+use cotangent_core::{ModelError, Normalisation, Origin, Plant, Scaling, Shift, Transitions};
 
 use crate::PhasePoint;
 
@@ -97,10 +97,11 @@ fn median(mut values: Vec<f64>) -> f64 {
     (values[(values.len() - 1) / 2] * values[values.len() / 2]).sqrt()
 }
 
-/// A block's place among the coordinates and among the features.
+/// A block's place in the state, among the coordinates and among the features.
 #[derive(Clone, Debug)]
 struct Span {
     kind: BlockKind,
+    entries: Range<usize>,
     q: Range<usize>,
     features: Range<usize>,
 }
@@ -111,7 +112,7 @@ fn spans(system: &System) -> Vec<Span> {
         let (kind, width) = (placed.block.kind, placed.position.len());
         let copies = if kind == BlockKind::Revolute { 2 } else { 1 };
         (q, features) = (q.end..q.end + width, features.end..features.end + copies * width);
-        Span { kind, q: q.clone(), features: features.clone() }
+        Span { kind, entries: placed.position, q: q.clone(), features: features.clone() }
     });
     spans.collect()
 }
@@ -152,6 +153,26 @@ impl Features {
 
     pub fn width(&self) -> usize {
         self.scaling.std.len()
+    }
+
+    /// Each prismatic joint's entry in the state, and its feature.
+    fn lengths(&self) -> impl Iterator<Item = (usize, usize)> {
+        let prismatic = self.spans.iter().filter(|span| span.kind == BlockKind::Prismatic);
+        prismatic.flat_map(|span| span.entries.clone().zip(span.features.clone()))
+    }
+
+    pub fn origin(&self, system: &System) -> Origin {
+        let Scaling { mean, std } = &self.scaling;
+        Origin::periodic(system, |entry| match self.lengths().find(|pair| pair.0 == entry) {
+            Some((_, feature)) => Shift::for_length(mean[feature], std[feature]),
+            None => Shift::NONE,
+        })
+    }
+
+    pub fn measured_from(&self, datum: &[f64]) -> Self {
+        let mut moved = self.clone();
+        self.lengths().for_each(|(entry, feature)| moved.scaling.mean[feature] -= datum[entry]);
+        moved
     }
 
     /// The features, `[batch, width]`.

@@ -40,7 +40,7 @@ impl Smm {
         ports: Option<&Tensor<2>>,
     ) -> Tensor<2> {
         let Setup { config, scales, coordinates, .. } = &*self.setup;
-        let motion = self.analytic.motion(config, q, v);
+        let motion = self.motion(q, v);
         let inertia = self.inertia(physical, motion.as_ref(), q, v);
         let mut force = self.applied(physical, q, v, ports) - inertia.bias.clone();
         force = self.friction(physical, q, v).into_iter().fold(force, Tensor::sub);
@@ -53,6 +53,10 @@ impl Smm {
             force = force - function.near(q, coordinates).gradient(repeated(&[scales.energy], q));
         }
         if config.mass.kind == Kind::Absent { force } else { inertia.solve(force) }
+    }
+
+    fn motion(&self, q: &Tensor<2>, v: &Tensor<2>) -> Option<Motion> {
+        self.analytic.motion(&self.setup.config, &self.setup.for_prior(q), v)
     }
 
     fn inertia(
@@ -88,7 +92,7 @@ impl Smm {
 
     pub(crate) fn inertia_at(&self, q: &Tensor<2>) -> Inertia {
         let still = q.zeros_like();
-        let motion = self.analytic.motion(&self.setup.config, q, &still);
+        let motion = self.motion(q, &still);
         self.inertia(&self.analytic.physical(q), motion.as_ref(), q, &still)
     }
 
@@ -96,7 +100,7 @@ impl Smm {
     pub(crate) fn potential(&self, q: &Tensor<2>) -> Tensor<2> {
         let Setup { config, scales, coordinates, .. } = &*self.setup;
         let links = self.analytic.links(config.potential.kind, &self.analytic.physical(q), q);
-        let gravity = (self.analytic.motion(config, q, &q.zeros_like()).zip(links))
+        let gravity = (self.motion(q, &q.zeros_like()).zip(links))
             .map_or_else(|| repeated(&[0.0], q), |(motion, links)| motion.potential(&links));
         both([&self.learned.potential, &self.residuals.potential])
             .map(|function| function.value(q, None, coordinates) * scales.energy)

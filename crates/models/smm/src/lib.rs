@@ -19,6 +19,7 @@ mod learned;
 mod mass;
 mod mechanism;
 mod model;
+mod origin;
 mod scales;
 mod tensors;
 

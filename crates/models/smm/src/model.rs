@@ -1,12 +1,11 @@
 //! The module: its weights, how it is built, and one step.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use burn::prelude::*;
 use cotangent_core::integrate::Tableau;
 use cotangent_core::ops::{columns, dot, values};
-use cotangent_core::{Dynamics, Init, ModelError, Normalisation, Plant};
+use cotangent_core::{Dynamics, Init, ModelError, Normalisation, Origin, Plant};
 
 use crate::analytic::{Analytic, given_links, host};
 use crate::joints::Joints;
@@ -17,7 +16,7 @@ use crate::tensors::apply;
 use crate::{Kind, Mechanism, Part, SmmConfig, Term};
 
 /// All of a model but its weights.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Setup {
     /// With every automatic choice made.
     pub config: SmmConfig,
@@ -25,6 +24,8 @@ pub(crate) struct Setup {
     pub joints: Joints,
     pub scales: Scales,
     pub coordinates: Coordinates,
+    /// What the prior adds to each joint's position, in a model that is measured from a datum.
+    pub prior_offset: Vec<f64>,
 }
 
 impl Setup {
@@ -115,7 +116,9 @@ impl Smm {
         let periodic =
             (0..n).map(|j| config.periodic && joints.revolute[j] && repeats(j)).collect();
         let coordinates = Coordinates::new(periodic, &scales);
-        let setup = Setup { config, plant: plant.clone(), joints, scales, coordinates };
+        let prior_offset = vec![0.0; n];
+        let setup =
+            Setup { config, plant: plant.clone(), joints, scales, coordinates, prior_offset };
 
         let mut friction = Part::default();
         friction.residual = setup.config.friction.learned;
@@ -245,12 +248,11 @@ impl Dynamics for Smm {
         Some(dot(&v, &apply(&self.inertia_at(&q).matrix, &v)) / 2.0 + self.potential(&q))
     }
 
-    fn origin(&self, state: &[f64]) -> Vec<f64> {
-        let mut origin = vec![0.0; state.len()];
-        let periodic = self.setup.joints.position.iter().zip(&self.setup.coordinates.periodic);
-        for (&entry, _) in periodic.filter(|pair| *pair.1) {
-            origin[entry] = (state[entry] / TAU).round() * TAU;
-        }
-        origin
+    fn origin(&self) -> Origin {
+        self.setup.origin()
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        Some(Self { setup: Arc::new(self.setup.measured_from(datum)), ..self.clone() })
     }
 }

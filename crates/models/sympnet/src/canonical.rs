@@ -1,6 +1,7 @@
 use burn::prelude::*;
 use cotangent_core::ops::row;
-use cotangent_core::{ModelError, Normalisation, Plant, Scaling, Transitions};
+use cotangent_core::state::BlockKind;
+use cotangent_core::{ModelError, Normalisation, Origin, Plant, Scaling, Shift, Transitions};
 
 use crate::PhasePoint;
 
@@ -13,6 +14,8 @@ pub(crate) struct Canonical {
     pub plant: Plant,
     /// Over the columns `[q, p]`.
     scaling: Scaling,
+    /// The standard deviation of each of those columns in the training data.
+    spread: Vec<f64>,
     /// The root mean square of a step's change of each of those columns.
     change: Vec<f64>,
 }
@@ -40,6 +43,7 @@ impl Canonical {
         Ok(Self {
             plant: plant.clone(),
             scaling: Scaling { mean: input.mean.clone(), std: std.collect() },
+            spread: input.std.clone(),
             change: output.mean.iter().zip(&output.std).map(|(m, s)| m.hypot(*s)).collect(),
         })
     }
@@ -48,6 +52,32 @@ impl Canonical {
     pub fn typical_change(&self) -> f64 {
         let squares = self.change.iter().zip(&self.scaling.std).map(|(c, s)| (c / s).powi(2));
         (squares.sum::<f64>() / self.change.len() as f64).sqrt().clamp(1e-4, 1.0)
+    }
+
+    /// The entry in the state and the kind of each coordinate of `q`.
+    fn positions(&self) -> impl Iterator<Item = (usize, BlockKind)> {
+        let blocks = self.plant.system.blocks();
+        blocks.flat_map(|placed| placed.position.map(|entry| (entry, placed.block.kind)))
+    }
+
+    pub fn origin(&self) -> Origin {
+        let mut shifts = vec![Shift::NONE; self.plant.system.state_width()];
+        for (column, (entry, kind)) in self.positions().enumerate() {
+            let (mean, std) = (self.scaling.mean[column], self.spread[column]);
+            shifts[entry] = match kind {
+                BlockKind::Revolute => Shift::for_winding(mean, std),
+                _ => Shift::for_length(mean, std),
+            };
+        }
+        Origin::new(shifts)
+    }
+
+    pub fn measured_from(&self, datum: &[f64]) -> Self {
+        let mut moved = self.clone();
+        for (mean, (entry, _)) in moved.scaling.mean.iter_mut().zip(self.positions()) {
+            *mean -= datum[entry];
+        }
+        moved
     }
 
     pub fn point(&self, state: &Tensor<2>) -> PhasePoint {

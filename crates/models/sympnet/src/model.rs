@@ -2,7 +2,7 @@ use burn::module::Param;
 use burn::prelude::*;
 use cotangent_core::linalg::Cholesky;
 use cotangent_core::ops::columns;
-use cotangent_core::{Dynamics, Init, Plant, SymplecticMap};
+use cotangent_core::{Dynamics, Init, Origin, Plant, SymplecticMap};
 
 use crate::canonical::Canonical;
 use crate::{PhasePoint, SympNet};
@@ -78,6 +78,14 @@ impl Dynamics for SympNetModel {
 
     fn weight_penalty(&self) -> Option<Tensor<1>> {
         Some(self.net.spline_penalty()? * self.spline_penalty)
+    }
+
+    fn origin(&self) -> Origin {
+        self.canonical.origin()
+    }
+
+    fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+        Some(Self { canonical: self.canonical.measured_from(datum), ..self.clone() })
     }
 
     fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {

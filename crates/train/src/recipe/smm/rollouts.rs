@@ -3,6 +3,7 @@
 //! Each entry of the state counts in units of its own present error, as maximum likelihood has it.
 
 use burn::prelude::*;
+use cotangent::Centred;
 use cotangent::smm::{Smm, Term};
 use cotangent_fuse::{Batch, Eager, Fused, Scan};
 use faer::{Col, Mat};
@@ -68,7 +69,7 @@ impl Rollouts {
         };
         let width = job.plant.system.state_width();
         let starts = Batch { horizon: 1, inputs: Vec::new(), ..batch.clone() };
-        let pivots = Eager::new(model, width, 0, &device, |model, state, _| {
+        let pivots = Eager::new(&Centred::of(model).model, width, 0, &device, |model, state, _| {
             (state.clone(), model.pivots(&state).unwrap_or_else(|| state.ones_like()))
         });
         let terms = model.open_terms();
