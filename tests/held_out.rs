@@ -40,13 +40,16 @@ fn no_absolute_path_is_stored_and_a_moved_project_still_evaluates() {
     let folder = project();
     let root = folder.path("").canonicalize().unwrap();
     let secret = root.file_name().unwrap().to_str().unwrap();
-    let holds_secret = |file| String::from_utf8_lossy(&fs::read(folder.path(file)).unwrap()).contains(secret);
+    let holds_secret =
+        |file| String::from_utf8_lossy(&fs::read(folder.path(file)).unwrap()).contains(secret);
     let scores = folder.json(&format!("fit project/config.toml -o project/runs/model {LINEAR}"));
     assert!(!holds_secret("project/runs/model/model.json"));
 
     // What the user types may be stored, and is still not passed on.
     let typed = root.join("project").display().to_string().replace('\\', "/");
-    folder.ok(&format!("fit {typed}/config.toml -o typed {LINEAR} --set data.train={typed}/logs/b.csv"));
+    folder.ok(&format!(
+        "fit {typed}/config.toml -o typed {LINEAR} --set data.train={typed}/logs/b.csv"
+    ));
     folder.ok("export typed -o typed.safetensors");
     assert!(!holds_secret("typed.safetensors"));
     folder.ok("eval typed.safetensors project/logs/d.csv");
@@ -75,7 +78,10 @@ fn training_data_is_recognised_under_another_name_and_format() {
     assert!(folder.read("model/report.html").contains("% training data)"));
     assert!(folder.ok("eval model part.csv").contains("part.csv (100 % training data)"));
     assert!(!folder.ok("eval model fresh.csv").contains("training data"));
-    folder.refuses(&format!("{fit} -o other --set data.validation=['../part.csv']"), &["also training data"]);
+    folder.refuses(
+        &format!("{fit} -o other --set data.validation=['../part.csv']"),
+        &["also training data"],
+    );
 
     // Of two copies among the training logs, one would be held out while the other is trained on.
     fs::copy(folder.path("project/logs/b.csv"), folder.path("project/logs/b2.csv")).unwrap();
@@ -92,7 +98,8 @@ fn the_metrics_of_a_small_mechanical_model_show_its_loss_on_held_out_data() {
     let metrics = folder.read("model/metrics.csv");
     assert!(metrics.lines().count() > 1);
     for row in metrics.lines().skip(1) {
-        let [train, validation] = [3, 4].map(|k| row.split(',').nth(k).unwrap().parse::<f64>().unwrap());
+        let [train, validation] =
+            [3, 4].map(|k| row.split(',').nth(k).unwrap().parse::<f64>().unwrap());
         assert!(validation > 5.0 * train, "{row}");
     }
     assert!(fitted["validation_loss"].as_f64().unwrap() > 0.02);

@@ -111,7 +111,8 @@ fn a_model_without_notes_is_told_what_it_lacks() {
 #[test]
 fn a_stop_in_the_second_order_phase_takes_no_further_step_and_loses_none() {
     let folder = Folder::with_pendulum();
-    let train = TrainConfig::new().with_steps(Some(20)).with_refine(Refine::Lm).with_refine_steps(Some(4));
+    let train =
+        TrainConfig::new().with_steps(Some(20)).with_refine(Refine::Lm).with_refine_steps(Some(4));
     let config = Config::read(folder.path("config.toml")).unwrap();
     let data = config.with_model(MlpConfig::new().with_width(8)).with_train(train).load().unwrap();
     let stop = Arc::new(AtomicBool::new(false));

@@ -13,6 +13,7 @@ mod interruption;
 mod library;
 mod logs;
 mod manual;
+mod offsets;
 mod outputs;
 mod plan;
 mod real_data;

@@ -81,7 +81,9 @@ fn an_input_is_not_replaced_even_with_force() {
     folder.ok("fit config.toml -o model --set model.kind=linear --set data.test.a=['check.csv']");
     for input in ["log.csv", "./log.csv", "check.csv", "config.toml", "model/model.json"] {
         let before = folder.read(input);
-        for command in ["predict model new.csv -o", "export model --format onnx -o", "eval model --report"] {
+        for command in
+            ["predict model new.csv -o", "export model --format onnx -o", "eval model --report"]
+        {
             folder.refuses(&format!("{command} {input} --force"), &["would replace"]);
         }
         assert_eq!(folder.read(input), before);
@@ -97,7 +99,8 @@ fn an_input_is_not_replaced_even_with_force() {
 fn a_failed_fit_leaves_the_old_model_whole() {
     let folder = Folder::with_pendulum();
     let content = || {
-        let entries = fs::read_dir(folder.path("model")).unwrap().map(|entry| entry.unwrap().path());
+        let entries =
+            fs::read_dir(folder.path("model")).unwrap().map(|entry| entry.unwrap().path());
         let mut files: Vec<_> = entries.map(|path| (fs::read(&path).unwrap(), path)).collect();
         files.sort();
         files
@@ -105,7 +108,9 @@ fn a_failed_fit_leaves_the_old_model_whole() {
     folder.ok(&format!("fit config.toml -o model {QUICK}"));
     let before = content();
     for kind in ["calisym", "mlp"] {
-        let bad = format!("fit config.toml {QUICK} --set train.learning_rate=1e6 --set model.kind={kind}");
+        let bad = format!(
+            "fit config.toml {QUICK} --set train.learning_rate=1e6 --set model.kind={kind}"
+        );
         let (code, _, stderr) = folder.run(&format!("{bad} -o model --force"));
         assert!(code == Some(1) && stderr.contains("training failed"), "{kind}: {stderr}");
         assert!(content() == before, "{kind}");
@@ -122,7 +127,8 @@ fn predictions_that_are_all_nan_are_an_error() {
     let folder = with_model();
     folder.ok("predict model log.csv -o out.csv");
     let before = folder.read("out.csv");
-    let (code, _, stderr) = folder.run("predict model log.csv -o out.csv --set data.scale.tau=1e39");
+    let (code, _, stderr) =
+        folder.run("predict model log.csv -o out.csv --set data.scale.tau=1e39");
     assert!(code == Some(1) && stderr.contains("every rollout"), "{code:?}: {stderr}");
     assert_eq!(folder.read("out.csv"), before);
 }

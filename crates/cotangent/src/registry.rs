@@ -8,7 +8,7 @@ use cotangent_calisym::{CaLiSym, CaLiSymConfig};
 use cotangent_core::state::System;
 use cotangent_core::{
     Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig,
-    MlpModel, ModelError, Normalisation, Plant, Recipe, Step, SymplecticMap, Transitions,
+    MlpModel, ModelError, Normalisation, Origin, Plant, Recipe, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
 use cotangent_smm::{Smm, SmmConfig};
@@ -139,8 +139,14 @@ macro_rules! registry {
                 match self { $(Self::$kind(net) => Dynamics::weight_penalty(net),)* }
             }
 
-            fn origin(&self, state: &[f64]) -> Vec<f64> {
-                match self { $(Self::$kind(net) => Dynamics::origin(net, state),)* }
+            fn origin(&self) -> Origin {
+                match self { $(Self::$kind(net) => Dynamics::origin(net),)* }
+            }
+
+            fn measured_from(&self, datum: &[f64]) -> Option<Self> {
+                match self {
+                    $(Self::$kind(net) => Dynamics::measured_from(net, datum).map(Self::$kind),)*
+                }
             }
 
             fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cotangent::Ranges;
-use cotangent_export::{CCode, Exporter};
+use cotangent_export::{CCode, Exporter, Precision};
 use serde::Deserialize;
 
 use crate::context::Context;
@@ -43,6 +43,8 @@ impl Format {
 pub struct ExportConfig {
     /// Default: what the file's extension says.
     pub format: Option<Format>,
+    /// The type of the state in ONNX. Default: double only if the training data needs it.
+    pub precision: Option<Precision>,
 }
 
 impl<M: Trainable> Trained<M> {
@@ -72,7 +74,14 @@ impl<M: Trainable> Trained<M> {
             Format::Onnx => {
                 // The producer's name is the file's second field, after its length.
                 let claim = guard.claim(path, Form::named("onnx", "\x12\x09cotangent"))?;
-                claim.write(&self.exporter()?.onnx()?)?;
+                let exporter = self.exporter()?;
+                let precision = config.precision.unwrap_or(exporter.precision());
+                let advice = match precision {
+                    Precision::Double => "state and next_state are float64",
+                    Precision::Single => "this export is right only near zero",
+                };
+                advise(&exporter, advice);
+                claim.write(&exporter.with_precision(precision).onnx()?)?;
                 tracing::info!("wrote {}", path.display());
             }
             Format::C => {
@@ -90,13 +99,18 @@ impl<M: Trainable> Trained<M> {
                     guard.claim(&source.with_extension("h"), Form::named("c", CCode::MARK))?;
                 let source = guard.claim(&source, Form::named("c", CCode::MARK))?;
                 let name = source.path().file_stem().unwrap_or_default().to_string_lossy();
-                let code = self.exporter()?.c(&name)?;
+                let exporter = self.exporter()?;
+                let code = exporter.c(&name)?;
                 write_together(&[
                     (&header, code.header.as_bytes()),
                     (&source, code.source.as_bytes()),
                 ])?;
                 tracing::info!("wrote {} and {}", source.path().display(), header.path().display());
-                tracing::info!("the functions are {0}_step and {0}_jacobian", code.name);
+                tracing::info!(
+                    "the functions are {0}_step and {0}_jacobian, each also as _double",
+                    code.name
+                );
+                advise(&exporter, &format!("call {}_step_double", code.name));
             }
         }
         Ok(())
@@ -127,5 +141,20 @@ impl<M: Trainable> Trained<M> {
             return Err(damaged(&self.file(), "its ranges are not those of the model's columns"));
         }
         Ok(ranges)
+    }
+}
+
+/// Says which columns single precision cannot hold, and what follows from that.
+fn advise(exporter: &Exporter, advice: &str) {
+    let [distant, unresolved] =
+        [exporter.distant_columns(), exporter.unresolved_columns()].map(|names| names.join(", "));
+    if !distant.is_empty() {
+        tracing::warn!("float32 cannot hold a step's motion in {distant}, so {advice}");
+    }
+    if !unresolved.is_empty() {
+        tracing::warn!(
+            "the training data spans so many steps in {unresolved} that the model rounds each \
+             step by over 1 %, here as in `predict`"
+        );
     }
 }

@@ -52,6 +52,7 @@ mod trained;
 pub use compare::{Comparison, ComparisonConfig};
 pub use config::{Config, Overrides, decode};
 pub use context::{Context, Processor};
+pub use cotangent_export::Precision;
 pub use cotangent_train::{Progress, TrainConfig};
 pub use data::{Data, Set};
 pub use error::{Error, ErrorKind};

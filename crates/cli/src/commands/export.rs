@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use cotangent_workflow::{Context, Error, ExportConfig, Format, Trained};
+use cotangent_workflow::{Context, Error, ExportConfig, Format, Precision, Trained};
 
 use crate::flags::ForceArgs;
 
@@ -25,6 +25,12 @@ pub struct Args {
     /// The file to write
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    /// Give ONNX a float64 state, which stays precise far from zero [default: if the training data needs it]
+    #[arg(long)]
+    double: bool,
+    /// Give ONNX a float32 state, whatever the training data
+    #[arg(long, conflicts_with = "double")]
+    single: bool,
     #[command(flatten)]
     force: ForceArgs,
 }
@@ -35,6 +41,8 @@ pub fn run(args: Args) -> Result<(), Error> {
         Choice::Onnx => Format::Onnx,
         Choice::C => Format::C,
     });
+    let double = args.double.then_some(Precision::Double);
+    let precision = double.or(args.single.then_some(Precision::Single));
     let context = args.force.on(Context::default());
-    Trained::open(&args.model)?.export(&args.output, ExportConfig { format }, &context)
+    Trained::open(&args.model)?.export(&args.output, ExportConfig { format, precision }, &context)
 }

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use cotangent::Dynamics;
 use cotangent_workflow::text::number;
 use cotangent_workflow::{Error, ErrorKind, Planned, Request, Simulated, Trained};
 use serde_json::json;
@@ -93,18 +94,28 @@ pub fn run(args: Args) -> Result<(), Error> {
             &json!({ "reached": false, "model_distance": distance, "final_state": closest }),
         )?;
     }
-    let Planned { plan, goal, duration, miss, warnings, simulated, .. } = planned?;
+    let Planned { plan, duration, miss, warnings, simulated, .. } = planned?;
 
     let (path, steps) = (args.output.join(Planned::TABLE).display().to_string(), plan.steps());
+    let names: Vec<_> = trained.model().plant().system.state_names().collect();
+    let multi_turn: Vec<_> = plan.multi_turn_joints().iter().map(|&entry| names[entry]).collect();
     let mut result = json!({
-        "reached": true, "plan": path, "steps": steps, "duration_s": duration, "goal": goal,
+        "reached": true, "plan": path, "steps": steps, "duration_s": duration, "goal": plan.goal(),
         "final_state": plan.state(steps), "model_distance": miss, "holds_goal": plan.holds_goal(),
-        "warnings": warnings,
+        "multi_turn": multi_turn, "warnings": warnings,
     });
     let miss = number(miss);
     let mut text = format!(
         "{path}: {steps} steps over {duration} s, ending {miss} from the goal on the model"
     );
+    for &entry in plan.reversed_joints() {
+        let (name, angle) = (names[entry], number(plan.goal()[entry]));
+        text += &format!("\n{name} reaches its goal the other way round, at {angle} rad");
+    }
+    if !multi_turn.is_empty() {
+        let names = multi_turn.join(", ");
+        text += &format!("\nwhole turns of {names} count: give the feedback unwrapped angles");
+    }
     if let Some(Simulated { system, seconds, states, distance, .. }) = simulated {
         text += &format!(
             "\nfinal distance on the true {system} after {seconds} s: {}",

@@ -63,8 +63,7 @@ impl<M: Trainable> Trained<M> {
         }
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
-        let goal = request.to.clone();
-        let distance = |state: &[f64]| model.tangent().distance(state, &goal);
+        let distance = |state: &[f64]| plan.distance(state);
         let follow = |truth: TrueSystem| {
             let steps = plan.steps() + (request.hold / plant.period).round() as usize;
             let (states, seconds) = (truth.follow(&plan, steps)?, rows::time(steps, plant));
@@ -76,7 +75,6 @@ impl<M: Trainable> Trained<M> {
             miss: distance(plan.state(plan.steps())),
             duration: rows::time(plan.steps(), plant),
             plan,
-            goal,
             warnings,
             plant: plant.clone(),
             bounds: config.bounds,

@@ -16,8 +16,6 @@ use crate::report::plan::{Motion, page};
 pub struct Planned {
     /// The motion and its feedback.
     pub plan: Plan,
-    /// The goal.
-    pub goal: Vec<f64>,
     /// Its length, in s.
     pub duration: f64,
     /// The distance from the plan's end to the goal, on the model.
@@ -65,12 +63,11 @@ impl Planned {
     /// # Errors
     /// If a file cannot be written or may not be replaced.
     pub fn save(&self, directory: impl AsRef<Path>) -> Result<(), Error> {
-        let Self { plan, goal, miss, warnings, plant, bounds, .. } = self;
+        let Self { plan, miss, warnings, plant, bounds, .. } = self;
         let [table, report] = claims(directory.as_ref(), plant, &self.guard)?;
         let simulated =
             self.simulated.as_ref().map(|run| (&*run.system, &*run.states, run.distance));
-        let html =
-            page(&Motion { plan, plant, goal, bounds, miss: *miss, warnings, simulated }).html();
+        let html = page(&Motion { plan, plant, bounds, miss: *miss, warnings, simulated }).html();
         let csv = rows::csv(plan, plant).map_err(Error::other)?;
         write_together(&[(&table, &csv), (&report, html.as_bytes())])?;
         tracing::info!("report: {}", report.path().display());
