@@ -83,8 +83,7 @@ fn errors() -> Result<(f64, f64), Box<dyn std::error::Error>> {
     let normalisation = chart(&plant).normalisation(&split.transitions(&plant.system)?);
     let model = GatedModel::build((plant.clone(), normalisation), &Device::flex())?;
 
-    let mut config = TrainConfig::default();
-    (config.steps, config.refine_steps) = (Some(500), Some(5));
+    let config = TrainConfig { steps: Some(500), refine_steps: Some(5), ..Default::default() };
     let fitted = cotangent_train::fit(model, &split, &config, &mut Session::default())?;
 
     let directory = tempfile::tempdir()?;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
-use cotangent::state::System;
+use cotangent_core::state::System;
 use serde::{Deserialize, Serialize};
 
 use crate::TrainError;

@@ -1,6 +1,6 @@
 //! The first-order phase: Adam on random batches of windows.
 
-use cotangent::Dynamics;
+use cotangent_core::Dynamics;
 use cotangent_fuse::flatten;
 
 use crate::adam::{Adam, Update};

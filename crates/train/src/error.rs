@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use cotangent::ModelError;
+use cotangent_core::ModelError;
 
 /// Why training did not give a model.
 #[derive(Debug, thiserror::Error)]

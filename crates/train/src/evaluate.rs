@@ -1,7 +1,7 @@
 //! Errors of open-loop rollouts against the log, by horizon.
 
-use cotangent::Dynamics;
-use cotangent::state::{Group, System};
+use cotangent_core::Dynamics;
+use cotangent_core::state::{Group, System};
 use serde::Serialize;
 
 use crate::{Predictor, Window};

@@ -1,4 +1,4 @@
-use cotangent::Dynamics;
+use cotangent_core::Dynamics;
 use cotangent_fuse::{flatten, unflatten};
 
 use crate::checkpoint::{Phase, Stage};

@@ -1,7 +1,7 @@
 //! Prediction intervals from the disagreement of an ensemble's members.
 
-use cotangent::Dynamics;
-use cotangent::state::System;
+use cotangent_core::Dynamics;
+use cotangent_core::state::System;
 use serde::{Deserialize, Serialize};
 
 use crate::{Backend, Predictor, Window};

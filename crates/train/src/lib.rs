@@ -1,6 +1,6 @@
 //! Training and evaluation of dynamics models.
 //!
-//! Everything is generic over [`Dynamics`](cotangent::Dynamics), so a module of your own is
+//! Everything is generic over [`Dynamics`](cotangent_core::Dynamics), so a module of your own is
 //! trained, resumed and scored like a built-in one. `examples/custom_layer.rs` shows how.
 
 mod adam;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use burn::prelude::*;
-use cotangent::ops::{columns, row};
-use cotangent::state::{BlockKind, Group, System};
-use cotangent::{Centred, Dynamics, Step};
+use cotangent_core::ops::{columns, row};
+use cotangent_core::state::{BlockKind, Group, System};
+use cotangent_core::{Centred, Dynamics, Step};
 use cotangent_fuse::{Batch, Eager};
 
 use crate::windows::Windows;

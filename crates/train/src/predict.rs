@@ -1,4 +1,4 @@
-use cotangent::{Centred, Dynamics, Origin};
+use cotangent_core::{Centred, Dynamics, Origin};
 use cotangent_fuse::{Batch, Eager, flatten};
 
 use crate::backend::Engine;

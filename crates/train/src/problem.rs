@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cotangent::Dynamics;
+use cotangent_core::Dynamics;
 use cotangent_fuse::{Batch, TrainingLayer, layers_in_training_mode};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;

@@ -1,5 +1,5 @@
-use cotangent::Transitions;
-use cotangent::state::{System, Trajectory};
+use cotangent_core::Transitions;
+use cotangent_core::state::{System, Trajectory};
 
 use crate::TrainError;
 

@@ -2,8 +2,8 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use cotangent::Dynamics;
-use cotangent::ops::{in_f64, values};
+use cotangent_core::Dynamics;
+use cotangent_core::ops::{in_f64, values};
 use faer::Mat;
 
 use crate::Window;

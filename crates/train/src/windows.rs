@@ -1,7 +1,7 @@
 //! The stretches of a log from which batches are made.
 
-use cotangent::state::{Group, Quantity, System, Trajectory};
-use cotangent::{Centred, Dynamics};
+use cotangent_core::state::{Group, Quantity, System, Trajectory};
+use cotangent_core::{Centred, Dynamics};
 use cotangent_fuse::Batch;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;

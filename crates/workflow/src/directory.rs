@@ -61,7 +61,6 @@ pub fn model_files(model: &Path) -> Vec<PathBuf> {
 pub struct Claims {
     pub directory: PathBuf,
     pub metrics: Claim,
-    pub report: Claim,
 }
 
 impl Claims {
@@ -70,11 +69,9 @@ impl Claims {
         for name in [MANIFEST, Session::CHECKPOINT] {
             claim(name, Form::fixed("\"format_version\""))?;
         }
-        Ok(Self {
-            directory: directory.into(),
-            metrics: claim(METRICS, Form::fixed("stage,optimiser,step,train_loss,"))?,
-            report: claim(REPORT, Form::page())?,
-        })
+        let metrics = claim(METRICS, Form::fixed("stage,optimiser,step,train_loss,"))?;
+        claim(REPORT, Form::page())?;
+        Ok(Self { directory: directory.into(), metrics })
     }
 
     /// Removes the pages about a model that has been replaced.

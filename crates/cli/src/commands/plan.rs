@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     let Planned { plan, duration, miss, warnings, simulated, .. } = planned?;
 
     let (path, steps) = (args.output.join(Planned::TABLE).display().to_string(), plan.steps());
-    let names: Vec<_> = trained.model().plant().system.state_names().collect();
+    let names: Vec<_> = trained.model.plant().system.state_names().collect();
     let multi_turn: Vec<_> = plan.multi_turn_joints().iter().map(|&entry| names[entry]).collect();
     let mut result = json!({
         "reached": true, "plan": path, "steps": steps, "duration_s": duration, "goal": plan.goal(),

@@ -1,7 +1,7 @@
 //! The Gauss–Newton matrix of the training loss, from per-sample Jacobians.
 
 use burn::prelude::*;
-use cotangent::Dynamics;
+use cotangent_core::Dynamics;
 use cotangent_fuse::{Batch, Eager, Fused, JacobianBlock};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, Par};

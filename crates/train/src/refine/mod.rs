@@ -6,7 +6,7 @@ mod marquardt;
 mod secant;
 mod trial;
 
-use cotangent::Dynamics;
+use cotangent_core::Dynamics;
 
 use self::curvature::Curvature;
 use self::trial::Trial;
