@@ -19,6 +19,7 @@ mod plan;
 mod real_data;
 mod report;
 mod smm;
+mod snippets;
 mod sweep;
 
 use std::fs;
