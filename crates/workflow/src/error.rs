@@ -145,7 +145,7 @@ impl From<DataError> for Error {
     fn from(cause: DataError) -> Self {
         let mut error = Self::input(&cause);
         let value = cause.config_value().map(|value| Culprit::Value(value.into()));
-error.0.culprit = cause.config_key().map(|key| Culprit::Key(key.into())).or(value);
+        error.0.culprit = cause.config_key().map(|key| Culprit::Key(key.into())).or(value);
         error.0.help = cause.help();
         error
     }

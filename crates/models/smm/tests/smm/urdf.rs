@@ -1,5 +1,6 @@
 //! The XML of a URDF: what is read, what is passed over, and the limits.
 
+use cotangent_core::Architecture;
 use std::fs;
 use std::path::Path;
 
