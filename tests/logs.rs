@@ -36,6 +36,7 @@ fn init_writes_a_config_that_fits_from_another_folder() {
         assert_eq!(config.matches("# CHECK:").count(), 0, "{config}");
         folder.ok(&format!("fit configs/{system}.toml -o {system} {QUICK}"));
     }
+    folder.write("configs/quadrotor.toml", folder.read("configs/quadrotor.toml") + "# edited\n");
     folder.refuses("init quadrotor.csv -o configs/quadrotor.toml", &["--force"]);
     folder.refuses("init quadrotor.csv -o quadrotor.csv --force", &["would replace the log"]);
 }

@@ -54,7 +54,7 @@ fn names_reach_c_as_text_and_never_as_code() {
 fn nothing_of_the_users_is_replaced() {
     let (folder, _) = exported();
     folder.write("robot.h", "/* mine */");
-    folder.refuses("export model --format c -o robot.c", &["robot.h", "not an earlier export"]);
+    folder.refuses("export model --format c -o robot.c", &["robot.h", "not an unchanged output"]);
     assert!(folder.read("robot.h") == "/* mine */" && !folder.path("robot.c").exists());
     folder.refuses("export model --format onnx -o model/model.json", &["replace the model"]);
     folder.refuses("export model.safetensors -o model.safetensors", &["replace the model"]);

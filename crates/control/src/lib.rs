@@ -31,7 +31,7 @@ mod search;
 mod tangent;
 
 pub use cost::Cost;
-pub use cotangent::Ranges;
+pub use cotangent::{Excursion, Ranges};
 pub use error::ControlError;
 pub use lqr::Regulator;
 pub use model::ControlModel;

@@ -52,7 +52,9 @@ pub fn write_log(path: impl AsRef<Path>, system: &System, runs: &[Trajectory]) -
         }
         Ok(draft.commit()?)
     };
-    write().map_err(|error| DataError::new(ErrorKind::Io, error.to_string()).in_file(path))
+    write().map_err(|cause| {
+        DataError::new(ErrorKind::Io, format!("cannot write it: {cause}")).in_file(path)
+    })
 }
 
 /// The numbers of one row. Time is rounded to a picosecond, so that 3 × 0.1 is written as 0.3.

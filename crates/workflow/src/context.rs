@@ -77,8 +77,8 @@ impl Context {
         Self { stop, ..self }
     }
 
-    /// Whether an output may replace a file that cotangent did not write, and a fit may replace a
-    /// finished model. An input is never replaced.
+    /// Whether an output may replace a file that cotangent did not write, and a fit in a
+    /// directory may replace a finished model there. An input is never replaced.
     #[must_use]
     pub fn with_force(self, force: bool) -> Self {
         Self { force, ..self }

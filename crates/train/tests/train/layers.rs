@@ -57,7 +57,7 @@ impl Dynamics for Net {
 }
 
 fn net(layer: Layer) -> (Net, Split) {
-    let (plant, split) = simulated("pendulum", 2, 60);
+    let (plant, split) = simulated("pendulum", 12, 60);
     let chart = Chart::new(&plant, Symmetry::default(), Correction::None);
     let normalisation = chart.normalisation(&split.transitions(&plant.system).unwrap());
     let chart = chart.scaled(&normalisation).unwrap();
@@ -92,7 +92,8 @@ fn learns_fused(model: Net, split: &Split) -> Net {
     let [before, after] =
         [0, 200].map(|steps| fitted(model.clone(), split, steps, Backend::default()).unwrap());
     assert_eq!((after.fused, after.not_fused_because), (true, None));
-    assert!(after.validation_loss < 0.2 * before.validation_loss);
+    let losses = [before.validation_loss, after.validation_loss];
+    assert!(losses[1] < 0.2 * losses[0], "{losses:?}");
     after.model
 }
 

@@ -14,12 +14,13 @@ fn a_job_that_is_stopped_again_and_again_ends_as_an_unbroken_one() {
     let model = untrained(json!({"mlp": {"layers": 1, "width": 6}}), &plant, &split);
     let mut config = adam(60);
     (config.refine, config.refine_steps, config.batch) = (Refine::Auto, Some(14), Some(9));
-    let job = |mut session: Session| {
+    let job = |session: Session, directory: &tempfile::TempDir| {
+        let mut session = session.with_metrics_in(directory.path().join("metrics.csv"));
         let first = fit(model.clone(), &split, &config, &mut session)?;
         Ok::<_, TrainError>(flatten(&fit(first.model, &split, &config, &mut session)?.model))
     };
     let (unbroken, broken) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let expected = job(Session::default().writing_to(unbroken.path(), "job")).unwrap();
+    let expected = job(Session::default().writing_to(unbroken.path(), "job"), &unbroken).unwrap();
 
     let (mut session, mut stops) = (Session::default().writing_to(broken.path(), "job"), 0);
     let found = loop {
@@ -28,7 +29,7 @@ fn a_job_that_is_stopped_again_and_again_ends_as_an_unbroken_one() {
             steps += 1;
             stop.store(steps == 13, Ordering::Relaxed);
         });
-        match job(counted) {
+        match job(counted, &broken) {
             Err(TrainError::Interrupted) => stops += 1,
             result => break result.unwrap(),
         }

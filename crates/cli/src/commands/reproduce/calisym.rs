@@ -130,7 +130,13 @@ pub fn run(experiment: Experiment, json: bool, backend: &Backend) -> Result<(), 
             tracing::info!("{setting:?}: {name}");
             let Contest { plant, split, tests, train, .. } = &contest;
             let mut session = Session::new(backend.clone()).reporting_to(training_progress());
-            let model = fit_builtin(&config, plant, split, train, &mut session)?.model;
+            let fitted = fit_builtin(&config, plant, split, train, &mut session)?;
+            if let Some(cause) = &fitted.failure {
+                tracing::warn!(
+                    "{name} is scored with its best weights from before training failed: {cause}"
+                );
+            }
+            let model = fitted.model;
             let points = spread_windows(&tests[1], 1);
             let points: Vec<_> = points.iter().copied().step_by(points.len().div_ceil(4)).collect();
             rows.push(Row {
