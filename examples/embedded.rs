@@ -30,3 +30,11 @@ pub const QUADRUPED: &str = include_str!("../configs/quadruped.toml");
 pub const PAPER_SMM: &str = include_str!("../configs/paper_smm.toml");
 /// The black box with their settings.
 pub const PAPER_BLACK_BOX: &str = include_str!("../configs/paper_black_box.toml");
+/// The configs of `reproduce benchmarks`.
+pub const BENCHMARKS: &[(&str, &str)] = files![
+    "configs/silverbox.toml",
+    "configs/bouc_wen.toml",
+    "configs/emps.toml",
+    "configs/servo.toml",
+    "configs/arm.toml",
+];

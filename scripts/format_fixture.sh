@@ -18,7 +18,6 @@ store() { # name, log, settings of [model]
         "${@/#/--set=model.}" >/dev/null
     cotangent -q predict "$name" "$log.csv" -o "$name/predicted.csv" --horizon 3 --stride 50
     rm "$name/report.html" "$name/metrics.csv"
-    sed -i "s|$PWD/*|./|" "$name/model.json"
 }
 
 cotangent -q simulate pendulum -o pendulum.csv --runs 2 --seconds 1.5
@@ -35,6 +34,10 @@ store mlp pendulum kind=mlp layers=1 width=3
 store gru pendulum kind=gru width=3
 store linear pendulum kind=linear
 store ensemble pendulum kind=mlp layers=1 width=3 members=2
+store actuator pendulum kind=mlp layers=1 width=3 hidden=1 actuator.delay.start=0.03 \
+    actuator.lag.start=0.02 actuator.slew=200 sensor.velocity_delay.start=0.01
+store friction pendulum kind=smm friction.sticks=true friction.stribeck=fit friction.load=fit \
+    friction.asymmetry=fit friction.hysteresis.start=0.1
 
 {
     cat pendulum.toml
@@ -46,3 +49,4 @@ sleep 0.2
 kill -TERM $!
 wait $! || mv unfinished/checkpoint.json .
 rm -r unfinished
+find . -name .cotangent-outputs -delete

@@ -3,6 +3,7 @@
 mod agreement;
 mod distant;
 mod files;
+mod hidden;
 mod layers;
 mod operations;
 mod runners;

@@ -12,6 +12,7 @@ mod hnn;
 mod interruption;
 mod library;
 mod logs;
+mod machines;
 mod manual;
 mod offsets;
 mod outputs;

@@ -23,6 +23,13 @@ fn the_tutorial_ends_with_the_pole_upright() {
 }
 
 #[test]
+fn the_servo_guide_ends_with_a_model_in_c() {
+    let folder = Folder::new();
+    commands("docs/machines.md").iter().for_each(|command| drop(folder.ok(command)));
+    assert!(folder.read("servo.h").contains("goal.past3"));
+}
+
+#[test]
 fn the_readme_works_on_a_log() {
     let folder = Folder::new();
     folder.ok("simulate pendulum -o log.csv --runs 4");

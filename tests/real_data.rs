@@ -72,3 +72,17 @@ fn the_quadruped_model_beats_a_larger_mlp_on_a_faster_gait() {
     let mean = rival.into_iter().map(ratio).product::<f64>().powf(0.2);
     assert!(mean <= 0.9, "{mean}");
 }
+
+#[test]
+#[ignore = "needs COTANGENT_DATA"]
+fn unedited_fits_of_a_sampled_input_and_of_a_hysteresis_reach_their_marks() {
+    let printed =
+        Folder::new().ok("reproduce benchmarks --only silverbox,bouc-wen --unedited --json");
+    let rows = printed.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let errors: Vec<_> = rows.map(|row| row["error"].as_f64().unwrap()).collect();
+    // Silverbox's arrow and multisine in mV, and Bouc–Wen in 1e-5 m.
+    assert!(
+        errors.len() == 3 && errors.iter().zip([0.7, 0.6, 4.5]).all(|(a, b)| *a < b),
+        "{errors:?}"
+    );
+}

@@ -79,9 +79,13 @@ impl Case {
         let start = |row: &Vec<f64>| row[0] as usize * log.len() / 3 + row[1] as usize;
         let ranges: Vec<[f64; 2]> =
             serde_json::from_value(notes["ranges"]["state"].clone()).unwrap();
+        let whole = |row: &Vec<f64>| {
+            let (state, ports) = log[start(row)][2..].split_at(ranges.len());
+            [state, &vec![0.0; model.hidden().len()], ports].concat()
+        };
         Self {
             name: format!("{system}, {}", table.replace('\n', ", ")),
-            rows: out.iter().map(|row| log[start(row)][2..].to_vec()).collect(),
+            rows: out.iter().map(whole).collect(),
             predicted: out.iter().map(|row| row[4..][..ranges.len()].to_vec()).collect(),
             magnitudes: ranges.iter().map(|[low, high]| low.abs().max(high.abs())).collect(),
             folder,
@@ -91,11 +95,13 @@ impl Case {
 
     #[track_caller]
     fn check(&self, form: &str, found: &Rows) {
-        let error = |found| worst(found, &self.predicted, |_, column| self.magnitudes[column]);
+        let error = |found: &Rows| {
+            let own = found.iter().map(|row| row[..self.magnitudes.len()].to_vec()).collect();
+            worst(&own, &self.predicted, |_, column| self.magnitudes[column])
+        };
         println!("{}: {form} {:.1e}", self.name, error(found));
         assert!(error(found) < 1e-5, "{}: {form}", self.name);
-        let held: Rows = self.rows.iter().map(|row| row[..found[0].len()].to_vec()).collect();
-        assert!(error(&held) > 1e-3, "{}: the step does next to nothing", self.name);
+        assert!(error(&self.rows) > 1e-3, "{}: the step does next to nothing", self.name);
     }
 }
 
@@ -119,7 +125,7 @@ fn the_loaded_module_and_c_agree_with_predict() {
         assert_eq!(in_burn(&back, rows, DType::F32), loaded, "{name}");
 
         folder.ok("export model --format c -o model.c");
-        let (next, jacobians) = in_c(folder, rows, case.magnitudes.len());
+        let (next, jacobians) = in_c(folder, rows, loaded[0].len());
         case.check("C", &next);
         let error = worst_derivative(&jacobians, &central_differences(model, rows));
         println!("{name}: Jacobian {error:.1e}");
@@ -136,15 +142,16 @@ fn onnx_runtime_agrees_with_predict() {
         let (next, file) = in_onnx(&case.folder, &case.rows);
         case.check("ONNX", &next);
 
-        let system = &case.model.plant().system;
+        let system = &case.model.plant().system.clone().with_hidden(case.model.hidden());
         let rows = |name, width: usize| json!([name, "tensor(float)", ["batch", width]]);
         let mut inputs = vec![rows("state", system.state_width())];
         inputs.extend((system.port_width() > 0).then(|| rows("ports", system.port_width())));
         assert_eq!(file["inputs"], json!(inputs));
         assert_eq!(file["outputs"], json!([rows("next_state", system.state_width())]));
         let header = case.folder.table("log.csv").0;
-        let names: Vec<_> = header.split(',').skip(2).collect();
-        let (states, ports) = names.split_at(system.state_width());
+        let names: Vec<_> = header.split(',').skip(2).map(String::from).collect();
+        let (own, ports) = names.split_at(case.magnitudes.len());
+        let states = [own, &case.model.hidden()].concat();
         let metadata = ["state_names", "port_names", "period_s"].map(|key| &file["metadata"][key]);
         assert_eq!(json!(metadata), json!([states, ports, 0.02]));
     }

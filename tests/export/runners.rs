@@ -73,7 +73,8 @@ pub fn in_onnx(folder: &Folder, rows: &Rows) -> (Rows, Value) {
 }
 
 pub fn in_burn(model: &impl Dynamics, rows: &Rows, dtype: DType) -> Rows {
-    let (states, width) = (model.plant().system.state_width(), rows[0].len());
+    let width = rows[0].len();
+    let states = width - model.plant().system.port_width();
     let data = TensorData::new(rows.concat(), [rows.len(), width]);
     let all = Tensor::from_data(data, (&Device::flex(), dtype));
     let ports = (width > states).then(|| columns(&all, states..width));
@@ -83,7 +84,8 @@ pub fn in_burn(model: &impl Dynamics, rows: &Rows, dtype: DType) -> Rows {
 /// Each row's Jacobians in the layout of [`in_c`], from central differences in `f64`.
 pub fn central_differences(model: &impl Dynamics, rows: &Rows) -> Rows {
     const NUDGE: f64 = 1e-6;
-    let (states, width) = (model.plant().system.state_width(), rows[0].len());
+    let width = rows[0].len();
+    let states = width - model.plant().system.port_width();
     let mut nudged = Vec::new();
     for row in rows {
         for (column, by) in (0..width).flat_map(|column| [(column, NUDGE), (column, -NUDGE)]) {

@@ -64,9 +64,8 @@ where
     }
 }
 
-pub fn start(quiet: bool) {
-    let ours =
-        Targets::new().with_target("cotangent", if quiet { Level::WARN } else { Level::INFO });
+pub fn start(level: Level) {
+    let ours = Targets::new().with_target("cotangent", level);
     let lines = tracing_subscriber::fmt::layer().log_internal_errors(false);
     let lines = lines.event_format(Plain).with_writer(|| AboveBars);
     tracing_subscriber::registry().with(lines).with(ours).init();

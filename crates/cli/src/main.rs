@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use tracing::Level;
 
 /// Learns the dynamics of a mechanical system from its logs.
 #[derive(Parser)]
@@ -19,11 +20,15 @@ struct Cli {
     /// Print only results, warnings and errors
     #[arg(short, long, global = true)]
     quiet: bool,
+    /// Also print each part that the structure search tries, and other details
+    #[arg(short, long, global = true, conflicts_with = "quiet")]
+    verbose: bool,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    console::start(cli.quiet);
+    let usual = if cli.verbose { Level::DEBUG } else { Level::INFO };
+    console::start(if cli.quiet { Level::WARN } else { usual });
     interruption::listen();
     let Err(error) = cli.command.run() else { return ExitCode::SUCCESS };
     // There is nowhere left to report that the report failed.

@@ -9,6 +9,12 @@ use cotangent_fuse::{Batch, Eager, FuseError, Stepper};
 
 use crate::Tangent;
 
+/// The entries of a model's state, with the hidden ones, and of its ports.
+pub(crate) fn widths(model: &impl Dynamics) -> [usize; 2] {
+    let system = &model.plant().system;
+    [system.state_width() + model.hidden().len(), system.port_width()]
+}
+
 pub(crate) trait Backend: Send {
     /// Writes `[samples, state]`.
     fn step(&mut self, arguments: &[f64], next: &mut [f64]);
@@ -32,9 +38,8 @@ pub(crate) struct Shifted {
 }
 
 impl Shifted {
-    pub fn new(inner: Box<dyn Backend>, origin: Origin, system: &System) -> Self {
-        let state_width = system.state_width();
-        let offset = origin.datum(state_width + system.port_width());
+    pub fn new(inner: Box<dyn Backend>, origin: Origin, [state_width, ports]: [usize; 2]) -> Self {
+        let offset = origin.datum(state_width + ports);
         Self { inner, origin, state_width, offset, arguments: Vec::new() }
     }
 
@@ -72,8 +77,7 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     pub fn new<M: Dynamics + 'static>(model: &M) -> Result<Self, FuseError> {
-        let system = &model.plant().system;
-        let (state, ports, device) = (system.state_width(), system.port_width(), Device::flex());
+        let ([state, ports], device) = (widths(model), Device::flex());
         let model = model.valid().to_device(&device);
         let eager = Eager::new(&model, state, ports, &device, |model, state, ports| {
             let next = model.step(state, ports);
@@ -132,8 +136,8 @@ impl<M: Dynamics> Interpreted<M> {
     }
 
     fn widths(&self) -> (usize, usize) {
-        let system = &self.model.plant().system;
-        (system.state_width(), system.state_width() + system.port_width())
+        let [state, ports] = widths(&self.model);
+        (state, state + ports)
     }
 
     fn upload(rows: Vec<f64>, width: usize, device: &Device) -> Tensor<2> {

@@ -1,7 +1,7 @@
 use cotangent::state::{BlockKind, System};
 
 use crate::error::require;
-use crate::{ControlError, ControlModel, Ranges};
+use crate::{ControlError, ControlModel, Ranges, Vector};
 
 /// A position error counts as much as the velocity error that builds it in this time, in s.
 /// Under strong feedback it is about the time in which errors decay.
@@ -34,12 +34,13 @@ impl Cost {
                 for vector in rates.chunks_mut(3) {
                     vector.fill(vector.iter().copied().fold(0.0, f64::max));
                 }
-            } else {
+            } else if placed.block.kind != BlockKind::Output {
                 // A braked joint would ask for more precision than `f32` has.
                 let least = 0.01 * rates.iter().copied().fold(0.0, f64::max);
                 rates.iter_mut().for_each(|rate| *rate = rate.max(least));
             }
             match (placed.block.momentum, placed.block.kind) {
+                (_, BlockKind::Output) => {}
                 (false, _) => scales.extend(rates.iter().map(|rate| PATIENCE * rate)),
                 (true, BlockKind::Prismatic) => {
                     scales.extend(ranges.state[placed.position].iter().map(scale));
@@ -54,6 +55,11 @@ impl Cost {
             state: scales.into_iter().map(weight).collect(),
             input: inputs.map(weight).collect(),
         })
+    }
+
+    /// The state weights, with none on the hidden entries of an error this wide.
+    pub(crate) fn padded(&self, width: usize) -> Vector {
+        Vector::from_fn(width, |entry, _| self.state.get(entry).copied().unwrap_or(0.0))
     }
 
     /// The width of each actuator's useful range: that of its bounds, unless the weight says that

@@ -70,7 +70,7 @@ impl Problem<'_> {
 
     /// The cost of a path, without the part that its last state adds.
     pub fn running_cost(&self, tangent: &Tangent, path: &Path) -> f64 {
-        let mut error = vec![0.0; tangent.width()];
+        let mut error = vec![0.0; tangent.whole_width()];
         (0..path.steps())
             .map(|k| self.stage(tangent, k, (path.state(k), path.ports(k)), &mut error))
             .sum()
@@ -116,7 +116,7 @@ impl Problem<'_> {
         linear: &[Linear],
         Iterate { path, damping, .. }: &Iterate,
     ) -> Option<(Vec<Correction>, f64)> {
-        let q = Vector::from_column_slice(&self.cost.state);
+        let q = self.cost.padded(tangent.whole_width());
         let weighted_error = |knot: usize| {
             let mut error = Vector::zeros(q.len());
             let reference = self.reference.state(knot);
@@ -167,7 +167,7 @@ impl Problem<'_> {
         let (state_width, width) = (path.state_width, path.state_width + path.port_width);
         let mut history = vec![0.0; steps * lanes * width];
         let (mut states, mut costs) = (start.repeat(lanes), vec![0.0; lanes]);
-        let mut error = vec![0.0; tangent.width()];
+        let mut error = vec![0.0; tangent.whole_width()];
         backend.centre(start);
 
         for (knot, arguments) in history.chunks_mut(lanes * width).enumerate() {

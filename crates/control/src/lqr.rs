@@ -39,7 +39,8 @@ impl Regulator {
         Ok(regulator)
     }
 
-    /// The actuation for a measured state.
+    /// The actuation for a measured state. Give a model with hidden entries its
+    /// [whole](ControlModel::observe) state, or the feedback does not know what is still to act.
     ///
     /// # Panics
     /// If the state is too short.
@@ -55,7 +56,7 @@ impl Regulator {
         state: &[f64],
         wanted: &[f64],
     ) -> Vec<f64> {
-        let change = gain * Vector::from(self.tangent.error(state, wanted));
+        let change = gain * Vector::from(self.tangent.whole_error(state, wanted));
         let inputs = ports.iter().zip(&change).zip(&self.bounds);
         inputs.map(|((input, change), &[low, high])| (input + change).clamp(low, high)).collect()
     }
@@ -69,17 +70,18 @@ impl Regulator {
         bounds: &[[f64; 2]],
     ) -> Result<Self, ControlError> {
         let (system, tangent) = (&model.plant().system, model.tangent.clone());
-        let goal = tangent.admit("the goal", goal)?;
-        check_values("the contact", contact, system.contact().iter().map(String::as_str))?;
+        let goal = model.admit("the goal", goal)?;
+        check_values("the contact", contact, system.port_names().skip(system.actuation().len()))?;
         check_bounds(bounds, system.actuation())?;
         cost.check(model)?;
+        let ports = holding_ports(model, &goal, contact, cost, bounds);
         Ok(Self {
-            ports: holding_ports(model, &goal, contact, cost, bounds),
-            gain: Matrix::zeros(bounds.len(), tangent.width()),
-            value: Matrix::from_diagonal(&Vector::from_column_slice(&cost.state)),
+            goal: model.settled(goal, &ports),
+            gain: Matrix::zeros(bounds.len(), tangent.whole_width()),
+            value: Matrix::from_diagonal(&cost.padded(tangent.whole_width())),
+            ports,
             bounds: bounds.to_vec(),
             tangent,
-            goal,
         })
     }
 
@@ -150,7 +152,11 @@ pub(crate) fn holding_ports(
     cost: &Cost,
     bounds: &[[f64; 2]],
 ) -> Vec<f64> {
-    let spans = cost.spans(bounds);
+    let (spans, weights) = (cost.spans(bounds), cost.padded(model.tangent.whole_width()));
+    // With its hidden entries at zero, a model takes its ports to have acted for ever.
+    let mut state = model.tangent.own(state).to_vec();
+    state.resize(state.len() + model.hidden().len(), 0.0);
+    let state = &state;
     let middle = bounds.iter().zip(&spans).map(|(&[low, high], span)| {
         let least = 0.0_f64.clamp(low, high);
         ((low + high) / 2.0).clamp(least - span / 2.0, least + span / 2.0)
@@ -158,8 +164,8 @@ pub(crate) fn holding_ports(
     let mut ports: Vec<_> = middle.chain(contact.iter().copied()).collect();
     for _ in 0..8 {
         let (next, Linear { b, .. }) = model.linearise_at(state, &ports);
-        let weighted = b.map_with_location(|i, _, x| x * cost.state[i]);
-        let gradient = weighted.tr_mul(&Vector::from(model.tangent.error(&next, state)));
+        let weighted = b.map_with_location(|i, _, x| x * weights[i]);
+        let gradient = weighted.tr_mul(&Vector::from(model.tangent.whole_error(&next, state)));
         let mut hessian = weighted.tr_mul(&b);
         // A little damping keeps redundant actuators where they are.
         hessian.set_diagonal(&hessian.diagonal().map(|x| x * 1.001 + 1e-30));
@@ -172,4 +178,21 @@ pub(crate) fn holding_ports(
         *input = if needed { *input } else { 0.0 }.clamp(low, high);
     }
     ports
+}
+
+/// A caller's state as a whole one. Hidden entries that it lacks are those of a machine that has been
+/// held there, so that no plan counts on a command that acts without its delay.
+pub(crate) fn resting(
+    model: &mut ControlModel,
+    (what, state): (&'static str, &[f64]),
+    contact: &[f64],
+    cost: &Cost,
+    bounds: &[[f64; 2]],
+) -> Result<Vec<f64>, ControlError> {
+    let whole = model.admit(what, state)?;
+    if whole.len() == state.len() {
+        return Ok(whole);
+    }
+    let ports = holding_ports(model, &whole, contact, cost, bounds);
+    Ok(model.settled(whole, &ports))
 }

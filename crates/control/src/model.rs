@@ -1,15 +1,22 @@
 use std::fmt;
 
 use burn::prelude::*;
-use cotangent::{Centred, Dynamics, Plant};
+use cotangent::{Centred, Dynamics, Plant, check_hidden};
 
-use crate::backend::{Backend, Compiled, Function, Interpreted, Shifted};
+use crate::backend::{Backend, Compiled, Function, Interpreted, Shifted, widths};
 use crate::error::check_values;
 use crate::{ControlError, Matrix, Tangent};
 
+/// The steps under steady ports in which hidden entries come to rest.
+const SETTLING_STEPS: usize = 64;
+
 /// A model's step and its Jacobians, ready for controllers. It runs on the calling thread.
+///
+/// A state is the system's own entries. For a model with [hidden](Self::hidden) entries it may go on
+/// with those, and is then called whole.
 pub struct ControlModel {
     plant: Plant,
+    hidden: Vec<String>,
     pub(crate) tangent: Tangent,
     pub(crate) backend: Box<dyn Backend>,
 }
@@ -73,7 +80,7 @@ impl ControlModel {
         plant: &Plant,
         step: impl FnMut(&[f64], &[f64]) -> Vec<f64> + Send + 'static,
     ) -> Result<Self, ControlError> {
-        Self::with(plant, || Box::new(Function::new(step, &plant.system)))
+        Self::with(plant, Vec::new(), || Box::new(Function::new(step, &plant.system)))
     }
 
     /// Runs the centred model on a backend that computes in `f32`.
@@ -81,23 +88,78 @@ impl ControlModel {
         model: &M,
         backend: impl FnOnce(&M) -> Box<dyn Backend>,
     ) -> Result<Self, ControlError> {
+        check_hidden(model).map_err(|error| ControlError::Invalid {
+            what: "the model",
+            cause: format!("is not usable: {}", error.cause),
+        })?;
         let (plant, Centred { model, origin }) = (model.plant(), Centred::of(model));
-        Self::with(plant, || Box::new(Shifted::new(backend(&model), origin, &plant.system)))
+        Self::with(plant, model.hidden(), || {
+            Box::new(Shifted::new(backend(&model), origin, widths(&model)))
+        })
     }
 
     fn with(
         plant: &Plant,
+        hidden: Vec<String>,
         backend: impl FnOnce() -> Box<dyn Backend>,
     ) -> Result<Self, ControlError> {
         if plant.system.actuation().is_empty() {
             return Err(ControlError::NoActuation);
         }
-        Ok(Self { plant: plant.clone(), tangent: Tangent::new(&plant.system), backend: backend() })
+        let tangent = Tangent::new(&plant.system).with_hidden(hidden.len());
+        Ok(Self { plant: plant.clone(), hidden, tangent, backend: backend() })
     }
 
     /// The system and the length of one step.
     pub fn plant(&self) -> &Plant {
         &self.plant
+    }
+
+    /// The names of the model's [hidden entries](Dynamics::hidden), such as the commands that have
+    /// not acted yet.
+    pub fn hidden(&self) -> &[String] {
+        &self.hidden
+    }
+
+    /// The whole state one step after `state` under `ports`, given that `measured` was then seen.
+    /// A controller beside a machine keeps its hidden entries up to date with this.
+    ///
+    /// # Errors
+    /// If a state or the ports have the wrong length or are not finite.
+    pub fn observe(
+        &mut self,
+        state: &[f64],
+        ports: &[f64],
+        measured: &[f64],
+    ) -> Result<Vec<f64>, ControlError> {
+        let (state, measured) =
+            (self.admit("the state", state)?, self.admit("the measured state", measured)?);
+        check_values("the ports", ports, self.plant.system.port_names())?;
+        let mut next = if self.hidden.is_empty() { state } else { self.step(&state, ports) };
+        let own = self.tangent.own(&measured);
+        next[..own.len()].copy_from_slice(own);
+        Ok(next)
+    }
+
+    /// A caller's state as a whole one, with zeros for the hidden entries that it lacks.
+    pub(crate) fn admit(
+        &self,
+        what: &'static str,
+        state: &[f64],
+    ) -> Result<Vec<f64>, ControlError> {
+        let mut state = self.tangent.admit(what, state)?;
+        state.resize(self.plant.system.state_width() + self.hidden.len(), 0.0);
+        Ok(state)
+    }
+
+    /// A whole state with the hidden entries that it has after resting under `ports`.
+    pub(crate) fn settled(&mut self, mut state: Vec<f64>, ports: &[f64]) -> Vec<f64> {
+        let own = self.plant.system.state_width();
+        for _ in 0..if self.hidden.is_empty() { 0 } else { SETTLING_STEPS } {
+            let next = self.step(&state, ports);
+            state[own..].copy_from_slice(&next[own..]);
+        }
+        state
     }
 
     /// The coordinates of errors, to which costs and gains refer.
@@ -109,30 +171,27 @@ impl ControlModel {
     /// `[steps, port_width]`.
     pub fn rollout(&mut self, start: &[f64], ports: &[f64]) -> Result<Vec<f64>, ControlError> {
         let system = &self.plant.system;
-        let mut arguments = self.tangent.admit("the start", start)?;
+        let (mut state, mut states) = (self.admit("the start", start)?, Vec::new());
         // Only the last row can be short.
         if let Some(last) = ports.chunks(system.port_width()).last() {
             check_values("the last row of ports", last, system.port_names())?;
         }
-        self.backend.centre(start);
-        let mut states = vec![0.0; ports.len() / system.port_width() * start.len()];
-        for (ports, next) in ports.chunks(system.port_width()).zip(states.chunks_mut(start.len())) {
-            arguments.truncate(start.len());
-            arguments.extend(ports);
-            self.backend.step(&arguments, next);
-            arguments[..next.len()].copy_from_slice(next);
+        self.backend.centre(&state);
+        for ports in ports.chunks(system.port_width()) {
+            self.backend.step(&[&state, ports].concat(), &mut state);
+            states.extend(self.tangent.own(&state));
         }
         Ok(states)
     }
 
     /// The derivatives of the next state's error by the state's error and then by the actuation,
-    /// as one row for each entry of the error.
+    /// as one row for each entry of the error. Hidden entries count as part of the error.
     pub fn jacobian(
         &mut self,
         state: &[f64],
         ports: &[f64],
     ) -> Result<Vec<Vec<f64>>, ControlError> {
-        let state = self.tangent.admit("the state", state)?;
+        let state = self.admit("the state", state)?;
         check_values("the ports", ports, self.plant.system.port_names())?;
         let Linear { a, b } = self.linearise_at(&state, ports).1;
         let rows = a.row_iter().zip(b.row_iter());

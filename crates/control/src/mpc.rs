@@ -1,6 +1,6 @@
 use crate::error::{check_bounds, check_values, require};
 use crate::ilqr::{Iterate, Problem};
-use crate::lqr::holding_ports;
+use crate::lqr::{holding_ports, resting};
 use crate::model::Path;
 use crate::plan::MOST_STEPS;
 use crate::{ControlError, ControlModel, Cost};
@@ -47,6 +47,8 @@ pub struct Mpc {
     last: Option<Iterate>,
     /// A state and contact forces, and the ports that hold the model there.
     holding: (Vec<f64>, Vec<f64>),
+    /// The system's own entries of the last solution's states.
+    prediction: Vec<f64>,
 }
 
 impl Mpc {
@@ -63,7 +65,7 @@ impl Mpc {
         require(config.iterations.min(config.cold_iterations) > 0, "the iterations", || {
             "must be at least 1".into()
         })?;
-        Ok(Self { model, config, last: None, holding: Default::default() })
+        Ok(Self { model, config, last: None, holding: Default::default(), prediction: Vec::new() })
     }
 
     /// The actuation to hold until the next update, one model step from now.
@@ -72,16 +74,31 @@ impl Mpc {
     /// the forecast of the contact forces over the step that follows it. The last row of each
     /// stands for the rest of the horizon, so one row is a set point. `contact` is empty for a
     /// system without contact ports. Angles may be wrapped and quaternions may have either sign.
+    ///
+    /// Conditions follow the contact forces in each row. A model's hidden entries are kept from one
+    /// update to the next, on the assumption that each result was applied.
     pub fn update(
         &mut self,
         state: &[f64],
         reference: &[f64],
         contact: &[f64],
     ) -> Result<Vec<f64>, ControlError> {
-        let state = self.model.tangent.admit("the state", state)?;
+        let measured = self.model.admit("the state", state)?;
         let reference = self.reference(reference, contact)?;
-        let Self { model, config, last, .. } = self;
+        let Self { model, config, last, prediction, .. } = self;
         let (cost, bounds, terminal) = (&config.cost, &config.bounds, config.terminal);
+        let state = match last {
+            Some(Iterate { path, .. }) if state.len() < measured.len() => {
+                [&measured[..state.len()], &path.state(1)[state.len()..]].concat()
+            }
+            _ => resting(
+                model,
+                ("the state", state),
+                &reference.ports(0)[bounds.len()..],
+                cost,
+                bounds,
+            )?,
+        };
         let problem =
             Problem { reference, cost, bounds, terminal, multiplier: Vec::new(), wrap: true };
 
@@ -97,13 +114,15 @@ impl Mpc {
                 break;
             }
         }
+        let states = iterate.path.states.chunks(iterate.path.state_width);
+        *prediction = states.flat_map(|state| model.tangent.own(state)).copied().collect();
         Ok(last.insert(iterate).path.ports(0)[..bounds.len()].to_vec())
     }
 
     /// The states that the last update expects, `[horizon + 1, state_width]`, or nothing before
     /// the first.
     pub fn prediction(&self) -> &[f64] {
-        self.last.as_ref().map_or(&[], |last| &last.path.states)
+        self.last.as_ref().map_or(&[], |_| &self.prediction)
     }
 
     /// The model, for predictions of your own.
@@ -119,16 +138,17 @@ impl Mpc {
     fn reference(&mut self, states: &[f64], contact: &[f64]) -> Result<Path, ControlError> {
         let (system, MpcConfig { cost, bounds, horizon, .. }) =
             (&self.model.plant().system, &self.config);
-        let (state_width, port_width) = (system.state_width(), system.port_width());
+        let (own, port_width) = (system.state_width(), system.port_width());
+        let (state_width, given) =
+            (own + self.model.hidden().len(), || system.port_names().skip(bounds.len()));
         let mut path = Path { state_width, port_width, ..Path::default() };
         let mut wanted = Vec::new();
-        for state in rows(states, state_width) {
-            wanted.push(self.model.tangent.admit("a row of the reference", state)?);
+        for state in rows(states, own) {
+            wanted.push(self.model.admit("a row of the reference", state)?);
         }
-        let forces = rows(contact, system.contact().len());
+        let forces = rows(contact, given().count());
         for row in &forces {
-            let names = system.contact().iter().map(String::as_str);
-            check_values("a row of the contact forecast", row, names)?;
+            check_values("a row of the contact forecast", row, given())?;
         }
         (0..=*horizon).for_each(|knot| path.states.extend(&wanted[knot.min(wanted.len() - 1)]));
         let force = |knot: usize| forces[knot.min(forces.len() - 1)];

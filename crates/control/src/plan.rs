@@ -1,5 +1,6 @@
 use crate::error::require;
 use crate::goal::Goal;
+use crate::lqr::{holding_ports, resting};
 use crate::model::Path;
 use crate::search::search;
 use crate::{ControlError, ControlModel, Cost, Matrix, Regulator};
@@ -19,7 +20,7 @@ pub struct PlanConfig {
     pub bounds: Vec<[f64; 2]>,
     /// The time allowed in s, rounded to whole steps. Longer plans need less force. Default: 3.
     pub duration: f64,
-    /// Contact forces, held throughout. Default: none, for a system without contact ports.
+    /// Contact forces and then conditions, held throughout. Default: none, for a system without them.
     pub contact: Vec<f64>,
     /// The largest final error `√Σ cost.stateᵢ eᵢ²` that counts as reaching the goal. Default: 1e-3.
     pub tolerance: f64,
@@ -86,6 +87,7 @@ pub struct Plan {
     gains: Vec<Matrix>,
     regulator: Regulator,
     holds: bool,
+    resting: Vec<f64>,
     goal: Vec<f64>,
     reversed: Vec<usize>,
     multi_turn: Vec<usize>,
@@ -108,10 +110,11 @@ pub fn plan(
     goal: &[f64],
     config: &PlanConfig,
 ) -> Result<Plan, ControlError> {
-    let start = model.tangent.admit("the start", start)?;
+    model.admit("the start", start)?;
     let PlanConfig { cost, tracking, bounds, contact, .. } = config;
     let mut regulator = Regulator::open_loop(model, goal, contact, cost, bounds)?;
     tracking.check(model)?;
+    let start = resting(model, ("the start", start), contact, cost, bounds)?;
     let steps = config.steps(model.plant().period)?;
     let wanted = Goal::new(&model.tangent, &start, &regulator.goal);
     let path = search(model, &start, &wanted, &regulator.ports, steps, config)?;
@@ -123,8 +126,18 @@ pub fn plan(
     let holds = regulator.close_loop(model, tracking).is_ok() && settles(model, &regulator, cost);
     let gains = regulator.gains_along(&model.linearise(&path), tracking);
     let gains = gains.ok_or(ControlError::Diverged)?;
-    let goal = model.tangent.with_signs_of(&goal, path.end());
-    Ok(Plan { path, gains, regulator, holds, goal, reversed, multi_turn: wanted.multi_turn })
+    let goal = model.tangent.with_signs_of(model.tangent.own(&goal), path.end());
+    let resting = holding_ports(model, &start, contact, cost, bounds);
+    Ok(Plan {
+        path,
+        gains,
+        regulator,
+        holds,
+        resting,
+        goal,
+        reversed,
+        multi_turn: wanted.multi_turn,
+    })
 }
 
 /// Whether the regulator keeps the model within a tenth of the cost's scales for three seconds.
@@ -146,6 +159,11 @@ impl Plan {
 
     /// The planned state. Angles continue from the start's without wrapping.
     pub fn state(&self, knot: usize) -> &[f64] {
+        self.regulator.tangent.own(self.whole_state(knot))
+    }
+
+    /// The same, followed by the model's [hidden](ControlModel::hidden) entries.
+    pub fn whole_state(&self, knot: usize) -> &[f64] {
         self.path.state(knot.min(self.steps()))
     }
 
@@ -154,11 +172,17 @@ impl Plan {
         if knot < self.steps() { self.path.ports(knot) } else { &self.regulator.ports }
     }
 
+    /// The ports that come closest to holding the start. A model with hidden entries is taken to have
+    /// rested under them.
+    pub fn resting_ports(&self) -> &[f64] {
+        &self.resting
+    }
+
     /// The gain `K` of `u = u_plan + K (x − x_plan)`: one row for each actuator, one column for each
-    /// entry of the state. On a quaternion it is right to first order, for the plan's sign.
+    /// entry of the whole state. On a quaternion it is right to first order, for the plan's sign.
     pub fn gain(&self, knot: usize) -> Vec<Vec<f64>> {
         let gain = self.gains.get(knot).unwrap_or(&self.regulator.gain);
-        let gain = gain * self.regulator.tangent.error_by_state(self.state(knot));
+        let gain = gain * self.regulator.tangent.error_by_state(self.whole_state(knot));
         gain.row_iter().map(|row| row.iter().copied().collect()).collect()
     }
 
@@ -166,11 +190,16 @@ impl Plan {
     /// either sign. Angles may be wrapped, except those of the
     /// [multi-turn joints](Self::multi_turn_joints), which must continue from the start's.
     ///
+    /// Give a model with hidden entries its [whole](ControlModel::observe) state. Without them, they
+    /// are taken to be as planned.
+    ///
     /// # Panics
     /// If the state is too short.
     pub fn actuation(&self, knot: usize, state: &[f64]) -> Vec<f64> {
         match self.gains.get(knot) {
-            Some(gain) => self.regulator.correct(self.ports(knot), gain, state, self.state(knot)),
+            Some(gain) => {
+                self.regulator.correct(self.ports(knot), gain, state, self.whole_state(knot))
+            }
             None => self.regulator.actuation(state),
         }
     }

@@ -82,7 +82,7 @@ pub(crate) fn search(
         duration: config.duration,
         searches: missed.len(),
         distance: distance(best),
-        closest: best.path.end().to_vec(),
+        closest: model.tangent.own(best.path.end()).to_vec(),
     }))
 }
 
@@ -112,7 +112,7 @@ fn solve(
     bounds: &[[f64; 2]],
     config: &PlanConfig,
 ) -> Option<Outcome> {
-    let (cost, mut error) = (&config.cost, vec![0.0; model.tangent.width()]);
+    let (cost, mut error) = (&config.cost, vec![0.0; model.tangent.whole_width()]);
     let mut problem = Problem {
         reference: reference.clone(),
         cost,

@@ -16,6 +16,8 @@ pub struct Tangent {
     /// Each piece with its first entry in the state and in the error.
     pieces: Vec<(Piece, usize, usize)>,
     width: usize,
+    /// The entries of a model that follow the system's own, in a state and in an error.
+    hidden: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +72,7 @@ impl Tangent {
             let runs = match placed.block.kind {
                 BlockKind::Revolute => vec![(Piece::Angle, count), (Piece::Plain, count)],
                 BlockKind::Prismatic => vec![(Piece::Plain, 2 * count)],
+                BlockKind::Output => vec![(Piece::Plain, placed.velocity.len())],
                 BlockKind::Sphere => vec![(Piece::Link, 1)],
                 BlockKind::Body(_) => {
                     vec![(Piece::Plain, 3), (Piece::Quaternion, 1), (Piece::Plain, 6)]
@@ -81,7 +84,28 @@ impl Tangent {
                 width += piece.widths().1;
             }
         }
-        Self { system: system.clone(), pieces, width }
+        Self { system: system.clone(), pieces, width, hidden: 0 }
+    }
+
+    pub(crate) fn with_hidden(self, hidden: usize) -> Self {
+        Self { hidden, ..self }
+    }
+
+    /// The length of an error with its hidden entries.
+    pub(crate) fn whole_width(&self) -> usize {
+        self.width + self.hidden
+    }
+
+    /// The [error](Self::error), and then that of the hidden entries that both states have.
+    pub(crate) fn whole_error(&self, state: &[f64], reference: &[f64]) -> Vec<f64> {
+        let mut error = vec![0.0; self.whole_width()];
+        self.write_error(state, reference, true, &mut error);
+        error
+    }
+
+    /// The entries of a state that are the system's own.
+    pub(crate) fn own<'a>(&self, state: &'a [f64]) -> &'a [f64] {
+        &state[..self.system.state_width()]
     }
 
     /// The length of an error vector.
@@ -116,6 +140,8 @@ impl Tangent {
                     .copy_from_slice(rotation_between(&from[entry..], &state[entry..]).as_slice()),
             }
         }
+        let hidden = state.iter().zip(from).skip(self.system.state_width());
+        error[self.width..].iter_mut().zip(hidden).for_each(|(error, (x, from))| *error = x - from);
     }
 
     /// The entries of the state that are joint angles.
@@ -150,7 +176,9 @@ impl Tangent {
     /// The derivative of a state by its error. A link's errors off its manifold are dropped, as
     /// no input could correct them.
     pub(crate) fn state_by_error(&self, state: &[f64]) -> Matrix {
-        let mut map = Matrix::zeros(state.len(), self.width);
+        let mut map = Matrix::zeros(state.len(), self.whole_width());
+        let corner = (self.system.state_width(), self.width);
+        map.view_mut(corner, (self.hidden, self.hidden)).fill_with_identity();
         for &(piece, entry, place) in &self.pieces {
             let mut block = map.view_mut((entry, place), piece.widths());
             match piece {
@@ -171,7 +199,9 @@ impl Tangent {
 
     /// The derivative of the error from a state by that state.
     pub(crate) fn error_by_state(&self, state: &[f64]) -> Matrix {
-        let mut map = Matrix::zeros(self.width, state.len());
+        let mut map = Matrix::zeros(self.whole_width(), state.len());
+        let corner = (self.width, self.system.state_width());
+        map.view_mut(corner, (self.hidden, self.hidden)).fill_with_identity();
         for &(piece, entry, place) in &self.pieces {
             let (columns, rows) = piece.widths();
             let mut block = map.view_mut((place, entry), (rows, columns));
@@ -202,13 +232,16 @@ impl Tangent {
         worst
     }
 
-    /// A caller's state, checked and normalised.
+    /// A caller's state, checked and normalised. It may go on with the hidden entries.
     pub(crate) fn admit(
         &self,
         what: &'static str,
         state: &[f64],
     ) -> Result<Vec<f64>, ControlError> {
-        check_values(what, state, self.system.state_names())?;
+        let hidden =
+            if state.len() == self.system.state_width() + self.hidden { self.hidden } else { 0 };
+        let names = self.system.state_names().chain(std::iter::repeat_n("a hidden entry", hidden));
+        check_values(what, state, names)?;
         let mut state = state.to_vec();
         let (length, entry) = self.normalise(&mut state);
         require((length - 1.0).abs() < 0.05, what, || {

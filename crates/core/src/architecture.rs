@@ -72,6 +72,12 @@ pub trait Architecture {
         false
     }
 
+    /// The parts that conditions can [multiply](crate::Drive::factors). A kind that names none gets
+    /// the conditions as ports.
+    fn scalable_parts(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Why this kind should be tried first on a system, if it should.
     fn suits(_system: &System) -> Option<&'static str> {
         None

@@ -84,12 +84,16 @@ impl Chart {
         let (mut velocities, mut positions) = (Vec::new(), Vec::new());
         let mut first_body: Option<Rigid> = None;
         for placed in self.plant.system.blocks() {
+            if placed.block.kind == BlockKind::Output {
+                velocities.push(Part::plain(columns(state, placed.velocity)));
+                continue;
+            }
             let (position, mut velocity) = halves(&placed, state);
             let (mut bounded, mut lengths) = (Vec::new(), Vec::new());
             match placed.block.kind {
                 BlockKind::Revolute => bounded.extend([position.clone().sin(), position.cos()]),
                 BlockKind::Prismatic => lengths.push(Part::position(position, &placed)),
-                BlockKind::Sphere => bounded.push(position),
+                BlockKind::Sphere | BlockKind::Output => bounded.push(position),
                 BlockKind::Body(body) => {
                     let rigid = Rigid::read(body, &placed, state);
                     velocity = rigid.twist();
@@ -165,6 +169,10 @@ impl Chart {
         for placed in self.plant.system.blocks() {
             let width = placed.velocity.len();
             let change = take(&mut changes, width);
+            if placed.block.kind == BlockKind::Output {
+                parts.push(columns(state, placed.velocity) + change);
+                continue;
+            }
             let mut correction = self.corrects(&placed).then(|| take(&mut corrections, width));
             if self.calibrates(&placed) {
                 let own;
@@ -213,6 +221,10 @@ impl Chart {
             let read = |state| Rigid::read(body, placed, state);
             return read(state).increments(&read(next), self.plant.period);
         }
+        if placed.block.kind == BlockKind::Output {
+            let change = columns(&(next.clone() - state.clone()), placed.velocity.clone());
+            return (change.clone(), change.zeros_like());
+        }
         let ((q, v), (next_q, next_v)) = (halves(placed, state), halves(placed, next));
         (next_v.clone() - v.clone(), next_q - q - self.drift(placed, v, next_v))
     }
@@ -258,11 +270,14 @@ impl Chart {
     }
 
     fn corrects(&self, placed: &Placed) -> bool {
-        self.correction == Correction::Learned || placed.block.momentum
+        self.correction == Correction::Learned && !placed.position.is_empty()
+            || placed.block.momentum
     }
 
     fn calibrates(&self, placed: &Placed) -> bool {
-        self.correction == Correction::Linear && !placed.block.momentum
+        self.correction == Correction::Linear
+            && !placed.block.momentum
+            && !placed.position.is_empty()
     }
 
     fn velocity_width(&self) -> usize {

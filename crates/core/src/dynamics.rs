@@ -1,7 +1,9 @@
+use std::collections::BTreeMap;
+
 use burn::prelude::*;
 
 use crate::ops::{columns, with_zeros};
-use crate::{Origin, Plant};
+use crate::{ModelError, Origin, Plant};
 
 /// A discrete-time model of a mechanical system, in the physical units and frames of its log.
 ///
@@ -15,7 +17,8 @@ pub trait Dynamics: Module {
     /// The state one period later, with the ports held over the period.
     ///
     /// # Shapes
-    /// - `state`, result: `[batch, state_width]`
+    /// - `state`, result: `[batch, state_width + hidden entries]`. The built-in models also take a
+    ///   state without its [hidden](Self::hidden) entries, as if those were zero.
     /// - `ports`: `[batch, port_width]`, and `None` exactly when the system has no ports
     fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2>;
 
@@ -24,16 +27,29 @@ pub trait Dynamics: Module {
         Step { next: self.step(state, ports), residuals: None }
     }
 
-    /// The number of values that a recurrent model carries along a rollout besides the state.
-    /// They start at zero.
-    fn memory_width(&self) -> usize {
+    /// [`training_step`](Self::training_step) under ports that may change within the step.
+    /// Default: those of the middle of the step, at its first state.
+    fn driven_step(&self, state: Tensor<2>, drive: &Drive) -> Step {
+        let ports = (drive.ports)(0.5, &state);
+        self.training_step(state, ports)
+    }
+
+    /// The names of the entries that follow the system's own in the state, such as a motor's lag or
+    /// a network's memory. They are zero when nothing is known of the past. Default: none.
+    fn hidden(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The steps over which the hidden entries settle. Training and prediction run that many logged
+    /// steps before a window, and overwrite only the system's own entries after each. Default: 0.
+    fn memory(&self) -> usize {
         0
     }
 
-    /// [`training_step`](Self::training_step) on the state followed by the memory, in the argument
-    /// and in the result. Only a model with a memory implements this.
-    fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
-        self.training_step(carried, ports)
+    /// Whether a step from one row of a log takes the actuation of the next row, as it does for an
+    /// input that is logged after it has acted. Default: false.
+    fn takes_next_actuation(&self) -> bool {
+        false
     }
 
     /// A term of the training loss that depends on the weights alone, of shape `[1]`.
@@ -72,25 +88,58 @@ pub trait Dynamics: Module {
         vec![self.clone()]
     }
 
-    /// The states after each of the steps that `ports` lists, open loop.
+    /// The states after each of the steps that `ports` lists, open loop and without their
+    /// hidden entries.
     fn rollout(
         &self,
         start: Tensor<2>,
         ports: impl IntoIterator<Item = Option<Tensor<2>>>,
     ) -> Vec<Tensor<2>> {
-        let width = start.dims()[1];
-        let advance = |carried: &mut Tensor<2>, ports| {
-            *carried = self.carry(carried.clone(), ports).next;
-            Some(columns(carried, 0..width))
+        let width = self.plant().system.state_width();
+        let advance = |state: &mut Tensor<2>, ports| {
+            *state = self.step(state.clone(), ports);
+            Some(columns(state, 0..width))
         };
-        ports.into_iter().scan(with_zeros(start, self.memory_width()), advance).collect()
+        ports.into_iter().scan(with_hidden(self, start), advance).collect()
     }
+}
+
+/// The state with zeros for the model's hidden entries, if it lacks them.
+pub fn with_hidden(model: &impl Dynamics, state: Tensor<2>) -> Tensor<2> {
+    let width = model.plant().system.state_width() + model.hidden().len();
+    let missing = width.saturating_sub(state.dims()[1]);
+    with_zeros(state, missing)
+}
+
+/// Checks that a step returns the entries that the model declares.
+///
+/// # Errors
+/// If it does not, as when a module wraps a model and leaves out its hidden entries.
+pub fn check_hidden(model: &impl Dynamics) -> Result<(), ModelError> {
+    let (system, device) = (&model.plant().system, Device::flex());
+    let needed = system.state_width() + model.hidden().len();
+    let ports = (system.port_width() > 0).then(|| Tensor::ones([1, system.port_width()], &device));
+    let step = model.valid().to_device(&device).step(Tensor::ones([1, needed], &device), ports);
+    let cause = format!(
+        "the module's step returns {} entries, and its state and `hidden` have {needed}; a module \
+         around a model passes on its `hidden`, `memory` and `takes_next_actuation`",
+        step.dims()[1]
+    );
+    ModelError::check(step.dims()[1] == needed, "hidden", cause)
+}
+
+/// What acts on a model during one step.
+pub struct Drive<'a> {
+    /// The ports after a share of the step, given the system's state then.
+    pub ports: &'a dyn Fn(f64, &Tensor<2>) -> Option<Tensor<2>>,
+    /// What the conditions multiply some of the model's parts by, each `[batch, 1]`.
+    pub factors: BTreeMap<String, Tensor<2>>,
 }
 
 /// One step as training sees it.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// The next state, `[batch, state_width]`.
+    /// The next state, with its hidden entries.
     pub next: Tensor<2>,
     /// Values whose sum of squares is added to each sample's loss, `[batch, any]`.
     pub residuals: Option<Tensor<2>>,

@@ -5,10 +5,10 @@ use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
 use serde::{Deserialize, Serialize};
 
-use crate::ops::{columns, tanh, with_zeros};
+use crate::ops::{columns, tanh};
 use crate::{
     Architecture, Chart, Correction, Dynamics, Init, Mlp, ModelError, Normalisation, Origin, Plant,
-    ScaledChart, Step, Symmetry, Transitions,
+    ScaledChart, Symmetry, Transitions, with_hidden,
 };
 
 /// Settings of [`GruModel`].
@@ -71,8 +71,7 @@ impl Architecture for GruConfig {
 
 /// A gated recurrent unit (Cho et al., arXiv 1406.1078), with a linear path past it.
 ///
-/// Its memory is empty at the start of a rollout. [`Dynamics::step`] is such a first step, so
-/// controllers and exports, which see only `step`, use the model without its memory.
+/// Its memory is its hidden state, which is empty at the start of a rollout.
 #[derive(Module, Debug)]
 pub struct GruModel {
     from_features: Mlp,
@@ -88,16 +87,8 @@ impl Dynamics for GruModel {
     }
 
     fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
-        let width = state.dims()[1];
-        columns(&self.carry(with_zeros(state, self.memory_width()), ports).next, 0..width)
-    }
-
-    fn memory_width(&self) -> usize {
-        self.from_memory.dims()[0]
-    }
-
-    fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
-        let (states, width) = (self.plant().system.state_width(), self.memory_width());
+        let (states, width) = (self.plant().system.state_width(), self.from_memory.dims()[0]);
+        let carried = with_hidden(self, state);
         let (state, memory) =
             (columns(&carried, 0..states), columns(&carried, states..states + width));
         let features = self.chart.features(&state, ports);
@@ -108,8 +99,11 @@ impl Dynamics for GruModel {
         let candidate = tanh(part(&new, 2) + reset * part(&old, 2));
         let memory = candidate.clone() + keep * (memory - candidate);
         let increments = self.output.forward(Tensor::cat(vec![memory.clone(), features], 1));
-        let next = Tensor::cat(vec![self.chart.advance(&state, increments), memory], 1);
-        Step { next, residuals: None }
+        Tensor::cat(vec![self.chart.advance(&state, increments), memory], 1)
+    }
+
+    fn hidden(&self) -> Vec<String> {
+        (1..=self.from_memory.dims()[0]).map(|index| format!("memory{index}")).collect()
     }
 
     fn origin(&self) -> Origin {

@@ -49,6 +49,21 @@ impl Tableau {
     ) -> Tensor<2> {
         in_substeps(y, duration, substeps, |y, h| self.increment(y, h, &mut field))
     }
+
+    /// As [`advance`](Self::advance), for a field that also takes the share of `duration` that
+    /// has passed.
+    pub fn advance_in_time(
+        &self,
+        y: Tensor<2>,
+        duration: f64,
+        substeps: usize,
+        field: impl Fn(Tensor<2>, f64) -> Tensor<2>,
+    ) -> Tensor<2> {
+        let nodes = || [0.0].into_iter().chain(self.a.iter().map(|row| row.iter().sum()));
+        let mut times = (0..).flat_map(|done| nodes().map(move |node| f64::from(done) + node));
+        let count = substeps.max(1) as f64;
+        self.advance(y, duration, substeps, |y| field(y, times.next().unwrap_or(count) / count))
+    }
 }
 
 /// The state after `duration`, in `substeps` (at least one) equal steps of any method that gives

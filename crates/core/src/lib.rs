@@ -1,5 +1,5 @@
 //! What every dynamics model shares: the [`Dynamics`] trait, state arithmetic on tensors,
-//! normalisation, seeded initialisation, and the baselines.
+//! normalisation, seeded initialisation, actuators and sensors, and the baselines.
 
 mod architecture;
 mod baseline;
@@ -12,6 +12,7 @@ mod gru;
 mod init;
 pub mod integrate;
 pub mod linalg;
+pub mod machine;
 mod mlp;
 mod normalisation;
 pub mod ops;
@@ -26,7 +27,7 @@ pub use baseline::{LinearConfig, LinearModel, MlpConfig, MlpModel};
 pub use chart::{Chart, ScaledChart, Symmetry};
 pub use correction::Correction;
 pub use cotangent_state as state;
-pub use dynamics::{Dynamics, Step, SymplecticMap};
+pub use dynamics::{Drive, Dynamics, Step, SymplecticMap, check_hidden, with_hidden};
 pub use error::ModelError;
 pub use gru::{GruConfig, GruModel};
 pub use init::Init;

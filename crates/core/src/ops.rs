@@ -31,6 +31,32 @@ pub fn with_zeros(rows: Tensor<2>, count: usize) -> Tensor<2> {
     Tensor::cat(vec![rows, zeros], 1)
 }
 
+/// The listed columns, in that order.
+pub fn pick(rows: &Tensor<2>, indices: &[usize]) -> Tensor<2> {
+    let data = TensorData::new(indices.iter().map(|&i| i as i64).collect(), [indices.len()]);
+    rows.clone().select(1, Tensor::<1, Int>::from_data(data, &rows.device()))
+}
+
+/// The rows with the listed columns replaced by those of `new`.
+pub fn with_columns(rows: &Tensor<2>, indices: &[usize], new: Tensor<2>) -> Tensor<2> {
+    let width = rows.dims()[1];
+    let mut sources: Vec<_> = (0..width).collect();
+    indices.iter().zip(width..).for_each(|(&index, source)| sources[index] = source);
+    pick(&Tensor::cat(vec![rows.clone(), new], 1), &sources)
+}
+
+/// Each value brought within its bounds, which may have one row or one column.
+pub fn between(x: Tensor<2>, low: Tensor<2>, high: Tensor<2>) -> Tensor<2> {
+    let [low, high] = [low, high].map(|bound| bound.expand(x.dims()));
+    let (under, over) = (x.clone().lower(low.clone()), high.clone().lower(x.clone()));
+    x.mask_where(under, low).mask_where(over, high)
+}
+
+/// Each value brought within `±limit`.
+pub fn limited(x: Tensor<2>, limit: Tensor<2>) -> Tensor<2> {
+    between(x, -limit.clone(), limit)
+}
+
 /// The dot product of each pair of rows, `[batch, 1]`.
 pub fn dot(a: &Tensor<2>, b: &Tensor<2>) -> Tensor<2> {
     (a.clone() * b.clone()).sum_dim(1)

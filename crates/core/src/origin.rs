@@ -82,7 +82,7 @@ impl Origin {
                     let first = *first_body.get_or_insert(position.start);
                     (0..3).for_each(|axis| shifts[position.start + axis] = of_length(first + axis));
                 }
-                BlockKind::Sphere => {}
+                BlockKind::Sphere | BlockKind::Output => {}
             }
         }
         Self { shifts }
@@ -109,6 +109,14 @@ impl Origin {
             Shift::Follows(anchor) => state[anchor],
         };
         (0..state.len()).map(value).collect()
+    }
+
+    /// The same with no shift on some entries.
+    #[must_use]
+    pub fn except(mut self, entries: &[usize]) -> Self {
+        let listed = self.shifts.iter_mut().enumerate().filter(|pair| entries.contains(&pair.0));
+        listed.for_each(|(_, shift)| *shift = Shift::NONE);
+        self
     }
 
     /// An origin that suits the models of both. Where they have different datums, this one's stays.

@@ -12,20 +12,23 @@
 //! # Ok::<(), cotangent::StoreError>(())
 //! ```
 
+mod blueprint;
 mod model;
 mod registry;
 mod store;
 
+pub use blueprint::Blueprint;
 pub use cotangent_calisym as calisym;
 pub use cotangent_core::{
-    Architecture, Centred, Chart, Correction, Dynamics, Excursion, GruConfig, Init, LinearConfig,
-    MlpConfig, ModelError, Normalisation, Origin, Plant, Ranges, Recipe, ScaledChart, Scaling,
-    Shift, Step, Symmetry, SymplecticMap, Transitions, builders, ops, state,
+    Architecture, Centred, Chart, Correction, Drive, Dynamics, Excursion, GruConfig, Init,
+    LinearConfig, MlpConfig, ModelError, Normalisation, Origin, Plant, Ranges, Recipe, ScaledChart,
+    Scaling, Shift, Step, Symmetry, SymplecticMap, Transitions, builders, check_hidden, machine,
+    ops, state, with_hidden,
 };
 pub use cotangent_hnn as hnn;
 pub use cotangent_smm as smm;
 pub use cotangent_sympnet as sympnet;
-pub use model::{Blueprint, Model};
+pub use model::Model;
 pub use registry::ModelConfig;
 pub use store::{
     MANIFEST, Notes, Persist, StoreError, load, load_as, load_bytes, load_bytes_as, save, to_bytes,

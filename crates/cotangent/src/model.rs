@@ -3,36 +3,20 @@
 use std::sync::Arc;
 
 use burn::prelude::*;
-use cotangent_core::ops::{columns, unit};
-use cotangent_core::state::Quantity;
-use cotangent_core::{
-    Dynamics, Init, ModelError, Normalisation, Origin, Plant, Step, SymplecticMap,
-};
+use cotangent_core::machine::{Dial, Machine, on_manifold};
+use cotangent_core::ops::columns;
+use cotangent_core::{Dynamics, Init, ModelError, Origin, Plant, Step, SymplecticMap, with_hidden};
 use cotangent_hnn::Hnn;
 use cotangent_smm::Smm;
-use serde::{Deserialize, Serialize};
 
 use crate::registry::Network;
-use crate::{ModelConfig, Persist};
-
-/// All of a built-in model but its weights.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Blueprint {
-    /// The kind and its settings.
-    pub config: ModelConfig,
-    /// The system and the period.
-    pub plant: Plant,
-    /// The scales taken from the training data.
-    pub normalisation: Normalisation,
-    /// The settings and scales of an ensemble's members after the first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub further_members: Vec<(ModelConfig, Normalisation)>,
-}
+use crate::{Blueprint, ModelConfig, Notes, Persist};
 
 /// A model of any built-in kind. It may be an ensemble, whose step is the mean of its members'.
 #[derive(Module, Debug)]
 pub struct Model {
+    /// One around each member.
+    machines: Vec<Machine>,
     /// Never empty.
     members: Vec<Network>,
     #[module(skip)]
@@ -44,14 +28,17 @@ impl Model {
     const MAX_MEMBERS: usize = 64;
 
     pub(crate) fn new(blueprint: Blueprint, init: &mut Init) -> Result<Self, ModelError> {
-        let Blueprint { config, plant, normalisation, further_members } = &blueprint;
+        let plant = &blueprint.plant;
         let cause = format!("needs a positive period, not {}", plant.period);
         ModelError::check(plant.period > 0.0 && plant.period.is_finite(), "kind", cause)?;
-        Self::check_members(1 + further_members.len())?;
-        let further = further_members.iter().map(|(config, scales)| (config, scales));
-        let members = [(config, normalisation)].into_iter().chain(further);
-        let members = members.map(|(config, scales)| Network::new(config, plant, scales, init));
-        Ok(Self { members: members.collect::<Result<_, _>>()?, blueprint: Arc::new(blueprint) })
+        Self::check_members(1 + blueprint.further_members.len())?;
+        let (mut machines, mut members) = (Vec::new(), Vec::new());
+        for member in blueprint.members() {
+            let Blueprint { config, normalisation, .. } = &member;
+            members.push(Network::new(config, &config.inner_plant(plant), normalisation, init)?);
+            machines.push(Machine::new(&member.machine(0), plant, config.scalable_parts(), init)?);
+        }
+        Ok(Self { machines, members, blueprint: Arc::new(blueprint) })
     }
 
     /// Refuses a number of members that an ensemble cannot have.
@@ -66,12 +53,30 @@ impl Model {
         Self::check_members(singles.len())?;
         let first = singles[0].blueprint();
         let alike = |model: &Self| {
-            model.plant() == &first.plant && model.config().kind() == first.config.kind()
+            (model.plant(), model.config().kind(), model.takes_next_actuation())
+                == (&first.plant, first.config.kind(), singles[0].takes_next_actuation())
         };
-        ModelError::check(singles.iter().all(alike), "members", "differ in their kind or plant")?;
+        let cause = "differ in their kind, their plant or the timing of their inputs";
+        ModelError::check(singles.iter().all(alike), "members", cause)?;
         let further = singles[1..].iter().map(Self::blueprint).map(|b| (b.config, b.normalisation));
-        let blueprint = Arc::new(Blueprint { further_members: further.collect(), ..first });
-        Ok(Self { members: singles.into_iter().flat_map(|one| one.members).collect(), blueprint })
+        let mut blueprint = Blueprint { further_members: further.collect(), ..first };
+        if singles.iter().any(|one| !one.blueprint.machines.is_empty()) {
+            blueprint.machines = singles.iter().map(|one| one.blueprint.machine(0)).collect();
+        }
+        let machines = singles.iter().flat_map(|one| one.machines.clone()).collect();
+        let members = singles.into_iter().flat_map(|one| one.members).collect();
+        Ok(Self { machines, members, blueprint: Arc::new(blueprint) })
+    }
+
+    /// The actuator, the sensor and so on around the model; of an ensemble, the first member's.
+    /// Its weights are the model's first.
+    pub fn machine(&self) -> &Machine {
+        &self.machines[0]
+    }
+
+    /// The physical parameters of that machine, and of a structured model's friction law.
+    pub fn dials(&self) -> impl Iterator<Item = &Dial> {
+        self.machine().dials().chain(self.as_smm().into_iter().flat_map(Smm::dials))
     }
 
     /// The kind and its settings; of an ensemble, the first member's.
@@ -79,12 +84,12 @@ impl Model {
         &self.blueprint.config
     }
 
-    /// The Hamiltonian network that this is, unless it is of another kind or an ensemble.
+    /// The Hamiltonian network inside the machine, unless it is of another kind or an ensemble.
     pub fn as_hnn(&self) -> Option<&Hnn> {
         if let Some(Network::Hnn(model)) = self.single() { Some(model) } else { None }
     }
 
-    /// The structured model that this is, unless it is of another kind or an ensemble.
+    /// The structured model inside the machine, unless it is of another kind or an ensemble.
     pub fn as_smm(&self) -> Option<&Smm> {
         if let Some(Network::Smm(model)) = self.single() { Some(model) } else { None }
     }
@@ -93,15 +98,26 @@ impl Model {
         if let [only] = &self.members[..] { Some(only) } else { None }
     }
 
-    /// The mean of the members' states, with quaternions and directions at unit length again.
-    fn mean(&self, states: Vec<Tensor<2>>) -> Tensor<2> {
-        let count = states.len() as f64;
-        let mean = states.into_iter().reduce(Tensor::add).expect("there is a member") / count;
-        let parts = self.plant().system.groups().into_iter().map(|group| match group.quantity {
-            Quantity::Attitude | Quantity::Direction => unit(columns(&mean, group.entries)),
-            _ => columns(&mean, group.entries),
-        });
-        Tensor::cat(parts.collect(), 1)
+    fn parts(&self) -> impl Iterator<Item = (&Machine, &Network)> {
+        self.machines.iter().zip(&self.members)
+    }
+
+    /// The mean of the members' states, followed by the hidden entries of each.
+    fn mean_step(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        let width = self.plant().system.state_width();
+        let (mut states, mut hidden, mut taken) = (Vec::new(), Vec::new(), width);
+        for (machine, member) in self.parts() {
+            let count = machine.hidden().len() + member.hidden().len();
+            let mut own = vec![columns(state, 0..width)];
+            own.extend((count > 0).then(|| columns(state, taken..taken + count)));
+            taken += count;
+            let next = machine.step(member, Tensor::cat(own, 1), ports.clone()).next;
+            states.push(columns(&next, 0..width));
+            hidden.extend((count > 0).then(|| columns(&next, width..width + count)));
+        }
+        let sum = states.into_iter().reduce(Tensor::add).expect("there is a member");
+        hidden.insert(0, on_manifold(self.plant(), &(sum / self.members.len() as f64)));
+        Tensor::cat(hidden, 1)
     }
 }
 
@@ -111,37 +127,38 @@ impl Dynamics for Model {
     }
 
     fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
-        let step = |member: &Network| member.step(state.clone(), ports.clone());
-        self.single().map_or_else(|| self.mean(self.members.iter().map(step).collect()), step)
+        self.training_step(state, ports).next
     }
 
     fn training_step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
+        let state = with_hidden(self, state);
         match self.single() {
-            Some(only) => only.training_step(state, ports),
-            None => Step { next: self.step(state, ports), residuals: None },
+            Some(only) => self.machine().step(only, state, ports),
+            None => Step { next: self.mean_step(&state, ports), residuals: None },
         }
     }
 
-    fn memory_width(&self) -> usize {
-        self.members.iter().map(Network::memory_width).sum()
+    fn hidden(&self) -> Vec<String> {
+        let of_member = |(number, (machine, member)): (usize, (&Machine, &Network))| {
+            let prefix = self.single().map_or(format!("member{number}."), |_| String::new());
+            machine
+                .hidden()
+                .into_iter()
+                .chain(member.hidden())
+                .map(move |name| prefix.clone() + &name)
+        };
+        (1..).zip(self.parts()).flat_map(of_member).collect()
     }
 
-    fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
-        if let Some(only) = self.single() {
-            return only.carry(carried, ports);
-        }
-        let width = self.plant().system.state_width();
-        let (mut states, mut memories, mut taken) = (Vec::new(), Vec::new(), width);
-        for member in &self.members {
-            let (memory, mut own) = (member.memory_width(), vec![columns(&carried, 0..width)]);
-            own.extend((memory > 0).then(|| columns(&carried, taken..taken + memory)));
-            taken += memory;
-            let next = member.carry(Tensor::cat(own, 1), ports.clone()).next;
-            states.push(columns(&next, 0..width));
-            memories.extend((memory > 0).then(|| columns(&next, width..width + memory)));
-        }
-        memories.insert(0, self.mean(states));
-        Step { next: Tensor::cat(memories, 1), residuals: None }
+    fn memory(&self) -> usize {
+        self.parts()
+            .map(|(machine, member)| machine.memory().max(member.memory()))
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn takes_next_actuation(&self) -> bool {
+        self.machine().takes_next_actuation()
     }
 
     fn weight_penalty(&self) -> Option<Tensor<1>> {
@@ -149,29 +166,33 @@ impl Dynamics for Model {
     }
 
     fn origin(&self) -> Origin {
-        let each = self.members.iter().map(Network::origin);
+        let each = self.parts().map(|(machine, member)| machine.origin(member.origin()));
         each.reduce(|shared, other| shared.shared_with(&other)).unwrap_or_default()
     }
 
     fn measured_from(&self, datum: &[f64]) -> Option<Self> {
         let members = self.members.iter().map(|member| member.measured_from(datum));
-        Some(Self { members: members.collect::<Option<_>>()?, blueprint: self.blueprint.clone() })
+        let machines = self.machines.iter().map(|machine| machine.measured_from(datum)).collect();
+        Some(Self {
+            machines,
+            members: members.collect::<Option<_>>()?,
+            blueprint: self.blueprint.clone(),
+        })
     }
 
     fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {
-        let each = self.members.iter().filter_map(|member| member.energy(state.clone()));
+        let each =
+            self.parts().filter_map(|(machine, member)| member.energy(machine.inner_state(&state)));
         Some(each.reduce(Tensor::add)? / self.members.len() as f64)
     }
 
     fn members(&self) -> Vec<Self> {
-        let Blueprint { config, plant, normalisation, further_members } = self.blueprint();
-        let descriptions = [(config, normalisation)].into_iter().chain(further_members);
-        let single = |(network, (config, normalisation)): (&Network, _)| {
-            let (plant, further_members) = (plant.clone(), Vec::new());
-            let blueprint = Arc::new(Blueprint { config, plant, normalisation, further_members });
-            Self { members: vec![network.clone()], blueprint }
+        let single = |((machine, member), blueprint): ((&Machine, &Network), Blueprint)| Self {
+            machines: vec![machine.clone()],
+            members: vec![member.clone()],
+            blueprint: Arc::new(blueprint),
         };
-        self.members.iter().zip(descriptions).map(single).collect()
+        self.parts().zip(self.blueprint.members()).map(single).collect()
     }
 
     fn symplectic_map(&self) -> Option<&dyn SymplecticMap> {
@@ -195,6 +216,24 @@ impl Persist for Model {
         let further = further_members.iter_mut().map(|(config, _)| config);
         further.chain([config]).for_each(|config| config.map_paths(replace));
         self
+    }
+
+    /// Version 1 has an actuator's delay among the options of the log's reader.
+    fn migrate(version: u32, blueprint: &mut Blueprint, notes: &mut Notes) {
+        let Some(reader) = notes.get_mut("reader").and_then(|reader| reader.as_object_mut()) else {
+            return;
+        };
+        let delay =
+            reader.get("options").and_then(|options| options["delay"].as_f64()).unwrap_or(0.0);
+        if version > 1 || delay <= 0.0 || blueprint.plant.system.actuation().is_empty() {
+            return;
+        }
+        reader.insert("modelled_delay".into(), delay.into());
+        blueprint.delay(delay);
+        let baseline = notes.get_mut("linear_baseline").and_then(|stored| stored.get_mut("model"));
+        if let Some(baseline) = baseline.and_then(|baseline| baseline.as_object_mut()) {
+            baseline.insert("machines".into(), serde_json::json!([blueprint.machine(0)]));
+        }
     }
 
     fn build(blueprint: Blueprint, device: &Device) -> Result<Self, ModelError> {

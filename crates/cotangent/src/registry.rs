@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
 use cotangent_calisym::{CaLiSym, CaLiSymConfig};
+use cotangent_core::machine::{Rigging, inner_plant};
+use cotangent_core::ops::columns;
 use cotangent_core::state::System;
 use cotangent_core::{
-    Architecture, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig,
+    Architecture, Drive, Dynamics, GruConfig, GruModel, Init, LinearConfig, LinearModel, MlpConfig,
     MlpModel, ModelError, Normalisation, Origin, Plant, Recipe, Step, SymplecticMap, Transitions,
 };
 use cotangent_hnn::{Hnn, HnnConfig};
@@ -40,6 +42,11 @@ macro_rules! registry {
             /// The settings, if they are of this type.
             pub fn settings<A: Architecture + 'static>(&self) -> Option<&A> {
                 match self { $(Self::$kind(config) => (config as &dyn Any).downcast_ref(),)* }
+            }
+
+            /// The same, to be changed.
+            pub fn settings_mut<A: Architecture + 'static>(&mut self) -> Option<&mut A> {
+                match self { $(Self::$kind(config) => (config as &mut dyn Any).downcast_mut(),)* }
             }
 
             /// The kind to try first on a system, and why.
@@ -84,7 +91,13 @@ macro_rules! registry {
                 match self { $(Self::$kind(config) => config.map_paths(replace),)* }
             }
 
-            fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
+            /// See [`Architecture::scalable_parts`].
+            pub fn scalable_parts(&self) -> &'static [&'static str] {
+                match self { $(Self::$kind(config) => config.scalable_parts(),)* }
+            }
+
+            /// See [`Architecture::normalisation`].
+            pub fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {
                 match self { $(Self::$kind(config) => config.normalisation(plant, data),)* }
             }
         }
@@ -127,12 +140,16 @@ macro_rules! registry {
                 match self { $(Self::$kind(net) => Dynamics::training_step(net, state, ports),)* }
             }
 
-            fn memory_width(&self) -> usize {
-                match self { $(Self::$kind(net) => Dynamics::memory_width(net),)* }
+            fn driven_step(&self, state: Tensor<2>, drive: &Drive) -> Step {
+                match self { $(Self::$kind(net) => Dynamics::driven_step(net, state, drive),)* }
             }
 
-            fn carry(&self, carried: Tensor<2>, ports: Option<Tensor<2>>) -> Step {
-                match self { $(Self::$kind(net) => Dynamics::carry(net, carried, ports),)* }
+            fn hidden(&self) -> Vec<String> {
+                match self { $(Self::$kind(net) => Dynamics::hidden(net),)* }
+            }
+
+            fn memory(&self) -> usize {
+                match self { $(Self::$kind(net) => Dynamics::memory(net),)* }
             }
 
             fn weight_penalty(&self) -> Option<Tensor<1>> {
@@ -192,8 +209,15 @@ impl ModelConfig {
         data: &Transitions,
         init: &mut Init,
     ) -> Result<Model, ModelError> {
-        let normalisation = self.normalisation(plant, data);
-        let (config, plant, further_members) = (self.clone(), plant.clone(), Vec::new());
-        Model::new(Blueprint { config, plant, normalisation, further_members }, init)
+        let inner = self.inner_plant(plant);
+        let passed = inner.system.port_width();
+        let ports = data.ports.as_ref().filter(|_| passed > 0).map(|all| columns(all, 0..passed));
+        let normalisation = self.normalisation(&inner, &Transitions { ports, ..data.clone() });
+        Blueprint::new(self.clone(), plant, normalisation, Rigging::default()).init(init)
+    }
+
+    /// The plant of this kind's own module, inside its [`Machine`](crate::machine::Machine).
+    pub fn inner_plant(&self, plant: &Plant) -> Plant {
+        inner_plant(plant, self.scalable_parts())
     }
 }

@@ -21,7 +21,7 @@ use crate::Model;
 /// The file whose presence makes a directory a finished model.
 pub const MANIFEST: &str = "model.json";
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// What errors give as the path of a model that is in memory.
 const IN_MEMORY: &str = "the model in memory";
@@ -51,6 +51,9 @@ pub trait Persist: Module {
     fn with_paths(self, _replace: &dyn Fn(&str) -> String) -> Self {
         self
     }
+
+    /// Brings what was read in a format version up to today's meaning. Default: nothing changes.
+    fn migrate(_version: u32, _blueprint: &mut Self::Blueprint, _notes: &mut Notes) {}
 }
 
 /// A model that cannot be read or written.
@@ -241,7 +244,8 @@ pub fn load_bytes_as<M: Persist>(bytes: &[u8], device: &Device) -> Result<(M, No
 
 fn from_directory<M: Persist>(directory: &Path, device: &Device) -> Result<(M, Notes), StoreError> {
     let path = directory.join(MANIFEST);
-    let manifest = Manifest::parse(&read(&path)?, &path)?;
+    let mut manifest = Manifest::parse(&read(&path)?, &path)?;
+    M::migrate(manifest.format_version, &mut manifest.model, &mut manifest.notes);
     let weights = weights_path(directory, &manifest.weights_sha256);
     let bytes = read(&weights)?;
     if sha256(&bytes) != manifest.weights_sha256 {
@@ -262,7 +266,8 @@ fn from_file<M: Persist>(
     device: &Device,
 ) -> Result<(M, Notes), StoreError> {
     let (tensors, text) = Tensors::parse(bytes).map_err(|e| damaged(path, e))?;
-    let manifest = Manifest::parse(text.as_bytes(), path)?;
+    let mut manifest = Manifest::parse(text.as_bytes(), path)?;
+    M::migrate(manifest.format_version, &mut manifest.model, &mut manifest.notes);
     let hash = sha256(&tensors.content());
     let module = M::build(manifest.model, device).map_err(|e| damaged(path, e))?;
     let module = tensors.fill(module).map_err(|e| damaged(path, format!("the tensor {e}")))?;

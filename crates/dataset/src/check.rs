@@ -18,7 +18,9 @@ const TOLERANCE: f64 = 0.04;
 const SPANS: [usize; 3] = [2, 8, 32];
 
 pub(crate) fn require_motion(dataset: &Dataset, layout: &Layout) -> Result<()> {
-    let positions = || layout.system.blocks().flat_map(|placed| placed.position);
+    let moving =
+        |placed: Placed| if placed.position.is_empty() { placed.velocity } else { placed.position };
+    let positions = || layout.system.blocks().flat_map(moving);
     if positions().any(|entry| moves(dataset, entry) && !is_noise(dataset, entry)) {
         return Ok(());
     }

@@ -81,8 +81,8 @@ pub struct DataConfig {
     /// Whether values that repeat while the system moves on are left out. Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remove_stale: Option<bool>,
-    /// The time from when an actuation is logged until it acts, in s, or `"auto"` to estimate it.
-    /// Default: 0.
+    /// The time from when an actuation is logged until it acts, in s. Default: `"auto"`, which
+    /// leaves it to the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Setting>,
 }
@@ -123,6 +123,8 @@ pub enum StateKind {
     Sphere,
     /// A free rigid body.
     Body,
+    /// Quantities that are no position, such as a speed alone, a voltage or a temperature.
+    Output,
 }
 
 /// The columns of one block of the state. Lists of names may hold wildcards.
@@ -135,7 +137,10 @@ pub struct StateConfig {
     /// The positions. A body that only turns may leave them out.
     #[serde(default)]
     pub position: Vec<String>,
-    /// Their rates. Default: estimated from the positions.
+    /// The quantities of an output block.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    /// The positions' rates. Default: estimated from the positions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub velocity: Vec<String>,
     /// Momenta, in place of velocities.
@@ -195,6 +200,9 @@ pub struct PortsConfig {
     pub actuation: Vec<String>,
     /// Measured contact forces.
     pub contact: Vec<String>,
+    /// Columns that are neither controlled nor predicted, such as a payload or a servo's gain.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<String>,
 }
 
 impl DataConfig {

@@ -40,6 +40,7 @@ pub(crate) fn expand(
     let state = |state: &StateConfig| {
         Ok(StateConfig {
             position: header.expand(&state.position)?,
+            columns: header.expand(&state.columns)?,
             velocity: header.expand(&state.velocity)?,
             momentum: header.expand(&state.momentum)?,
             angular_velocity: header.expand(&state.angular_velocity)?,
@@ -48,18 +49,22 @@ pub(crate) fn expand(
     };
     let states = states.iter().map(state).collect::<Result<_>>()?;
     let (actuation, contact) = (header.expand(&ports.actuation)?, header.expand(&ports.contact)?);
-    Ok((states, PortsConfig { actuation, contact }))
+    Ok((states, PortsConfig { actuation, contact, conditions: header.expand(&ports.conditions)? }))
 }
 
 impl Layout {
     /// The layout of a config without wildcards.
     pub fn new(states: &[StateConfig], ports: &PortsConfig) -> Result<Self> {
-        let inputs = ports.actuation.iter().chain(&ports.contact);
+        let inputs = ports.actuation.iter().chain(&ports.contact).chain(&ports.conditions);
         let taken = states.iter().flat_map(named_columns).chain(inputs.clone()).cloned().collect();
         let mut builder = Builder { origins: Vec::new(), eulers: Vec::new(), taken };
         let mut blocks = Vec::new();
         for (index, state) in states.iter().enumerate() {
             let block = match state.kind {
+                StateKind::Output => builder.outputs(state),
+                _ if !state.columns.is_empty() => {
+                    Err("`columns` belongs to kind = \"output\"".into())
+                }
                 StateKind::Body => builder.body(state),
                 _ => builder.joints(state),
             };
@@ -69,12 +74,19 @@ impl Layout {
         let Builder { mut origins, eulers, .. } = builder;
         origins.extend(inputs.map(|name| Origin::Column(name.clone(), Dimension::Other)));
         let system = System::new(blocks, &ports.actuation, &ports.contact)
+            .and_then(|system| system.with_conditions(&ports.conditions))
             .map_err(|error| DataError::config(error.to_string()))?;
         Ok(Self { system, origins, eulers })
     }
 
     pub fn is_logged(&self, entry: usize) -> bool {
         matches!(self.origins[entry], Origin::Column(..))
+    }
+
+    /// The velocities that are estimated from the positions.
+    pub fn estimated(&self) -> Vec<usize> {
+        let velocities = self.system.blocks().flat_map(|placed| placed.velocity);
+        velocities.filter(|&entry| !self.is_logged(entry)).collect()
     }
 
     /// The name of an entry's column, or else the entry's own.
@@ -85,7 +97,13 @@ impl Layout {
 }
 
 fn named_columns(state: &StateConfig) -> impl Iterator<Item = &String> {
-    let lists = [&state.position, &state.velocity, &state.momentum, &state.angular_velocity];
+    let lists = [
+        &state.position,
+        &state.columns,
+        &state.velocity,
+        &state.momentum,
+        &state.angular_velocity,
+    ];
     let quaternion = state.orientation.iter().flat_map(|q| [&q.w, &q.x, &q.y, &q.z]);
     lists.into_iter().flatten().chain(quaternion).chain(state.euler.iter().flat_map(|e| &e.angles))
 }
@@ -120,6 +138,19 @@ impl Builder {
     fn rates_of(&mut self, positions: &[String]) -> Vec<String> {
         let rate = |name: &String| format!("{}_rate", cotangent_logs::units::split_unit(name).0);
         self.unlogged(&positions.iter().map(rate).collect::<Vec<_>>(), Origin::Derived)
+    }
+
+    fn outputs(&mut self, state: &StateConfig) -> Result<Block, String> {
+        if *state
+            != (StateConfig {
+                kind: state.kind,
+                columns: state.columns.clone(),
+                ..Default::default()
+            })
+        {
+            return Err("kind = \"output\" takes `columns`, and no other key".into());
+        }
+        Ok(Block::outputs(&self.logged(&state.columns, Dimension::Other)))
     }
 
     fn joints(&mut self, state: &StateConfig) -> Result<Block, String> {

@@ -31,5 +31,5 @@ pub use cotangent_state::Trajectory;
 pub use dataset::{Dataset, Source};
 pub use inspect::{SignalSummary, Summary, inspect};
 pub use propose::{Proposal, Proposed, propose};
-pub use reader::Reader;
+pub use reader::{Blanks, Reader};
 pub use write::{csv_text, write_log};

@@ -5,13 +5,15 @@ use std::thread;
 
 use cotangent_logs::wording::{counted, listed, rounded};
 use cotangent_logs::{DataError, ErrorKind, Result};
+use cotangent_state::Estimator;
 use serde::{Deserialize, Serialize};
 
 use crate::cadence::Cadence;
 use crate::config::{DataConfig, PortsConfig, Setting, StateConfig};
-use crate::layout::{self, Layout, Origin};
+use crate::layout::{self, Layout};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
+use crate::stats::median;
 use crate::{Dataset, Log, Source, check, delay};
 
 /// How a model's logs are read: its config, with all that the training logs settled.
@@ -25,7 +27,32 @@ pub struct Reader {
     /// Units that the training logs' headers stated, for logs whose headers state none.
     #[serde(default)]
     header_units: BTreeMap<String, String>,
+    /// The part of `data.delay` that the model holds, so that the logs are not shifted by it.
+    #[serde(default)]
+    modelled_delay: f64,
+    /// The [span](Estimator::span) that suits the noise of the training logs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    velocity_span: Option<usize>,
+    #[serde(skip)]
+    blanks: Blanks,
 }
+
+/// What becomes of rows that have their ports and no state, once there are too many to interpolate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Blanks {
+    /// They are left out, and split the run.
+    #[default]
+    Split,
+    /// Those at the end of a run are kept, to be predicted.
+    KeepLast,
+    /// All that follow a run's first state are kept.
+    KeepAll,
+}
+
+/// Without training logs to go by, velocities are estimated over this time, in s.
+const USUAL_SPAN: f64 = 0.01;
+/// The most rows over which they are.
+const MOST_SPAN: usize = 64;
 
 /// The tables of several logs, loaded and not yet resampled.
 struct Loaded<'a> {
@@ -37,12 +64,27 @@ struct Loaded<'a> {
 }
 
 impl Reader {
-    /// Reads training logs, and settles from them the wildcards, the step and an `auto` delay.
+    /// Reads training logs, and settles from them the wildcards and the step. The actuation is
+    /// shifted by `data.delay`.
     ///
     /// # Errors
     /// If a log cannot be read as the config describes it, if nothing in the logs moves, or if
     /// the delay leaves less than half of the runs with known inputs.
     pub fn fit(
+        data: &DataConfig,
+        state: &[StateConfig],
+        ports: &PortsConfig,
+        logs: &[Log],
+    ) -> Result<(Self, Dataset)> {
+        Self::fit_for(0.0, data, state, ports, logs)
+    }
+
+    /// As [`fit`](Self::fit), for a model that itself holds `modelled_delay` seconds of `data.delay`.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit).
+    pub fn fit_for(
+        modelled_delay: f64,
         data: &DataConfig,
         state: &[StateConfig],
         ports: &PortsConfig,
@@ -54,8 +96,10 @@ impl Reader {
             ports: ports.clone(),
             step: 0.0,
             header_units: BTreeMap::new(),
+            modelled_delay,
+            velocity_span: None,
+            blanks: Blanks::Split,
         };
-        let estimate_delay = matches!(data.delay, Some(Setting::Name(_)));
         let loaded = reader.load(logs)?;
         check_keys_are_used(data, &loaded, &logs[0])?;
         let cadences: Vec<Cadence> = loaded.records.iter().map(|(.., cadence)| *cadence).collect();
@@ -64,7 +108,8 @@ impl Reader {
         let mut header_units = loaded.records[0].1.header_units.clone();
         header_units.retain(|name, unit| records().all(|units| units.get(name) == Some(unit)));
         let layout = loaded.layout.clone();
-        let mut dataset = reader.assemble(loaded)?;
+        let (mut dataset, span) = reader.assemble(loaded)?;
+        reader.velocity_span = span;
         check::require_motion(&dataset, &layout).map_err(|error| match logs {
             [log] => error.in_file(log.to_string()),
             _ => error,
@@ -72,23 +117,9 @@ impl Reader {
         if let Some(Setting::Number(delay)) = data.delay {
             dataset.warnings.extend(delay::check_for_fitting(&dataset, delay)?);
         }
-        if estimate_delay {
-            let delay = delay::estimate(&dataset);
-            reader.options.delay = Some(Setting::Number(delay));
-            if delay > 0.0 {
-                drop(dataset);
-                dataset = reader.read(logs)?;
-            }
-            dataset
-                .notes
-                .push(format!("the actuation's delay is estimated as {} s", rounded(delay)));
-        }
         reader.header_units = header_units;
-        let estimated = (0..layout.system.state_width()).filter(|&entry| {
-            let euler = layout.eulers.iter().any(|(first, _)| first + 3 == entry);
-            layout.origins[entry] == Origin::Derived && !euler
-        });
-        let estimated: Vec<&str> = estimated.map(|entry| layout.name(entry)).collect();
+        let estimated: Vec<&str> =
+            layout.estimated().into_iter().map(|at| layout.name(at)).collect();
         if !estimated.is_empty() {
             dataset.notes.push(format!("estimated {} from the positions", listed(estimated)));
         }
@@ -107,16 +138,21 @@ impl Reader {
                 self.step
             )));
         }
-        if let Some(Setting::Name(word)) = &self.options.delay {
-            let cause = "data.delay is estimated only when fitting: give it in seconds";
-            return Err(DataError::config(cause).blaming(word));
-        }
         if let Some(step) = self.options.step.filter(|step| *step != self.step) {
             let cause = format!("data.step is {step} s, and the model's step is {} s", self.step);
             return Err(DataError::config(cause)
                 .with_help("data.period states the period of a log that has no time stamps"));
         }
-        self.assemble(self.clone().load(logs)?)
+        let usual = ((USUAL_SPAN / self.step) as usize).clamp(2, 16);
+        let mut reader = Self { velocity_span: self.velocity_span.or(Some(usual)), ..self.clone() };
+        let loaded = reader.load(logs)?;
+        Ok(reader.assemble(loaded)?.0)
+    }
+
+    /// The same reader with another rule for rows that have no state.
+    #[must_use]
+    pub fn with_blanks(self, blanks: Blanks) -> Self {
+        Self { blanks, ..self }
     }
 
     /// The `[data]` table.
@@ -163,9 +199,11 @@ impl Reader {
             });
             let record = record.map_err(in_log)?;
             sources.extend(source.transpose().map_err(DataError::io).map_err(in_log)?);
-            let cadence = record.cadence(layout.system.state_width()).ok_or_else(|| {
-                in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
-            })?;
+            let of_rows = || record.row_cadence().filter(|_| self.blanks != Blanks::Split);
+            let cadence =
+                record.cadence(layout.system.state_width()).or_else(of_rows).ok_or_else(|| {
+                    in_log(DataError::new(ErrorKind::TooLittle, "no run has two rows of the state"))
+                })?;
             records.push((log, record, cadence));
         }
         let layout = layout.ok_or_else(|| {
@@ -174,7 +212,8 @@ impl Reader {
         Ok(Loaded { layout, records, sources, matched })
     }
 
-    fn assemble(&self, loaded: Loaded) -> Result<Dataset> {
+    /// Also gives the span of the estimator, if any velocity is estimated.
+    fn assemble(&self, loaded: Loaded) -> Result<(Dataset, Option<usize>)> {
         let Loaded { layout, records, sources, .. } = loaded;
         let names = |first: usize| [0, 1, 2].map(|k| layout.name(first + k).to_owned());
         let mut dataset = Dataset {
@@ -194,25 +233,29 @@ impl Reader {
             euler_marks: Vec::new(),
         };
         let delay = if let Some(Setting::Number(delay)) = self.options.delay { delay } else { 0.0 };
-        let mut indices = 0_usize..;
+        let (mut indices, mut windows) = (0_usize.., Vec::new());
         for (log, record, cadence) in records {
             let in_log = |error: DataError| error.in_file(log.to_string());
             let grid =
-                Grid::new(self.step, cadence, self.options.max_gap, delay).map_err(in_log)?;
+                Grid::new(self.step, cadence, self.options.max_gap, delay - self.modelled_delay)
+                    .map_err(in_log)?;
             grid.check_log(layout.origins.len()).map_err(in_log)?;
             let (mut tally, before) = (Tally::default(), dataset.runs.len());
             for (mut run, index) in record.runs.into_iter().zip(&mut indices) {
                 let label = run.label.take().unwrap_or_else(|| index.to_string());
                 let marks = |&(first, _): &(usize, _)| signal::EulerMarks::new(&run, first);
                 let marks = layout.eulers.iter().map(marks).collect();
-                let branches = signal::clean(&mut run, &layout, &self.options, &grid, &mut tally)
-                    .map_err(in_log)?;
-                let pieces = signal::sample(run, &label, &branches, &layout, &grid, &mut tally);
+                let mut cleaning =
+                    signal::clean(&mut run, &layout, &self.options, &grid, &mut tally)
+                        .map_err(in_log)?;
+                signal::keep_blanks(&mut run, &layout, self.blanks, &mut cleaning);
+                let pieces = signal::sample(run, &label, &cleaning, &layout, &grid, &mut tally);
                 dataset.runs.extend(pieces.map_err(in_log)?);
                 dataset.euler_marks.resize(dataset.runs.len(), marks);
             }
             dataset.log_of_run.resize(dataset.runs.len(), dataset.factors.len());
             dataset.factors.push(record.factors);
+            windows.append(&mut tally.windows);
             let mut remarks = record.remarks;
             remarks.notes.extend(describe(&tally, &cadence, self.step));
             if dataset.runs.len() == before {
@@ -232,7 +275,14 @@ impl Reader {
         }
         delay::check(&dataset, delay)?;
         dataset.notes.dedup();
-        Ok(dataset)
+        // A line through a third of the rows is about as noisy as the smoothing quartic through all.
+        let suitable = median(windows).map(|window| ((window / 3.0) as usize).max(2));
+        let span = self.velocity_span.or(suitable);
+        let estimator =
+            Estimator { entries: layout.estimated(), span: span.unwrap_or(2).min(MOST_SPAN) };
+        let runs = dataset.runs.drain(..).map(|run| run.with_estimator(estimator.clone()));
+        dataset.runs = runs.collect();
+        Ok((dataset, span))
     }
 }
 

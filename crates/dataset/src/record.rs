@@ -192,7 +192,7 @@ impl Record {
         };
         let rows: usize = self.runs.iter().map(|run| run.time.len()).sum();
         if (0..state_width).any(|entry| present(entry) == rows) {
-            return Cadence::of(&self.runs.iter().map(|run| &run.time[..]).collect::<Vec<_>>());
+            return self.row_cadence();
         }
         let densest = (0..state_width).max_by_key(|&entry| present(entry))?;
         let stamps = |run: &Run| -> Vec<f64> {
@@ -201,6 +201,11 @@ impl Record {
         };
         let stamps: Vec<Vec<f64>> = self.runs.iter().map(stamps).collect();
         Cadence::of(&stamps.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    }
+
+    /// The cadence of the rows, whatever they hold.
+    pub fn row_cadence(&self) -> Option<Cadence> {
+        Cadence::of(&self.runs.iter().map(|run| &run.time[..]).collect::<Vec<_>>())
     }
 }
 

@@ -2,7 +2,7 @@ use std::fmt::Debug;
 
 use burn::prelude::*;
 use cotangent::state::{BlockKind, Placed, System};
-use cotangent::{Centred, Dynamics, Origin, Plant};
+use cotangent::{Centred, Dynamics, ModelError, Origin, Plant, check_hidden};
 use cotangent_fuse::program::Programs;
 use cotangent_fuse::{Batch, Eager, FuseError};
 
@@ -16,6 +16,9 @@ pub enum ExportError {
     /// The step has no fused program.
     #[error("the model cannot be exported, as {0}")]
     Fuse(#[from] FuseError),
+    /// The step does not return the state that the model declares.
+    #[error(transparent)]
+    Model(#[from] ModelError),
     /// The program holds an instruction, named here, that the format's writer does not know.
     #[error("the operation {0} cannot be exported")]
     Unsupported(String),
@@ -27,10 +30,21 @@ impl ExportError {
     }
 }
 
+/// What a caller must know of a model's hidden entries.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hidden {
+    pub count: usize,
+    pub takes_next_actuation: bool,
+}
+
 /// A model's step in `f32`, with its weights and normalisation folded in.
+///
+/// The exported state is the system's own entries and then the model's [hidden](Dynamics::hidden) ones.
 #[derive(Clone, Debug)]
 pub struct Exporter {
+    /// With the hidden entries as a last block.
     plant: Plant,
+    hidden: Hidden,
     origin: Origin,
     /// Those of the centred model.
     programs: Programs,
@@ -48,7 +62,17 @@ impl Exporter {
     /// # Errors
     /// [`ExportError::Fuse`] if the step cannot be fused.
     pub fn new<M: Dynamics + 'static>(model: &M, ranges: &[[f64; 2]]) -> Result<Self, ExportError> {
-        let (plant, device) = (model.plant().clone(), Device::flex());
+        check_hidden(model)?;
+        let (Plant { system, period }, device) = (model.plant().clone(), Device::flex());
+        let hidden = Hidden {
+            count: model.hidden().len(),
+            takes_next_actuation: model.takes_next_actuation(),
+        };
+        let (own, of_ports) = ranges.split_at(system.state_width().min(ranges.len()));
+        let near_rest =
+            vec![[-1e-3, 1e-3]; if own.len() == system.state_width() { hidden.count } else { 0 }];
+        let ranges = &[own, &near_rest, of_ports].concat();
+        let plant = Plant { system: system.with_hidden(model.hidden()), period };
         let (states, ports) = (plant.system.state_width(), plant.system.port_width());
         let Centred { model, origin } = Centred::of(&model.valid().to_device(&device));
         let eager = Eager::new(&model, states, ports, &device, |model, state, ports| {
@@ -59,7 +83,7 @@ impl Exporter {
         let rounding = Rounding::new(&plant, &origin, ranges);
         let precision =
             if rounding.cured.is_empty() { Precision::Single } else { Precision::Double };
-        Ok(Self { plant, origin, programs, rounding, precision })
+        Ok(Self { plant, hidden, origin, programs, rounding, precision })
     }
 
     /// The type of the state in the ONNX graph. Unless it was [set](Self::with_precision), it is
@@ -98,7 +122,7 @@ impl Exporter {
     /// # Errors
     /// [`ExportError::Unsupported`] if the step has an operation that the writer lacks.
     pub fn onnx(&self) -> Result<Vec<u8>, ExportError> {
-        onnx::write(&self.plant, &self.origin, self.precision, &self.programs.step)
+        onnx::write(&self.plant, self.hidden, &self.origin, self.precision, &self.programs.step)
     }
 
     /// C99 code that defines `NAME_step` and `NAME_jacobian` on floats, and `NAME_step_double` and
@@ -108,7 +132,7 @@ impl Exporter {
     /// [`ExportError::Unsupported`] if the step has an operation that the writer lacks.
     pub fn c(&self, name: &str) -> Result<CCode, ExportError> {
         let needs_double = !self.rounding.cured.is_empty();
-        c::write(name, &self.plant, &self.origin, needs_double, &self.programs)
+        c::write(name, &self.plant, self.hidden, &self.origin, needs_double, &self.programs)
     }
 }
 

@@ -74,7 +74,7 @@ fn largest_steps(placed: &Placed, period: f64, ranges: &[[f64; 2]]) -> Vec<f64> 
     };
     let largest = |steps: &[f64]| steps.iter().copied().fold(0.0, f64::max);
     match placed.block.kind {
-        BlockKind::Sphere => Vec::new(),
+        BlockKind::Sphere | BlockKind::Output => Vec::new(),
         // The velocity may be in the body's axes, so any component may move any coordinate.
         BlockKind::Body(_) => vec![largest(&steps[..3]); 3],
         BlockKind::Revolute | BlockKind::Prismatic => {

@@ -1,14 +1,20 @@
 //! The least-squares baseline.
 
 use burn::prelude::*;
+use cotangent::Dynamics;
+use cotangent::machine::{MachineConfig, Setting, actuator_parts};
 use cotangent::ops::values;
 use cotangent::{
     Blueprint, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Transitions,
 };
 use cotangent_fuse::{flatten, unflatten};
+use cotangent_train::{Split, TrainError};
 use faer::linalg::solvers::Solve;
 use faer::{Mat, MatRef, Side};
 use serde::{Deserialize, Serialize};
+
+use crate::rig::Rig;
+use crate::weights::{rebuilt, without_idle_machine};
 
 /// Added to the diagonal of the standardised features' covariance, for features that repeat.
 const RIDGE: f64 = 1e-6;
@@ -36,6 +42,37 @@ pub fn fit_linear(
     let weights: Vec<_> =
         solution.row_iter().flat_map(|row| row.iter()).map(|&w| w as f32).collect();
     Ok(unflatten(model, &weights))
+}
+
+/// That model of the data as it is inside a machine, with the machine around it.
+pub(crate) fn fit_rigged(config: &LinearConfig, rig: &Rig) -> Result<Model, ModelError> {
+    let inner = fit_linear(config, &rig.inner, &rig.data)?;
+    rebuilt(&inner, rig.blueprint(config.clone(), &inner.blueprint().normalisation), 0)
+}
+
+/// The settings of a machine as far as a linear model can use them.
+pub(crate) fn for_linear(mut machine: MachineConfig, plant: &Plant) -> MachineConfig {
+    let parts = actuator_parts(&machine.actuator, plant);
+    machine.depends.retain(|part, _| parts.contains(&part.as_str()));
+    machine
+}
+
+/// The least-squares model behind the actuator and the sensor of a fitted model, which therefore
+/// sees the same inputs as that model does.
+///
+/// # Errors
+/// If the data does not suit the plant.
+pub fn fit_baseline(model: &Model, split: &Split) -> Result<Model, TrainError> {
+    let mut machine = for_linear(model.blueprint().machine(0).config, model.plant());
+    for (key, setting) in machine.settings_mut() {
+        if let Some(dial) = model.machine().dials().find(|dial| dial.key() == key) {
+            *setting = Setting::Fixed(dial.values());
+        }
+    }
+    // Least squares has only the logged velocity to regress on.
+    (machine.sensor.velocity_delay, machine.sensor.velocity_lag) = Default::default();
+    let rig = Rig::new(&machine, &[], model.plant(), split)?;
+    Ok(without_idle_machine(fit_rigged(&model.config().linear_baseline(), &rig)?)?)
 }
 
 /// A linear model as plain data, small enough to be kept in another model's notes.

@@ -43,6 +43,9 @@ pub enum BlockKind {
     Sphere,
     /// Position and quaternion (7 columns), then linear and angular velocity (6 columns).
     Body(Body),
+    /// Any number of quantities that are no position, such as a flywheel's speed or a temperature.
+    /// They have no position half, and take the place of the velocities.
+    Output,
 }
 
 /// Consecutive entries of the state vector that share a manifold.
@@ -65,6 +68,11 @@ impl Block {
         Self { kind, position: names(position), velocity: names(velocity), momentum: false }
     }
 
+    /// A block of [outputs](BlockKind::Output).
+    pub fn outputs<S: ToString>(columns: &[S]) -> Self {
+        Self::new(BlockKind::Output, &[], columns)
+    }
+
     /// The same block with momenta in its second half.
     pub fn with_momentum(self) -> Self {
         Self { momentum: true, ..self }
@@ -79,6 +87,9 @@ impl Block {
     pub(crate) fn misfit(&self) -> Option<String> {
         let found = (self.position.len(), self.velocity.len());
         let needed = match self.kind {
+            BlockKind::Output if found.1 == 0 => return Some("it has no columns".into()),
+            BlockKind::Output if self.momentum => return Some("outputs are no momenta".into()),
+            BlockKind::Output => (0, found.1),
             _ if found.0 == 0 => return Some("it has no position columns".into()),
             BlockKind::Body(_) if self.momentum => {
                 return Some("a body takes velocities, not momenta".into());

@@ -24,6 +24,8 @@ pub enum Quantity {
     DirectionRate,
     /// Generalised momenta.
     Momentum,
+    /// A quantity that is no position.
+    Output,
 }
 
 impl Quantity {
@@ -38,6 +40,7 @@ impl Quantity {
             Self::Direction => ("direction", "1"),
             Self::DirectionRate => ("direction_rate", "1/s"),
             Self::Momentum => ("momentum", "log units"),
+            Self::Output => ("output", "log units"),
         }
     }
 }
@@ -95,6 +98,8 @@ impl System {
                 BlockKind::Revolute => pair(Quantity::Angle, Quantity::AngularVelocity),
                 BlockKind::Prismatic => pair(Quantity::Position, Quantity::Velocity),
                 BlockKind::Sphere => pair(Quantity::Direction, Quantity::DirectionRate),
+                // Outputs need not share a unit.
+                BlockKind::Output => velocity.map(|at| (Quantity::Output, at..at + 1)).collect(),
                 BlockKind::Body(_) => vec![
                     (Quantity::Position, position.start..position.start + 3),
                     (Quantity::Attitude, position.start + 3..position.end),

@@ -32,6 +32,8 @@ pub struct System {
     blocks: Vec<Block>,
     actuation: Vec<String>,
     contact: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conditions: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -39,13 +41,15 @@ struct Unchecked {
     blocks: Vec<Block>,
     actuation: Vec<String>,
     contact: Vec<String>,
+    #[serde(default)]
+    conditions: Vec<String>,
 }
 
 impl TryFrom<Unchecked> for System {
     type Error = SystemError;
 
     fn try_from(raw: Unchecked) -> Result<Self, SystemError> {
-        Self::new(raw.blocks, &raw.actuation, &raw.contact)
+        Self::new(raw.blocks, &raw.actuation, &raw.contact)?.with_conditions(&raw.conditions)
     }
 }
 
@@ -58,6 +62,10 @@ pub struct Placed<'a> {
     pub position: Range<usize>,
     /// The entries that hold its velocities.
     pub velocity: Range<usize>,
+}
+
+fn names<S: ToString>(columns: &[S]) -> Vec<String> {
+    columns.iter().map(S::to_string).collect()
 }
 
 impl System {
@@ -75,16 +83,45 @@ impl System {
                 return Err(SystemError::Block { index, cause });
             }
         }
-        let system = Self {
-            blocks,
-            actuation: actuation.iter().map(S::to_string).collect(),
-            contact: contact.iter().map(S::to_string).collect(),
-        };
+        let (actuation, contact) = (names(actuation), names(contact));
+        Self { blocks, actuation, contact, conditions: Vec::new() }.distinct()
+    }
+
+    /// The same system with these conditions, in place of any others.
+    ///
+    /// # Errors
+    /// If one of them has another role.
+    pub fn with_conditions<S: ToString>(self, conditions: &[S]) -> Result<Self, SystemError> {
+        Self { conditions: names(conditions), ..self }.distinct()
+    }
+
+    /// The same system with no conditions.
+    #[must_use]
+    pub fn without_conditions(self) -> Self {
+        Self { conditions: Vec::new(), ..self }
+    }
+
+    /// The system whose state goes on with a model's hidden entries, as a block of outputs. A name
+    /// that a column has already is marked with `'`.
+    #[must_use]
+    pub fn with_hidden(mut self, mut hidden: Vec<String>) -> Self {
+        let mut taken: HashSet<_> =
+            self.state_names().chain(self.port_names()).map(str::to_owned).collect();
+        for name in &mut hidden {
+            while !taken.insert(name.clone()) {
+                name.push('\'');
+            }
+        }
+        self.blocks.extend((!hidden.is_empty()).then(|| Block::outputs(&hidden)));
+        self
+    }
+
+    fn distinct(self) -> Result<Self, SystemError> {
         let mut seen = HashSet::new();
-        let repeated = (system.state_names().chain(system.port_names()))
+        let repeated = (self.state_names().chain(self.port_names()))
             .find(|name| !seen.insert(*name))
             .map(str::to_owned);
-        repeated.map_or(Ok(system), |name| Err(SystemError::Repeated(name)))
+        repeated.map_or(Ok(self), |name| Err(SystemError::Repeated(name)))
     }
 
     /// The blocks in order, each with its place.
@@ -108,7 +145,7 @@ impl System {
 
     /// The length of the port vector.
     pub fn port_width(&self) -> usize {
-        self.actuation.len() + self.contact.len()
+        self.actuation.len() + self.contact.len() + self.conditions.len()
     }
 
     /// Column names of the actuation, the first ports.
@@ -116,9 +153,14 @@ impl System {
         &self.actuation
     }
 
-    /// Column names of the contact forces, the last ports.
+    /// Column names of the contact forces, which follow the actuation.
     pub fn contact(&self) -> &[String] {
         &self.contact
+    }
+
+    /// Column names of the last ports, which are neither controlled nor predicted: a payload, a gain.
+    pub fn conditions(&self) -> &[String] {
+        &self.conditions
     }
 
     /// Column names in the state vector's order.
@@ -130,7 +172,7 @@ impl System {
 
     /// Column names in the port vector's order.
     pub fn port_names(&self) -> impl Iterator<Item = &str> {
-        (self.actuation.iter().chain(&self.contact)).map(String::as_str)
+        (self.actuation.iter().chain(&self.contact).chain(&self.conditions)).map(String::as_str)
     }
 }
 

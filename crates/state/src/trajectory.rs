@@ -1,5 +1,8 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
+use std::sync::Arc;
+
+use crate::Estimator;
 
 /// A way in which a log writes the same state with other numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,12 +16,22 @@ pub enum Branch {
 /// Each branch's count from a sample on, wherever it changes.
 pub type Branches = Vec<(Branch, Vec<(usize, i32)>)>;
 
-/// States and ports at one fixed period with no gap: a run, or an unbroken piece of one.
+/// What the log itself says at each sample, in the columns where cleaning or filtering changed it.
 ///
-/// Angles are unwrapped and quaternions keep their sign from one sample to the next. The ports
-/// of sample `k` are held until sample `k + 1`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Trajectory {
+/// Each list has an item for each entry, or none at all. An unchanged column is `None`.
+#[derive(Clone, Debug, Default)]
+pub struct Originals {
+    /// The state as far as it was known then, from no later row.
+    pub known: Vec<Option<Vec<f64>>>,
+    /// The state without any filter. NaN stands for a blank or a suspected spike.
+    pub truth: Vec<Option<Vec<f64>>>,
+    /// The ports with their suspected spikes.
+    pub ports: Vec<Option<Vec<f64>>>,
+}
+
+/// A whole unbroken stretch, which its pieces share.
+#[derive(Clone, Debug)]
+struct Samples {
     label: String,
     first_sample: usize,
     start_time: f64,
@@ -28,6 +41,23 @@ pub struct Trajectory {
     states: Vec<f64>,
     ports: Vec<f64>,
     branches: Branches,
+    originals: Originals,
+    estimator: Estimator,
+}
+
+/// States and ports at one fixed period with no gap: a run, or an unbroken piece of one.
+///
+/// Angles are unwrapped and quaternions keep their sign from one sample to the next. The ports
+/// of sample `k` are held until sample `k + 1`.
+///
+/// [`state`](Self::state) and [`ports`](Self::ports) are cleaned and smoothed, which suits training
+/// and uses later rows. Predictions start from what was [`known`](Self::known), and are scored
+/// against the [`truth`](Self::truth). A negative sample lies before a [slice](Self::slice), and
+/// one past either end of the whole stretch stands for that end.
+#[derive(Clone)]
+pub struct Trajectory {
+    all: Arc<Samples>,
+    rows: Range<usize>,
 }
 
 impl Trajectory {
@@ -45,61 +75,148 @@ impl Trajectory {
         let rows = states.len() / state_width;
         assert!(rows > 0 && states.len() == rows * state_width, "the states fill whole rows");
         assert!(ports.len().is_multiple_of(rows), "the ports fill as many rows as the states");
-        let (label, port_width) = (label.into(), ports.len() / rows);
-        Self {
-            label,
+        let all = Samples {
+            label: label.into(),
             first_sample: 0,
             start_time: 0.0,
             step,
             state_width,
-            port_width,
+            port_width: ports.len() / rows,
             states,
             ports,
             branches: Vec::new(),
-        }
+            originals: Originals::default(),
+            estimator: Estimator::default(),
+        };
+        Self { all: Arc::new(all), rows: 0..rows }
     }
 
-    /// The same samples as a piece of a logged run.
-    pub fn placed(self, first_sample: usize, start_time: f64, branches: Branches) -> Self {
-        Self { first_sample, start_time, branches, ..self }
+    /// A new run's samples as a piece of a logged run.
+    #[must_use]
+    pub fn placed(mut self, first_sample: usize, start_time: f64, branches: Branches) -> Self {
+        let all = Arc::make_mut(&mut self.all);
+        (all.first_sample, all.start_time, all.branches) = (first_sample, start_time, branches);
+        self
+    }
+
+    /// A new run's samples with the log's own values.
+    #[must_use]
+    pub fn with_originals(mut self, originals: Originals) -> Self {
+        Arc::make_mut(&mut self.all).originals = originals;
+        self
+    }
+
+    /// The same samples, of which some velocities were not logged.
+    #[must_use]
+    pub fn with_estimator(mut self, estimator: Estimator) -> Self {
+        Arc::make_mut(&mut self.all).estimator = estimator;
+        self
+    }
+
+    /// How the velocities that were not logged are found from earlier rows.
+    pub fn estimator(&self) -> &Estimator {
+        &self.all.estimator
     }
 
     /// The number of samples, at least 1.
     #[allow(clippy::len_without_is_empty, reason = "a trajectory is never empty")]
     pub fn len(&self) -> usize {
-        self.states.len() / self.state_width
+        self.rows.len()
+    }
+
+    /// The samples of the same unbroken stretch that lie before this slice.
+    pub fn earlier_samples(&self) -> usize {
+        self.rows.start
     }
 
     /// The log's own name for the run, or else its index.
     pub fn label(&self) -> &str {
-        &self.label
+        &self.all.label
     }
 
     /// The index, within the whole run, of this piece's first sample.
     pub fn first_sample(&self) -> usize {
-        self.first_sample
+        self.all.first_sample + self.rows.start
     }
 
     /// The time of a sample on the log's clock, in s.
     pub fn time(&self, sample: usize) -> f64 {
-        self.start_time + sample as f64 * self.step
+        self.all.start_time + (self.rows.start + sample) as f64 * self.all.step
+    }
+
+    fn row(&self, sample: isize) -> usize {
+        let rows = self.all.states.len() / self.all.state_width;
+        self.rows.start.saturating_add_signed(sample).min(rows - 1)
     }
 
     /// The state at a sample.
     pub fn state(&self, sample: usize) -> &[f64] {
-        &self.states[sample * self.state_width..][..self.state_width]
+        &self.all.states[(self.rows.start + sample) * self.all.state_width..]
+            [..self.all.state_width]
     }
 
     /// The ports from a sample until the next.
     pub fn ports(&self, sample: usize) -> &[f64] {
-        &self.ports[sample * self.port_width..][..self.port_width]
+        &self.all.ports[(self.rows.start + sample) * self.all.port_width..][..self.all.port_width]
+    }
+
+    /// [`state`](Self::state) at a sample that may lie outside this slice.
+    pub fn state_at(&self, sample: isize) -> &[f64] {
+        &self.all.states[self.row(sample) * self.all.state_width..][..self.all.state_width]
+    }
+
+    /// [`ports`](Self::ports) at a sample that may lie outside this slice.
+    pub fn ports_at(&self, sample: isize) -> &[f64] {
+        &self.all.ports[self.row(sample) * self.all.port_width..][..self.all.port_width]
+    }
+
+    fn original<'a>(
+        &self,
+        columns: &'a [Option<Vec<f64>>],
+        cleaned: &'a [f64],
+        sample: isize,
+    ) -> impl Iterator<Item = f64> + use<'a> {
+        let row = self.row(sample);
+        cleaned.iter().enumerate().map(move |(entry, &cleaned)| match columns.get(entry) {
+            Some(Some(column)) => column[row],
+            _ => cleaned,
+        })
+    }
+
+    /// The state as the log had given it by a sample. Velocities that it lacks are zero.
+    pub fn known(&self, sample: isize) -> Vec<f64> {
+        let known = self.original(&self.all.originals.known, self.state_at(sample), sample);
+        let mut known: Vec<_> = known.collect();
+        self.estimator().entries.iter().for_each(|&entry| known[entry] = 0.0);
+        known
+    }
+
+    /// The log's own state at a sample, with NaN for what is left out of a score. Velocities that
+    /// the log lacks are the smoothed ones.
+    pub fn truth(&self, sample: isize) -> Vec<f64> {
+        let truth = self.original(&self.all.originals.truth, self.state_at(sample), sample);
+        let mut truth: Vec<_> = truth.collect();
+        if truth.iter().any(|value| value.is_nan()) {
+            self.estimator().entries.iter().for_each(|&entry| truth[entry] = f64::NAN);
+        }
+        truth
+    }
+
+    /// The log's own ports at a sample.
+    pub fn given_ports(&self, sample: isize) -> impl Iterator<Item = f64> {
+        self.original(&self.all.originals.ports, self.ports_at(sample), sample)
     }
 
     /// The state at a sample, with the whole turns and quaternion signs that the log gave it.
     pub fn logged_state(&self, sample: usize) -> Vec<f64> {
-        let mut state = self.state(sample).to_vec();
-        for (branch, changes) in &self.branches {
-            let passed = &changes[..changes.partition_point(|change| change.0 <= sample)];
+        self.on_branch_of(sample, self.state(sample).to_vec())
+    }
+
+    /// Any of the run's states, with the whole turns and quaternion signs that the log has at a sample.
+    pub fn on_branch_of(&self, sample: usize, mut state: Vec<f64>) -> Vec<f64> {
+        let row = self.rows.start + sample;
+        for (branch, changes) in &self.all.branches {
+            let passed = &changes[..changes.partition_point(|change| change.0 <= row)];
             match (*branch, passed.last().map_or(0, |change| change.1)) {
                 (_, 0) => {}
                 (Branch::Turns(entry), turns) => state[entry] += f64::from(turns) * TAU,
@@ -111,24 +228,33 @@ impl Trajectory {
         state
     }
 
-    /// The piece that holds a range of samples, which must not be empty.
+    /// The piece that holds a range of samples. It shares their memory.
+    ///
+    /// # Panics
+    /// If the range is empty or passes the end.
+    #[must_use]
     pub fn slice(&self, samples: Range<usize>) -> Self {
-        let rows = |values: &[f64], width: usize| {
-            values[samples.start * width..samples.end * width].to_vec()
+        assert!(!samples.is_empty() && samples.end <= self.len(), "a slice lies inside its run");
+        let rows = self.rows.start + samples.start..self.rows.start + samples.end;
+        Self { all: self.all.clone(), rows }
+    }
+}
+
+impl PartialEq for Trajectory {
+    fn eq(&self, other: &Self) -> bool {
+        let place = |run: &Self| (run.len(), run.first_sample(), run.time(0), run.all.step);
+        let same = |k: usize| {
+            self.logged_state(k) == other.logged_state(k) && self.ports(k) == other.ports(k)
         };
-        let shifted = |(branch, changes): &(Branch, Vec<(usize, i32)>)| {
-            let before = |end: usize| changes.partition_point(|change| change.0 < end);
-            let kept = &changes[before(samples.start + 1).saturating_sub(1)..before(samples.end)];
-            (*branch, kept.iter().map(|&(at, n)| (at.saturating_sub(samples.start), n)).collect())
-        };
-        Self {
-            branches: self.branches.iter().map(shifted).collect(),
-            label: self.label.clone(),
-            first_sample: self.first_sample + samples.start,
-            start_time: self.time(samples.start),
-            states: rows(&self.states, self.state_width),
-            ports: rows(&self.ports, self.port_width),
-            ..*self
-        }
+        self.label() == other.label() && place(self) == place(other) && (0..self.len()).all(same)
+    }
+}
+
+impl std::fmt::Debug for Trajectory {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        (formatter.debug_struct("Trajectory").field("label", &self.label()))
+            .field("first_sample", &self.first_sample())
+            .field("len", &self.len())
+            .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::TrainError;
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// Where one call of [`fit`](crate::fit) stands.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ pub(crate) struct Metric {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
-    format_version: u32,
+    pub format_version: u32,
     /// Names the config and the data, so that another job's checkpoint is refused.
     job: String,
     pub stages: Vec<Stage>,

@@ -12,7 +12,8 @@ const VALUES_AT_ONCE: usize = 1 << 22;
 const DIVERGENCE: f64 = 100.0;
 
 /// One state group's error after each step, in the group's unit. A step at which any rollout is
-/// not finite has an infinite error, which JSON writes as `null`.
+/// not finite has an infinite error, which JSON writes as `null`. A step at which the log has no
+/// value in any window repeats the error of the step before.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Curve {
@@ -26,6 +27,10 @@ pub struct Curve {
     pub rmse: Vec<f64>,
     /// The sum of `mean` over the steps.
     pub cumulative: f64,
+    /// The mean over windows of the mean over their steps.
+    pub overall_mean: f64,
+    /// The root mean square over all steps, windows and components.
+    pub overall_rmse: f64,
 }
 
 /// How well one way of predicting does on some windows.
@@ -34,6 +39,8 @@ pub struct Curve {
 pub struct Score {
     /// The rollouts that diverged. They count in every mean.
     pub diverged: usize,
+    /// The predicted steps at which the log has a blank or a suspected spike. No error counts there.
+    pub left_out: usize,
     /// One curve for each of [`System::groups`].
     pub groups: Vec<Curve>,
 }
@@ -44,16 +51,22 @@ impl Score {
     /// # Panics
     /// As [`evaluate`] does.
     pub fn of_holding(system: &System, windows: &[Window], horizon: usize) -> Self {
+        // Holding has no model with which to estimate a velocity, so it is given the smoothed one.
+        let held = |&Window { run, start }: &Window| {
+            let mut state = run.known(start as isize);
+            run.estimator().entries.iter().for_each(|&at| state[at] = run.state(start)[at]);
+            run.on_branch_of(start, state)
+        };
         score(system, windows, horizon, |windows| {
-            windows.iter().flat_map(|w| w.run.logged_state(w.start).repeat(horizon)).collect()
+            windows.iter().flat_map(|w| held(w).repeat(horizon)).collect()
         })
     }
 }
 
-/// Scores a model's rollouts of `horizon` steps.
+/// Scores a model's rollouts of `horizon` steps, or to the end of a run that is shorter.
 ///
 /// # Panics
-/// If the horizon is zero or a window has fewer steps left; see [`Window::along`].
+/// If the horizon is zero.
 pub fn evaluate<M: Dynamics + 'static>(
     predictor: &Predictor<M>,
     windows: &[Window],
@@ -71,31 +84,76 @@ fn score(
 ) -> Score {
     let (groups, width) = (system.groups(), system.state_width());
     let limits: Vec<_> = groups.iter().map(|group| divergence_limit(group, windows)).collect();
-    let mut sums = vec![vec![[0.0; 2]; horizon]; groups.len()];
-    let mut diverged = 0;
+    let mut sums = vec![Sums::new(horizon); groups.len()];
+    let (mut diverged, mut left_out) = (0, 0);
     for windows in windows.chunks((VALUES_AT_ONCE / (horizon * width)).max(16)) {
         for (window, rollout) in windows.iter().zip(predict(windows).chunks(horizon * width)) {
-            let (truth, mut lost) = (window.logged_truth(system, horizon), false);
-            for (step, (state, truth)) in rollout.chunks(width).zip(truth.chunks(width)).enumerate()
-            {
-                for ((group, sums), limit) in groups.iter().zip(&mut sums).zip(&limits) {
+            let truth = window.logged_truth(horizon.min(window.steps_left()));
+            left_out +=
+                truth.chunks(width).filter(|state| state.iter().any(|x| x.is_nan())).count();
+            let mut lost = false;
+            for ((group, sums), limit) in groups.iter().zip(&mut sums).zip(&limits) {
+                let error = |(state, truth): (&[f64], &[f64])| {
+                    let is_logged = !truth[group.entries.clone()].iter().any(|x| x.is_nan());
                     // `min` turns a NaN into infinity.
-                    let error = group.distance(state, truth).min(f64::INFINITY);
-                    lost |= error > *limit;
-                    sums[step] = [sums[step][0] + error, sums[step][1] + error * error];
-                }
+                    is_logged.then(|| group.distance(state, truth).min(f64::INFINITY))
+                };
+                lost |=
+                    sums.add(rollout.chunks(width).zip(truth.chunks(width)).map(error)) > *limit;
             }
             diverged += usize::from(lost);
         }
     }
-    let count = windows.len() as f64;
-    let curve = |(group, sums): (&Group, Vec<[f64; 2]>)| {
-        let mean: Vec<_> = sums.iter().map(|sum| sum[0] / count).collect();
-        let rmse = sums.iter().map(|sum| (sum[1] / count / group.components() as f64).sqrt());
-        let (name, cumulative) = (group.name.clone(), mean.iter().sum());
-        Curve { group: name, unit: group.unit(), rmse: rmse.collect(), mean, cumulative }
-    };
-    Score { diverged, groups: groups.iter().zip(sums).map(curve).collect() }
+    let groups = groups.iter().zip(sums).map(|(group, sums)| sums.curve(group)).collect();
+    Score { diverged, left_out, groups }
+}
+
+/// One group's errors so far.
+#[derive(Clone)]
+struct Sums {
+    /// By step, their number, their sum and the sum of their squares.
+    by_step: Vec<[f64; 3]>,
+    /// The number of windows, and the sum of their mean errors.
+    by_window: [f64; 2],
+}
+
+impl Sums {
+    fn new(horizon: usize) -> Self {
+        Self { by_step: vec![[0.0; 3]; horizon], by_window: [0.0; 2] }
+    }
+
+    /// Adds one window's errors, and returns the largest.
+    fn add(&mut self, errors: impl Iterator<Item = Option<f64>>) -> f64 {
+        let (mut count, mut total, mut largest) = (0.0, 0.0, 0.0_f64);
+        for (sums, error) in self.by_step.iter_mut().zip(errors) {
+            let Some(error) = error else { continue };
+            *sums = [sums[0] + 1.0, sums[1] + error, sums[2] + error * error];
+            (count, total, largest) = (count + 1.0, total + error, largest.max(error));
+        }
+        if count > 0.0 {
+            self.by_window = [self.by_window[0] + 1.0, self.by_window[1] + total / count];
+        }
+        largest
+    }
+
+    fn curve(self, group: &Group) -> Curve {
+        let root = |squares: f64, count: f64| (squares / count / group.components() as f64).sqrt();
+        let at_step = |last: &mut (f64, f64), &[count, sum, squares]: &[f64; 3]| {
+            *last = if count > 0.0 { (sum / count, root(squares, count)) } else { *last };
+            Some(*last)
+        };
+        let (mean, rmse): (Vec<_>, _) = self.by_step.iter().scan((0.0, 0.0), at_step).unzip();
+        let total = |part: usize| self.by_step.iter().map(|sums| sums[part]).sum();
+        Curve {
+            group: group.name.clone(),
+            unit: group.unit(),
+            cumulative: mean.iter().sum(),
+            overall_mean: self.by_window[1] / self.by_window[0],
+            overall_rmse: root(total(2), total(0)),
+            mean,
+            rmse,
+        }
+    }
 }
 
 /// The error past which a rollout counts as diverged, from the extent of the logged values.

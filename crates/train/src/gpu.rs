@@ -82,7 +82,8 @@ impl Log {
                 let inputs = values.len() + states + offset * width;
                 // A later window starts at the target of the row before, which a weight follows.
                 let start = inputs - states - usize::from(offset > 0);
-                let steps = windows.window(picks.len()).steps_left().min(windows.horizon);
+                let left = windows.window(picks.len()).steps_left();
+                let steps = windows.memory + left.min(windows.horizon);
                 picks.push(Pick { start, inputs, steps });
             }
             values.extend(long.start.into_iter().take(states).chain(long.inputs));
@@ -101,7 +102,7 @@ impl Compiled {
             Some(Log { series, picks }) => {
                 let picks = &indices.iter().map(|&index| picks[index]).collect::<Vec<_>>();
                 let step_weights = windows.step_weights(horizon);
-                work(Draw::Picks { series, picks, horizon, step_weights })
+                work(Draw::Picks { series, picks, horizon: windows.memory + horizon, step_weights })
             }
             None => work(Draw::Batch(&windows.batch(indices, horizon))),
         }

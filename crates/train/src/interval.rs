@@ -79,12 +79,13 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         widths
     }
 
-    /// The mean's rollouts and their absolute errors.
+    /// The mean's rollouts and their absolute errors, which are NaN where the log has no value.
     fn errors(&self, windows: &[Window], horizon: usize) -> (Vec<f64>, Vec<f64>) {
         let mean = self.whole.rollouts(windows, horizon);
-        let truth = windows.iter().flat_map(|window| window.logged_truth(self.system(), horizon));
-        let errors =
-            mean.iter().zip(truth).map(|(a, b)| (a - b).abs().min(f64::INFINITY)).collect();
+        let truth = windows.iter().flat_map(|window| window.logged_truth(horizon));
+        let error =
+            |(a, b): (&f64, f64)| if b.is_nan() { b } else { (a - b).abs().min(f64::INFINITY) };
+        let errors = mean.iter().zip(truth).map(error).collect();
         (mean, errors)
     }
 
@@ -96,7 +97,8 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         let (mean, errors) = self.errors(windows, horizon);
         let (spread, width) = (self.spread(windows, horizon, &mean), self.system().state_width());
         let factors = |place: usize| {
-            let places = || (place..mean.len()).step_by(horizon * width);
+            let places =
+                || (place..mean.len()).step_by(horizon * width).filter(|&at| !errors[at].is_nan());
             let median = |of: &[f64]| quantile(places().map(|at| of[at]), 0.5);
             let floor = median(&spread).max(LEAST_FLOOR * median(&errors)).clamp(1e-30, 1e30);
             let ratios = places().map(|at| (errors[at] / (spread[at] + floor)).min(1e30));
@@ -116,15 +118,21 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         let covered = |windows: &[Window]| {
             let (mean, errors) = self.errors(windows, horizon);
             let widths = self.half_widths(calibration, windows, horizon, &mean);
-            errors.iter().zip(&widths).filter(|(e, width)| e.is_finite() && e <= width).count()
+            let inside =
+                errors.iter().zip(&widths).filter(|(e, width)| e.is_finite() && e <= width);
+            (inside.count(), errors.iter().filter(|error| !error.is_nan()).count())
         };
-        let count: usize = windows.chunks((VALUES_AT_ONCE / values).max(16)).map(covered).sum();
-        count as f64 / (windows.len() * values) as f64
+        let counts = windows.chunks((VALUES_AT_ONCE / values).max(16)).map(covered);
+        let (inside, logged) = counts.fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        inside as f64 / logged as f64
     }
 }
 
 fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<_> = values.collect();
+    if values.is_empty() {
+        return 1.0;
+    }
     let rank = ((share * (values.len() + 1) as f64).ceil() as usize).min(values.len());
     *values.select_nth_unstable_by(rank - 1, f64::total_cmp).1
 }

@@ -27,6 +27,11 @@ pub struct Objective {
     ports: usize,
     /// Whether some windows end early, so that their state must be held from there on.
     masked: bool,
+    /// The first steps, after each of which the system's state is put back on the log.
+    memory: usize,
+    /// The values that are carried besides the system's state.
+    extras: usize,
+    one_step_weight: f64,
 }
 
 impl Objective {
@@ -65,7 +70,18 @@ impl Objective {
                 vectors.push(vector);
             }
         }
-        Self { loss: config.loss, vectors, gains, ports: system.port_width(), masked }
+        let (memory, extras) = (windows.memory, windows.carried_extras());
+        let TrainConfig { loss, one_step_weight, .. } = *config;
+        Self {
+            loss,
+            vectors,
+            gains,
+            ports: system.port_width(),
+            masked,
+            memory,
+            extras,
+            one_step_weight,
+        }
     }
 
     /// One step on the inputs of [`Windows::batch`], with its scaled errors and its weight.
@@ -78,11 +94,27 @@ impl Objective {
         let inputs = inputs.expect("every step has a target");
         let end = self.ports + self.gains.len();
         let ports = (self.ports > 0).then(|| columns(&inputs, 0..self.ports));
-        let weight = columns(&inputs, end..end + 1);
-        let mut step = model.carry(state.clone(), ports);
-        let errors = columns(&step.next, 0..self.gains.len()) - columns(&inputs, self.ports..end);
+        let (mut weight, target) =
+            (columns(&inputs, end..end + 1), columns(&inputs, self.ports..end));
+        let (states, width) = (self.gains.len(), state.dims()[1] - usize::from(self.memory > 0));
+        let mut step = model.training_step(columns(&state, 0..width), ports);
+        let errors = columns(&step.next, 0..states) - target.clone();
+        let ended = weight.clone().equal_scalar(0.0).expand(state.dims());
+        if self.memory > 0 {
+            let count = columns(&state, width..width + 1);
+            let is_early = count.clone().lower_scalar(self.memory as f64);
+            let own = columns(&step.next, 0..states);
+            let mut parts = vec![own.mask_where(is_early.clone().expand(target.dims()), target)];
+            parts.extend((width > states).then(|| columns(&step.next, states..width)));
+            parts.push(count.clone() + 1.0);
+            step.next = Tensor::cat(parts, 1);
+            let is_first = count.equal_scalar(self.memory as f64);
+            weight = weight
+                .clone()
+                .mask_where(is_first, weight + self.one_step_weight)
+                .mask_fill(is_early, 0.0);
+        }
         if self.masked {
-            let ended = weight.clone().equal_scalar(0.0).expand(state.dims());
             step.next = step.next.mask_where(ended, state);
         }
         (step, errors * row(&self.gains, &inputs), weight)
@@ -132,7 +164,7 @@ impl Objective {
     ) -> Eager {
         let states = self.gains.len();
         let model = &Centred::of(model).model;
-        Eager::new(model, states + model.memory_width(), self.ports + states + 1, device, step)
+        Eager::new(model, states + self.extras, self.ports + states + 1, device, step)
     }
 
     /// For one step's outputs of [`Self::residuals`], the factors `c` for which `Σ c r² / 2` has

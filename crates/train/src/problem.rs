@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cotangent_core::Dynamics;
+use cotangent_core::{Dynamics, check_hidden};
 use cotangent_fuse::{Batch, TrainingLayer, layers_in_training_mode};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -48,6 +48,7 @@ impl<'a> Problem<'a> {
         {
             return Err(TrainError::TrainingMode { path, kind });
         }
+        check_hidden(model)?;
         let plant = model.plant();
         config.check_for(&plant.system)?;
         split.check(&plant.system)?;
@@ -56,8 +57,7 @@ impl<'a> Problem<'a> {
         let validation = Windows::new(model, &split.validation, horizon, config);
         let masked = windows.any_masked() || validation.any_masked();
         let objective = Objective::new(&plant.system, &windows, masked, config);
-        let probe = windows.batch(&windows.spread(3), horizon.min(2));
-        let engine = backend.prepare(objective.losses(model, backend.device()), &probe);
+        let engine = backend.prepare(objective.losses(model, backend.device()), &windows.probe());
         let (validation_batch, stop, held_out) = (OnceCell::new(), Arc::default(), None);
         Ok(Self {
             config,

@@ -114,6 +114,12 @@ impl Session {
         self.checkpoint.stages.iter().any(|stage| stage.on_gpu == Some(true))
     }
 
+    /// Whether the job's stages can be those of a model with a searched structure. A checkpoint of
+    /// format version 1 holds those of a plain model, and is finished as one.
+    pub fn allows_search(&self) -> bool {
+        self.checkpoint.format_version > 1
+    }
+
     /// Removes the checkpoint, once the model is safely stored.
     pub fn finish(self) -> Result<(), TrainError> {
         let Some(directory) = self.directory else { return Ok(()) };

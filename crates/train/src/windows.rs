@@ -1,6 +1,6 @@
 //! The stretches of a log from which batches are made.
 
-use cotangent_core::state::{Group, Quantity, System, Trajectory};
+use cotangent_core::state::Trajectory;
 use cotangent_core::{Centred, Dynamics};
 use cotangent_fuse::Batch;
 use rand::RngExt;
@@ -35,28 +35,26 @@ impl<'a> Window<'a> {
         self.run.len() - 1 - self.start
     }
 
-    /// The logged states after each of `horizon` steps, row-major, as a rollout would continue the
-    /// logged start: with its whole turns, and its quaternions' signs.
-    ///
-    /// # Panics
-    /// If fewer steps are left.
-    pub fn logged_truth(&self, system: &System, horizon: usize) -> Vec<f64> {
-        let (logged, start) = (self.run.logged_state(self.start), self.run.state(self.start));
-        let mut truth: Vec<_> =
-            (1..=horizon).flat_map(|step| self.run.state(self.start + step)).copied().collect();
-        for Group { quantity, entries, .. } in system.groups() {
-            let dot: f64 = entries.clone().map(|entry| logged[entry] * start[entry]).sum();
-            for state in truth.chunks_mut(start.len()) {
-                for entry in entries.clone() {
-                    match quantity {
-                        Quantity::Angle => state[entry] += logged[entry] - start[entry],
-                        Quantity::Attitude => state[entry] *= dot.signum(),
-                        _ => break,
-                    }
-                }
-            }
-        }
-        truth
+    /// The log's own states after each of `horizon` steps, row-major, as a rollout would continue
+    /// the logged start: with its whole turns, and its quaternions' signs. A value is NaN where the
+    /// log has none, where it is a suspected spike, and past the end of the run.
+    pub fn logged_truth(&self, horizon: usize) -> Vec<f64> {
+        let Self { run, start } = *self;
+        let truth = |step: usize| run.on_branch_of(start, run.truth((start + step) as isize));
+        let mut all: Vec<_> = (1..=horizon.min(self.steps_left())).flat_map(truth).collect();
+        all.resize(horizon * run.state(0).len(), f64::NAN);
+        all
+    }
+
+    /// Whether the rows that give the start state hold a blank or a suspected spike. Nothing that
+    /// is known by then could tell, so such a window is predicted but not scored.
+    pub fn has_doubtful_start(&self) -> bool {
+        let estimator = self.run.estimator();
+        let rows = if estimator.entries.is_empty() { 1 } else { estimator.span.max(2) };
+        let is_doubtful = |back: usize| {
+            self.run.truth(self.start as isize - back as isize).iter().any(|value| value.is_nan())
+        };
+        (0..rows).any(is_doubtful)
     }
 }
 
@@ -77,6 +75,11 @@ pub fn training_horizon(config: &TrainConfig, runs: &[Trajectory], period: f64) 
     wanted.min(lengths.last().copied().unwrap_or(1)).max(1)
 }
 
+/// The number of ports that a step takes from the row at its end.
+pub(crate) fn leading_ports(model: &impl Dynamics) -> usize {
+    if model.takes_next_actuation() { model.plant().system.actuation().len() } else { 0 }
+}
+
 /// Every window of some runs. A run shorter than the horizon gives one, with its tail masked.
 #[derive(Clone)]
 pub struct Windows<'a> {
@@ -85,8 +88,11 @@ pub struct Windows<'a> {
     origins: Vec<Vec<f64>>,
     /// The steps in a window.
     pub horizon: usize,
-    /// The zeros that follow each start state, for a model's memory.
+    /// The logged steps that are run before each window, to set the model's hidden entries.
     pub memory: usize,
+    hidden: usize,
+    /// The first ports, which are taken from the row at a step's end.
+    leading: usize,
     one_step_weight: f64,
     multi_step_weight: f64,
 }
@@ -110,8 +116,18 @@ impl<'a> Windows<'a> {
             }
         }
         let TrainConfig { one_step_weight, multi_step_weight, .. } = *config;
-        let memory = model.memory_width();
-        Self { places, origins, horizon, memory, one_step_weight, multi_step_weight }
+        let (memory, hidden, leading) =
+            (model.memory(), model.hidden().len(), leading_ports(model));
+        Self {
+            places,
+            origins,
+            horizon,
+            memory,
+            hidden,
+            leading,
+            one_step_weight,
+            multi_step_weight,
+        }
     }
 
     /// The number of windows.
@@ -148,33 +164,44 @@ impl<'a> Windows<'a> {
         self.places.chunk_by(|a, b| a.1 == b.1 && a.0.start + 1 == b.0.start).map(<[_]>::len)
     }
 
-    /// The weight in the loss of a window's first step, and of each of its others.
+    /// The weight in the loss of a batch's first step, and of each of its others. Where the first
+    /// steps only set the hidden entries, the [`Objective`](crate::Objective) sees to the rest.
     pub fn step_weights(&self, horizon: usize) -> [f32; 2] {
         let each = self.multi_step_weight / horizon as f64;
-        [(each + self.one_step_weight) as f32, each as f32]
+        let first = if self.memory == 0 { self.one_step_weight } else { 0.0 };
+        [(each + first) as f32, each as f32]
     }
 
-    /// The first `horizon` steps of some windows. A step's inputs are its ports, its target, and
-    /// its weight in the loss, which is zero past the end of the run. The states are for the
-    /// [`Centred`] model.
+    /// What is carried besides the system's state: the hidden entries, and a count of the steps.
+    pub(crate) fn carried_extras(&self) -> usize {
+        self.hidden + usize::from(self.memory > 0)
+    }
+
+    /// The [`memory`](Self::memory) steps before some windows, and their first `horizon` steps.
+    ///
+    /// A step's inputs are its ports, its target, and its weight in the loss, which is zero past the
+    /// end of the run. The states are for the [`Centred`] model.
     pub fn batch(&self, indices: &[usize], horizon: usize) -> Batch {
         let first = self.window(indices[0]).run;
-        let (states, ports) = (first.state(0).len(), first.ports(0).len());
-        let mut start = Vec::with_capacity(indices.len() * states);
-        let mut inputs = Vec::with_capacity(indices.len() * horizon * (ports + states + 1));
+        let (states, ports, total) =
+            (first.state(0).len(), first.ports(0).len(), self.memory + horizon);
+        let mut start = Vec::with_capacity(indices.len() * (states + self.carried_extras()));
+        let mut inputs = Vec::with_capacity(indices.len() * total * (ports + states + 1));
         for &index in indices {
-            let (window, origin) = self.places[index];
-            let rebased = |sample: usize| {
-                let pairs = window.run.state(sample).iter().zip(&self.origins[origin]);
+            let (window @ Window { run, .. }, origin) = self.places[index];
+            let rebased = |sample: isize| {
+                let pairs = run.state_at(sample).iter().zip(&self.origins[origin]);
                 pairs.map(|(x, origin)| (x - origin) as f32)
             };
-            start.extend(rebased(window.start).chain(std::iter::repeat_n(0.0, self.memory)));
-            let steps = window.steps_left().min(horizon);
+            let begin = window.start as isize - self.memory as isize;
+            start.extend(rebased(begin).chain(std::iter::repeat_n(0.0, self.carried_extras())));
+            let steps = self.memory + window.steps_left().min(horizon);
             let [first_weight, each] = self.step_weights(horizon);
-            for step in 0..horizon {
-                let sample = window.start + step.min(steps - 1);
-                inputs.extend(window.run.ports(sample).iter().map(|&port| port as f32));
-                inputs.extend(rebased(sample + 1));
+            for step in 0..total {
+                let sample = begin + step.min(steps - 1) as isize;
+                let (next, own) = (run.ports_at(sample + 1), run.ports_at(sample));
+                let acting = next[..self.leading].iter().chain(&own[self.leading..]);
+                inputs.extend(acting.map(|&port| port as f32).chain(rebased(sample + 1)));
                 inputs.push(match step {
                     0 => first_weight,
                     _ if step < steps => each,
@@ -182,6 +209,15 @@ impl<'a> Windows<'a> {
                 });
             }
         }
-        Batch { samples: indices.len(), horizon, start, inputs }
+        Batch { samples: indices.len(), horizon: total, start, inputs }
+    }
+
+    /// A small batch on which to check a compiled loss. Its steps count from the first on.
+    pub fn probe(&self) -> Batch {
+        let mut batch = self.batch(&self.spread(3), self.horizon.min(2));
+        let carried = batch.start.len() / batch.samples;
+        let counts = batch.start.iter_mut().skip(carried - 1).step_by(carried);
+        counts.filter(|_| self.memory > 0).for_each(|count| *count = self.memory as f32);
+        batch
     }
 }

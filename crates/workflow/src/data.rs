@@ -79,7 +79,12 @@ impl Data {
             warnings.extend(dataset.warnings.iter().cloned());
             announced(dataset)
         };
-        let (reader, train) = Reader::fit(data, state, ports, &find_logs(&data.train, base)?)?;
+        if config.modelled_delay() > 0.0 && !config.machine.actuator.delay.is_auto() {
+            let cause = "data.delay and model.actuator.delay say the same thing: keep one";
+            return Err(Error::input(cause).about("data.delay"));
+        }
+        let logs = find_logs(&data.train, base)?;
+        let (reader, train) = Reader::fit_for(config.modelled_delay(), data, state, ports, &logs)?;
         let Dataset { system, step, runs, mut sources, .. } = noted(train);
         let mut read = |patterns| reader.read(&find_logs(patterns, base)?).map(&mut noted);
         let split = if data.validation.is_empty() {

@@ -117,11 +117,11 @@ impl<M: Trainable> Trained<M> {
     }
 
     fn exporter(&self) -> Result<Exporter, Error> {
-        if self.model.memory_width() > 0 {
-            tracing::warn!(
-                "the exported step starts from an empty memory at every call, \
-                 so only its first step is that of `predict`"
-            );
+        match self.model.hidden().len() {
+            0 => {}
+            count => tracing::info!(
+                "the exported state ends in {count} hidden entries: start them at zero, and keep what each step returns"
+            ),
         }
         let columns = self.ranges()?.map(|ranges| [ranges.state, ranges.ports].concat());
         Ok(Exporter::new(&self.model, &columns.unwrap_or_default())?)

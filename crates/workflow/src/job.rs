@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cotangent::state::Trajectory;
 use cotangent::{MANIFEST, Ranges};
 use cotangent_dataset::Source;
-use cotangent_identify::{StoredLinear, fit_linear};
+use cotangent_identify::StoredLinear;
 use cotangent_train::{Backend, Calibration, Ensemble, Session, TrainConfig, steps_in};
 
 use crate::context::Context;
@@ -30,7 +30,8 @@ pub struct Job<'a, L = Builtin> {
 impl Data {
     /// The job of training the config's own model.
     pub fn job(&self) -> Job<'_> {
-        Job::new(self, Builtin { model: self.model.clone(), members: self.config.members })
+        let (model, machine) = (self.model.clone(), self.config.whole_machine());
+        Job::new(self, Builtin { model, machine, members: self.config.members })
     }
 
     /// Protects the config and its logs.
@@ -132,8 +133,12 @@ impl<'a, L: Learner> Job<'a, L> {
         context: &Context,
     ) -> Result<Trained<L::Model>, Error> {
         let Data { config, plant, split, reader, sources, .. } = self.data;
+        if self.learner.given_delay() < config.modelled_delay() {
+            let error = Error::input("data.delay: a module of your own must hold its delay itself")
+                .help("leave the key out, and keep the past commands among the module's hidden entries");
+            return Err(config.locate(error.about("data.delay")));
+        }
         let (features, steps) = (self.learner.baseline(), split.transitions(&plant.system)?);
-        let linear = fit_linear(&features, plant, &steps)?;
         let rows = |run: &'a Trajectory| (0..run.len()).map(|k| (run.state(k), run.ports(k)));
         let ranges = Ranges::of(split.train.iter().flat_map(rows));
         let ranges = ranges.with_features(&features, plant, &steps);
@@ -170,7 +175,7 @@ impl<'a, L: Learner> Job<'a, L> {
                 device: context.device_name(session.used_gpu()).into(),
                 not_fused_because: fitted.not_fused_because,
             },
-            linear_baseline: StoredLinear::new(&linear),
+            linear_baseline: StoredLinear::new(&self.learner.fit_baseline(&fitted.model, split)?),
             interval: calibrate(&fitted.model, &split.validation, context.backend()),
             findings: fitted.findings,
             further: fitted.notes,

@@ -1,11 +1,12 @@
 //! What can be fitted: a built-in kind, or a module of your own.
 
 use burn::prelude::*;
+use cotangent::machine::{MachineConfig, Setting};
 use cotangent::{
     Dynamics, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Recipe,
     Transitions,
 };
-use cotangent_identify::fit_builtin;
+use cotangent_identify::{fit_baseline, fit_linear, fit_machine};
 use cotangent_train::{Fitted, Session, Split, TrainConfig, TrainError};
 
 /// The distance between the seeds of an ensemble's members, so that ensembles with nearby seeds
@@ -37,9 +38,23 @@ pub trait Learner {
         session: &mut Session,
     ) -> Result<Fitted<Self::Model>, TrainError>;
 
-    /// The linear model that it is scored beside.
+    /// The features of the linear model that it is scored beside.
     fn baseline(&self) -> LinearConfig {
         LinearConfig::default()
+    }
+
+    /// That linear model, for a model that [`fit`](Self::fit) gave.
+    ///
+    /// # Errors
+    /// If the data does not suit the model.
+    fn fit_baseline(&self, model: &Self::Model, split: &Split) -> Result<Model, TrainError> {
+        let plant = model.plant();
+        Ok(fit_linear(&self.baseline(), plant, &split.transitions(&plant.system)?)?)
+    }
+
+    /// The delay of the actuation that the model is given, in s. It must be the config's `data.delay`.
+    fn given_delay(&self) -> f64 {
+        0.0
     }
 
     /// Whatever else decides the result, besides the name and the config. A fit is resumed only
@@ -80,6 +95,14 @@ impl<L: Learner> Learner for &L {
         L::baseline(self)
     }
 
+    fn fit_baseline(&self, model: &L::Model, split: &Split) -> Result<Model, TrainError> {
+        L::fit_baseline(self, model, split)
+    }
+
+    fn given_delay(&self) -> f64 {
+        L::given_delay(self)
+    }
+
     fn identity(&self) -> serde_json::Value {
         L::identity(self)
     }
@@ -98,6 +121,8 @@ impl<L: Learner> Learner for &L {
 pub struct Builtin {
     /// The kind and its settings.
     pub model: ModelConfig,
+    /// The actuator, the sensor and the hidden state around it.
+    pub machine: MachineConfig,
     /// The size of the ensemble.
     pub members: usize,
 }
@@ -124,7 +149,14 @@ impl Learner for Builtin {
                 tracing::info!("member {} of {count}", index + 1);
             }
             let seed = train.seed.wrapping_add(index as u64 * MEMBER_SEEDS);
-            fit_builtin(&self.model, plant, split, &train.clone().with_seed(seed), session)
+            fit_machine(
+                &self.model,
+                &self.machine,
+                plant,
+                split,
+                &train.clone().with_seed(seed),
+                session,
+            )
         };
         let mut members = (0..count).map(member).collect::<Result<Vec<_>, _>>()?;
         let models: Vec<_> = members.iter().map(|member| member.model.clone()).collect();
@@ -139,6 +171,18 @@ impl Learner for Builtin {
 
     fn baseline(&self) -> LinearConfig {
         self.model.linear_baseline()
+    }
+
+    fn fit_baseline(&self, model: &Model, split: &Split) -> Result<Model, TrainError> {
+        fit_baseline(model, split)
+    }
+
+    fn given_delay(&self) -> f64 {
+        if let Setting::Fixed(delay) = &self.machine.actuator.delay {
+            delay.first().copied().unwrap_or(0.0)
+        } else {
+            0.0
+        }
     }
 
     fn identity(&self) -> serde_json::Value {

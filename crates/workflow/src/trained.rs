@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
 use cotangent::{Dynamics, MANIFEST, Model, Notes};
-use cotangent_dataset::{DataConfig, Dataset, Log, find_logs};
+use cotangent_dataset::{Blanks, DataConfig, Dataset, Log, find_logs};
 use cotangent_train::Session;
 
 use crate::config::Overrides;
@@ -74,6 +74,15 @@ impl<M: Trainable> Trained<M> {
         self.fitted_options.get_or_insert_with(|| record.reader.options().clone());
         overrides.apply_to_data(record.reader.options_mut())?;
         Ok(Self { record: Ok(record), ..self })
+    }
+
+    /// The same model with another rule for the rows of a log that have no state.
+    #[must_use]
+    pub fn with_blanks(mut self, blanks: Blanks) -> Self {
+        self.record
+            .iter_mut()
+            .for_each(|record| record.reader = record.reader.clone().with_blanks(blanks));
+        self
     }
 
     /// What the fit found out, such as the identified parameters, as paragraphs of text.

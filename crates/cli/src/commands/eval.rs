@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use cotangent_workflow::{Error, Measure, Trained};
+use cotangent_workflow::{Blanks, Error, Measure, Trained};
 
 use crate::console::{print, print_json};
 use crate::flags::{DeviceArgs, ForceArgs, SetArgs};
@@ -20,6 +20,9 @@ pub struct Args {
     /// Model steps between the rollouts' starts [default: 1, or more for long logs]
     #[arg(long, value_name = "STEPS", allow_negative_numbers = true)]
     stride: Option<NonZeroUsize>,
+    /// The first rows of each run only set the state. Without --horizon, the rest is one rollout
+    #[arg(long, value_name = "ROWS", allow_negative_numbers = true)]
+    warm_up: Option<NonZeroUsize>,
     /// Print the error after every step as JSON
     #[arg(long)]
     json: bool,
@@ -36,11 +39,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Error> {
     let trained = Trained::open(&args.model)?.with_overrides(&args.overrides.get())?;
+    let trained = trained.with_blanks(args.warm_up.map_or(Blanks::Split, |_| Blanks::KeepAll));
     let context = args.force.on(args.device.open()?);
     let sets =
         if args.logs.is_empty() { trained.held_out()? } else { vec![trained.read(&args.logs)?] };
-    let measure =
-        Measure { horizon: args.horizon.map(Into::into), stride: args.stride.map(Into::into) };
+    let [horizon, stride, warm_up] =
+        [args.horizon, args.stride, args.warm_up].map(|n| n.map(Into::into));
+    let measure = Measure { horizon, stride, warm_up };
     let evaluation = trained.evaluate(&sets, measure, &context)?;
     trained.write_report(args.report.as_deref(), &sets, &evaluation, &context)?;
     if args.json { print_json(&evaluation) } else { print(evaluation) }

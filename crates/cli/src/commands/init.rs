@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use cotangent_workflow::{Context, Error, init};
+use cotangent_workflow::{Context, Error, init_with_urdf};
 
 use crate::console::print;
 use crate::flags::{ForceArgs, SetArgs};
@@ -14,6 +14,9 @@ pub struct Args {
     /// The config to write [default: standard output]
     #[arg(short, long, value_name = "CONFIG")]
     output: Option<PathBuf>,
+    /// A description of the mechanism, which the model then starts from
+    #[arg(long, value_name = "FILE")]
+    urdf: Option<PathBuf>,
     #[command(flatten)]
     overrides: SetArgs,
     #[command(flatten)]
@@ -22,7 +25,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Error> {
     let context = args.force.on(Context::default());
-    let proposal = init(&args.logs, &args.overrides.get(), args.output.as_deref(), &context)?;
+    let proposal = init_with_urdf(
+        &args.logs,
+        args.urdf.as_deref(),
+        &args.overrides.get(),
+        args.output.as_deref(),
+        &context,
+    )?;
     let Some(output) = args.output else { return print(proposal.text.trim_end()) };
     let doubts = match proposal.doubts {
         0 => String::new(),

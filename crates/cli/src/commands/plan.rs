@@ -36,6 +36,9 @@ pub struct Args {
     /// Contact forces, held throughout [default: zeros]
     #[arg(long, value_name = "F", allow_hyphen_values = true, value_parser = values)]
     contact: Option<Values>,
+    /// The value of each of the model's conditions, held throughout
+    #[arg(long, value_name = "C", allow_hyphen_values = true, value_parser = values)]
+    conditions: Option<Values>,
     /// First guesses to try before giving up; more find harder motions
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     guesses: Option<u16>,
@@ -83,7 +86,9 @@ fn range(text: &str) -> Result<[f64; 2], String> {
 pub fn run(args: Args) -> Result<(), Error> {
     let Args { from, to, duration, bounds, contact, simulate, hold, .. } = args;
     let guesses = args.guesses.map(usize::from);
-    let request = Request { from, to, duration, bounds, contact, guesses, simulate, hold };
+    let conditions = args.conditions.unwrap_or_default();
+    let request =
+        Request { from, to, duration, bounds, contact, conditions, guesses, simulate, hold };
     let trained = Trained::open(&args.model)?;
     let planned = trained.plan_in(&args.output, &request, &args.force.on(args.device.open()?));
     if let Err(error) = &planned

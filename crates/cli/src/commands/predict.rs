@@ -23,6 +23,9 @@ pub struct Args {
     /// Model steps between the rollouts' starts [default: the horizon]
     #[arg(long, value_name = "STEPS", requires = "horizon", allow_negative_numbers = true)]
     stride: Option<NonZeroUsize>,
+    /// The first rows of each run only set the state. Without --horizon, the rest is one rollout
+    #[arg(long, value_name = "ROWS", allow_negative_numbers = true)]
+    warm_up: Option<NonZeroUsize>,
     /// Add the column `energy`: the model's learned energy of each predicted state
     #[arg(long)]
     energy: bool,
@@ -44,6 +47,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     let config = PredictConfig {
         horizon: args.horizon.map(Into::into),
         stride: args.stride.map(Into::into),
+        warm_up: args.warm_up.map(Into::into),
         energy: args.energy,
         outside: args.outside,
     };

@@ -10,11 +10,12 @@ use crate::{PortsConfig, StateConfig, StateKind};
 pub(super) const EFFORT: &str =
     "tau torque torques trq effort efforts moment force forces f fx fy fz thrust kraft τ";
 /// Kinds of input, from the nearest to the mechanics to the furthest.
-const KINDS: [&str; 4] = [
+const KINDS: [&str; 5] = [
     EFFORT,
     "m motor motors rotor rotors prop rpm erpm esc",
     "current currents cur iq voltage volt pwm duty throttle",
     "u input inputs action actions act ctrl control controls cmd command actuator",
+    "goal target setpoint sp reference ref desired des demand",
 ];
 const CONTACT: &str = "grf contact foot feet ground wrench";
 
@@ -86,7 +87,11 @@ pub(super) fn find(motion: &mut Motion, state: &[Proposed<StateConfig>]) -> Prop
         });
     }
     Proposed {
-        config: PortsConfig { actuation: motion.take(&chosen), contact: motion.take(&contact) },
+        config: PortsConfig {
+            actuation: motion.take(&chosen),
+            contact: motion.take(&contact),
+            conditions: Vec::new(),
+        },
         doubts,
     }
 }

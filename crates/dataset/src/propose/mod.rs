@@ -1,6 +1,7 @@
 //! Guessing a config from logs alone.
 
 mod body;
+mod conditions;
 mod inputs;
 mod joints;
 mod motion;
@@ -13,7 +14,7 @@ use cotangent_logs::{DataError, ErrorKind, Result};
 use motion::Motion;
 pub use proposal::{Proposal, Proposed};
 
-use crate::{DataConfig, Log, Reader, StateConfig, delay};
+use crate::{DataConfig, Log, Reader, StateConfig, StateKind};
 
 /// Works out the state and the inputs from the numbers in logs, helped by their columns' names.
 ///
@@ -23,28 +24,45 @@ pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
     let mut proposal = Proposal::default();
     proposal.data.config = options.clone();
     let mut motion = Motion::read(logs, &mut proposal.data)?;
+    let conditions = conditions::find(&mut motion);
     while let Some(block) = body::find(&mut motion, &mut proposal.data, proposal.state.is_empty()) {
         proposal.state.push(block);
     }
     let joints = joints::find(&mut motion, &mut proposal.data, proposal.state.is_empty());
     proposal.state.extend(joints);
+    let varying = motion.names(motion.free().filter(|&index| motion.signals[index].varies));
+    proposal.ports = inputs::find(&mut motion, &proposal.state);
+    if proposal.state.is_empty() && !proposal.ports.config.actuation.is_empty() {
+        proposal.state.extend(outputs(&mut motion));
+    }
     if proposal.state.is_empty() {
-        let varying = motion.free().filter(|&index| motion.signals[index].varies);
-        let cause =
-            format!("none of the columns {} looks like a position", listed(motion.names(varying)));
+        let cause = format!("none of the columns {} looks like a position", listed(varying));
         let help = "name them with --set data.columns=[...], or write the [[state]] block yourself";
         return Err(DataError::new(ErrorKind::Column, cause)
             .with_help(help)
             .in_file(logs[0].to_string()));
     }
-    proposal.ports = inputs::find(&mut motion, &proposal.state);
+    proposal.ports.config.conditions = conditions.config;
+    proposal.ports.doubts.extend(conditions.doubts);
     proposal.unused = motion.names(motion.free().filter(|&index| motion.signals[index].varies));
 
     let state: Vec<StateConfig> = proposal.state.iter().map(|block| block.config.clone()).collect();
     let (_, dataset) = Reader::fit(&proposal.data.config, &state, &proposal.ports.config, logs)?;
     proposal.step = dataset.step;
-    proposal.delay = if options.delay.is_none() { delay::estimate(&dataset) } else { 0.0 };
     proposal.data.doubts.extend(dataset.warnings);
     proposal.system = Some(dataset.system);
     Ok(proposal)
+}
+
+/// The columns that answer to the inputs, in a log that has no position.
+fn outputs(motion: &mut Motion) -> Option<Proposed<StateConfig>> {
+    let is_output = |&index: &usize| {
+        let signal = &motion.signals[index];
+        signal.varies && (signal.words.remoteness() < 2 || signal.words.has("temp temperature"))
+    };
+    let columns = motion.take(&motion.free().filter(is_output).collect::<Vec<_>>());
+    let doubts =
+        vec![format!("no column looks like a position, so {} are plain outputs", listed(&columns))];
+    let config = StateConfig { kind: StateKind::Output, columns, ..StateConfig::default() };
+    (!config.columns.is_empty()).then_some(Proposed { config, doubts })
 }

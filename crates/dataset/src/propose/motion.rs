@@ -24,7 +24,10 @@ pub(super) struct Signal {
     pub name: String,
     pub words: Words,
     pub dimension: Option<Dimension>,
+    /// Whether it changes within a run.
     pub varies: bool,
+    /// Its least and greatest value in each run.
+    pub run_ranges: Vec<[f64; 2]>,
     /// The size of a turn, if the column wraps around.
     pub turn: Option<f64>,
     pub taken: bool,
@@ -132,6 +135,7 @@ impl Motion {
                     values.iter_mut().for_each(|value| *value *= factor);
                     patch(time, values);
                     signal.varies |= steps(values).any(|step| step != 0.0);
+                    signal.run_ranges.extend(range(values.iter().copied()).map(<[f64; 2]>::from));
                     signal.turn = signal.turn.or(turn_of(values));
                 }
             }
@@ -228,6 +232,7 @@ impl Signal {
             dimension: unit.map(|unit| unit.dimension).filter(|_| !suffix),
             name,
             varies: false,
+            run_ranges: Vec::new(),
             turn: None,
             taken: false,
             changes: Vec::new(),

@@ -28,6 +28,4 @@ pub struct Proposal {
     pub unused: Vec<String>,
     /// The period that the logs will be resampled to, in s.
     pub step: f64,
-    /// How late the actuation seems to act, in s.
-    pub delay: f64,
 }

@@ -9,8 +9,10 @@ use cotangent_state::{BlockKind, Quantity};
 use rayon::prelude::*;
 
 use super::interpolate::{Fill, fill};
+use super::originals::Repairs;
 use super::spikes::{self, Signal};
 use super::{Grid, present, rotation, stale};
+use crate::Blanks;
 use crate::cadence::GAP_PERIODS;
 use crate::config::DataConfig;
 use crate::layout::{Layout, Origin};
@@ -27,10 +29,19 @@ pub(crate) struct Tally {
     pub gaps: usize,
     /// Rows that ended up in no trajectory.
     pub unused: usize,
+    /// The width of each filter that estimated a velocity, in steps.
+    pub windows: Vec<f64>,
 }
 
 /// The times from which the log's value of an entry is on another branch than ours.
 pub(crate) type Branches = Vec<(Branch, Vec<(f64, i32)>)>;
+
+/// What cleaning changed in a run.
+pub(crate) struct Cleaning {
+    pub branches: Branches,
+    /// For each entry, the rows whose value is not the log's.
+    pub repairs: Vec<Repairs>,
+}
 
 /// Leaves NaN only where a value is missing for longer than the grid's gap.
 pub(crate) fn clean(
@@ -39,7 +50,7 @@ pub(crate) fn clean(
     options: &DataConfig,
     grid: &Grid,
     tally: &mut Tally,
-) -> Result<Branches> {
+) -> Result<Cleaning> {
     let Run { time, channels, .. } = run;
     let (system, time) = (&layout.system, &time[..]);
     tally.blanks += channels.iter().flatten().filter(|value| value.is_nan()).count();
@@ -56,24 +67,26 @@ pub(crate) fn clean(
             negated.push((entries.clone(), rotation::align(&mut channels[entries])));
         }
     }
+    let mut repairs = vec![Repairs::default(); channels.len()];
     if options.remove_stale.unwrap_or(true) {
-        tally.stale += remove_stale(time, channels, layout);
+        tally.stale += remove_stale(time, channels, layout, &mut repairs);
     }
     let mut signals = vec![Some(Signal::Continuous); system.state_width()];
     entries_of(Quantity::Angle).flatten().for_each(|entry| signals[entry] = Some(Signal::Angle));
     signals.extend(system.actuation().iter().map(|_| Some(Signal::Input)));
-    // An impact is a spike, and is real.
-    signals.extend(system.contact().iter().map(|_| None));
+    // An impact is a spike, and is real. A condition may change for a single row.
+    signals.resize(channels.len(), None);
     let patience: Vec<(f64, bool)> =
         channels.iter().map(|values| patience(time, values, grid)).collect();
     if options.remove_spikes.unwrap_or(true) {
-        let remove = |(entry, values): (usize, &mut Vec<f64>)| {
+        let remove = |(entry, (values, repairs)): (usize, (&mut Vec<f64>, &mut Repairs))| {
             let find = |signal| spikes::find(time, values, signal, patience[entry].0);
             let rows = signals[entry].map(find).unwrap_or_default();
-            rows.iter().for_each(|&row| values[row] = f64::NAN);
+            repairs.remove(values, &rows);
             rows.len()
         };
-        tally.spikes += channels.par_iter_mut().enumerate().map(remove).sum::<usize>();
+        tally.spikes +=
+            channels.par_iter_mut().zip(&mut repairs).enumerate().map(remove).sum::<usize>();
     }
     let mut branches = Branches::new();
     for (entries, negated) in negated {
@@ -82,7 +95,12 @@ pub(crate) fn clean(
             Branch::Sign(entries.start),
             changes(rows.map(|row| (time[row], negated[row].into()))),
         ));
-        blank_together(&mut channels[entries]);
+        for entry in entries.clone() {
+            let has_blank =
+                |&row: &usize| channels[entries.clone()].iter().any(|column| column[row].is_nan());
+            let rows: Vec<_> = (0..time.len()).filter(has_blank).collect();
+            repairs[entry].remove(&mut channels[entry], &rows);
+        }
     }
     for entry in entries_of(Quantity::Angle).flatten() {
         branches.push((Branch::Turns(entry), unwrap(time, &mut channels[entry])));
@@ -93,11 +111,37 @@ pub(crate) fn clean(
         if layout.origins[entry] == Origin::Zero {
             *values = vec![0.0; time.len()];
         } else if values.iter().any(|value| value.is_nan()) {
-            fill(time, values, if entry < system.state_width() { Fill::Cubic } else { input }, gap);
+            let is_condition = entry >= signals.len() - system.conditions().len();
+            let how = match entry < system.state_width() {
+                true => Fill::Cubic,
+                false if is_condition => Fill::Hold,
+                false => input,
+            };
+            repairs[entry].note_blanks(values, sparse);
+            fill(time, values, how, gap);
         }
     }
     branches.retain(|(_, changes)| !changes.is_empty());
-    Ok(branches)
+    Ok(Cleaning { branches, repairs })
+}
+
+/// Holds the last state over the rows without one that are to be kept. They stay blank in the truth.
+pub(crate) fn keep_blanks(run: &mut Run, layout: &Layout, blanks: Blanks, cleaning: &mut Cleaning) {
+    let states =
+        run.channels.iter_mut().zip(&mut cleaning.repairs).take(layout.system.state_width());
+    for (values, repairs) in states {
+        let first = match blanks {
+            Blanks::Split => None,
+            Blanks::KeepLast => present(values).next_back(),
+            Blanks::KeepAll => present(values).next(),
+        };
+        for row in first.map_or(0..0, |first| first + 1..values.len()) {
+            if values[row].is_nan() {
+                values[row] = values[row - 1];
+                repairs.doubt(row);
+            }
+        }
+    }
 }
 
 /// How long a column may go without a value, and whether it is logged at a slower rate.
@@ -150,9 +194,14 @@ fn blank_together(columns: &mut [Vec<f64>]) {
 }
 
 /// Blanks what one sensor may have repeated: a whole block, or else its positions alone.
-fn remove_stale(time: &[f64], channels: &mut [Vec<f64>], layout: &Layout) -> usize {
+fn remove_stale(
+    time: &[f64],
+    channels: &mut [Vec<f64>],
+    layout: &Layout,
+    repairs: &mut [Repairs],
+) -> usize {
     let mut rows = Vec::new();
-    for placed in layout.system.blocks() {
+    for placed in layout.system.blocks().filter(|placed| !placed.position.is_empty()) {
         let mut sensors = vec![placed.position.start..placed.velocity.end, placed.position.clone()];
         if let BlockKind::Body(_) = placed.block.kind {
             sensors.push(placed.position.start..placed.position.start + 3);
@@ -160,8 +209,10 @@ fn remove_stale(time: &[f64], channels: &mut [Vec<f64>], layout: &Layout) -> usi
         for entries in sensors {
             let logged = channels[entries.clone()].iter().filter(|column| !column.is_empty());
             let found = stale::find(time, &logged.map(Vec::as_slice).collect::<Vec<_>>());
-            for column in channels[entries].iter_mut().filter(|column| !column.is_empty()) {
-                found.iter().for_each(|&row| column[row] = f64::NAN);
+            for entry in entries {
+                if !channels[entry].is_empty() {
+                    repairs[entry].remove(&mut channels[entry], &found);
+                }
             }
             rows.extend(found);
         }

@@ -83,10 +83,11 @@ fn best_fit(values: &[f64]) -> &'static Fit {
 }
 
 /// The derivative of evenly spaced values: a Savitzky-Golay filter as wide as their noise needs.
-pub(super) fn derivative(values: &[f64], step: f64) -> Vec<f64> {
+/// Its width in samples comes with it.
+pub(super) fn derivative(values: &[f64], step: f64) -> (Vec<f64>, usize) {
     let short;
     let fit = match values.len() {
-        0 | 1 => return vec![0.0; values.len()],
+        0 | 1 => return (vec![0.0; values.len()], 1),
         len if len < WINDOWS[0] => {
             short = Fit::new(len);
             &short
@@ -102,5 +103,5 @@ pub(super) fn derivative(values: &[f64], step: f64) -> Vec<f64> {
         (if centre { weigh(&centred, near) } else { weigh(&fit.slope(sample - start), near) })
             / step
     };
-    (0..values.len()).map(at_sample).collect()
+    ((0..values.len()).map(at_sample).collect(), window)
 }

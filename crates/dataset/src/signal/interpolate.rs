@@ -3,7 +3,7 @@
 use super::present;
 
 /// Times closer than this fraction of the spacing are the same time.
-const SAME: f64 = 1e-6;
+pub(super) const SAME: f64 = 1e-6;
 
 /// The polynomial through up to four rows, at a time between rows `left` and `right`.
 ///

@@ -4,12 +4,13 @@ mod clean;
 mod differentiate;
 mod filter;
 mod interpolate;
+mod originals;
 mod rotation;
 mod sample;
 mod spikes;
 mod stale;
 
-pub(crate) use clean::{Tally, clean};
+pub(crate) use clean::{Tally, clean, keep_blanks};
 pub(crate) use rotation::{EulerMarks, EulerOrder, quaternion_at};
 pub(crate) use sample::{Grid, sample};
 pub(crate) use spikes::count_spikes;

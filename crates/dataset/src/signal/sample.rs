@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use cotangent_logs::wording::rounded;
 use cotangent_logs::{DataError, ErrorKind, Result, limits, memory};
-use cotangent_state::{BlockKind, Frame};
+use cotangent_state::{BlockKind, Frame, Originals, Quantity};
 use nalgebra::{Quaternion, Vector3};
 use rayon::prelude::*;
 
-use super::clean::{Branches, Tally};
+use super::clean::{Cleaning, Tally};
 use super::differentiate::derivative;
 use super::filter::decimate;
 use super::interpolate::{hold_means, lies_on_grid, resample};
+use super::originals::Piece;
 use super::rotation::{normalise, quaternion_at};
 use crate::Trajectory;
 use crate::cadence::{Cadence, GAP_PERIODS, off_grid};
@@ -71,6 +72,14 @@ impl Grid {
     }
 }
 
+/// One entry over one piece. The log's own values are given where they differ from the cleaned ones.
+#[derive(Clone, Default)]
+struct Column {
+    cleaned: Vec<f64>,
+    known: Option<Vec<f64>>,
+    truth: Option<Vec<f64>>,
+}
+
 /// The stretches of rows that have every value and no gap.
 fn pieces(run: &Run, gap: f64) -> Vec<Range<usize>> {
     let mut whole = vec![true; run.time.len()];
@@ -93,7 +102,7 @@ fn pieces(run: &Run, gap: f64) -> Vec<Range<usize>> {
 pub(crate) fn sample(
     mut run: Run,
     label: &str,
-    branches: &Branches,
+    Cleaning { branches, repairs }: &Cleaning,
     layout: &Layout,
     grid: &Grid,
     tally: &mut Tally,
@@ -118,21 +127,46 @@ pub(crate) fn sample(
 
     let unbroken = matches!(&pieces[..], [rows] if rows.len() == time.len());
     let exact = unbroken && grid.factor == 1 && lies_on_grid(&time, step);
-    let on_grid = |(entry, values): (usize, Vec<f64>)| -> Vec<Vec<f64>> {
+    let groups = layout.system.groups();
+    let is_angle = |entry| {
+        groups
+            .iter()
+            .any(|group| group.quantity == Quantity::Angle && group.entries.contains(&entry))
+    };
+    let on_grid = |(entry, values): (usize, Vec<f64>)| -> Vec<Column> {
         let is_actuation = (width..width + layout.system.actuation().len()).contains(&entry);
-        let delay = if is_actuation { grid.delay } else { 0.0 };
-        if exact && delay == 0.0 {
-            return vec![values];
+        let (delay, repairs) = (if is_actuation { grid.delay } else { 0.0 }, &repairs[entry]);
+        if exact && delay == 0.0 && repairs.is_empty() {
+            return vec![Column { cleaned: values, ..Column::default() }];
+        } else if values.is_empty() {
+            return vec![Column::default(); pieces.len()];
         }
+        let steps = |rows: &Range<usize>| fine_count(rows).div_ceil(grid.factor);
+        if entry >= width {
+            let restored = repairs.restored(&values);
+            let piece = |rows: &Range<usize>| {
+                let (time, intervals) =
+                    (&time[rows.clone()], (time[rows.start] - delay, step, steps(rows)));
+                let means = |values: &Vec<f64>| {
+                    hold_means((time, &values[rows.clone()]), grid.cadence.period, intervals)
+                };
+                Column { cleaned: means(&values), known: restored.as_ref().map(means), truth: None }
+            };
+            return pieces.iter().map(piece).collect();
+        }
+        let logged = repairs.logged(&values, is_angle(entry));
         let piece = |rows: &Range<usize>| {
-            let (time, count) = (&time[rows.clone()], fine_count(rows));
-            match values.get(rows.clone()) {
-                None => Vec::new(),
-                Some(values) if entry < width => resample(time, values, grid.fine_step(), count),
-                Some(values) => {
-                    let intervals = (time[0] - delay, step, count.div_ceil(grid.factor));
-                    hold_means((time, values), grid.cadence.period, intervals)
-                }
+            let piece = Piece { time: &time, rows: rows.clone(), step, count: steps(rows) };
+            Column {
+                cleaned: resample(
+                    &time[rows.clone()],
+                    &values[rows.clone()],
+                    grid.fine_step(),
+                    fine_count(rows),
+                ),
+                known: Some(piece.known(&logged, &values)),
+                truth: (grid.factor > 1 || !repairs.is_empty())
+                    .then(|| piece.truth(&logged, &values)),
             }
         };
         pieces.iter().map(piece).collect()
@@ -150,9 +184,16 @@ pub(crate) fn sample(
     let starts: Vec<f64> = pieces.iter().map(|rows| time[rows.start]).collect();
     drop(time);
     let mut next_free = 0;
-    let trajectory = |(start, mut states): (f64, Vec<Vec<f64>>)| {
+    let trajectory = |(start, columns): (f64, Vec<Column>)| {
+        let (mut states, mut originals) = (Vec::new(), Originals::default());
+        for Column { cleaned, known, truth } in columns {
+            let is_state = states.len() < width;
+            if is_state { &mut originals.known } else { &mut originals.ports }.push(known);
+            originals.truth.extend(is_state.then_some(truth));
+            states.push(cleaned);
+        }
         let ports = states.split_off(width);
-        finish_states(&mut states, layout, grid);
+        finish_states(&mut states, layout, grid, tally);
         let len = states[0].len();
         let first_sample = ((start / step).round() as usize).max(next_free);
         next_free = first_sample.saturating_add(len);
@@ -163,17 +204,15 @@ pub(crate) fn sample(
             let changes = &changes[within(1).saturating_sub(1)..within(len)];
             (*branch, changes.iter().map(|&(time, count)| (sample(time), count)).collect())
         });
-        Trajectory::new(label, step, width, interleave(states), interleave(ports)).placed(
-            first_sample,
-            run.origin + start,
-            branches.collect(),
-        )
+        Trajectory::new(label, step, width, interleave(states), interleave(ports))
+            .with_originals(originals)
+            .placed(first_sample, run.origin + start, branches.collect())
     };
     Ok(starts.into_iter().zip(columns).map(trajectory).collect())
 }
 
 /// Estimates the velocities that were not logged, and goes from the fine grid to the step.
-fn finish_states(columns: &mut [Vec<f64>], layout: &Layout, grid: &Grid) {
+fn finish_states(columns: &mut [Vec<f64>], layout: &Layout, grid: &Grid, tally: &mut Tally) {
     let on_sphere = |columns: &mut [Vec<f64>]| {
         for placed in layout.system.blocks() {
             match placed.block.kind {
@@ -188,7 +227,13 @@ fn finish_states(columns: &mut [Vec<f64>], layout: &Layout, grid: &Grid) {
         let (positions, velocities) = columns.split_at_mut(placed.velocity.start);
         let (positions, velocities) =
             (&positions[placed.position], &mut velocities[..placed.velocity.len()]);
-        estimate_velocities(placed.block.kind, positions, velocities, grid.fine_step());
+        let rates = |columns: &[Vec<f64>]| {
+            let (rates, windows): (_, Vec<_>) =
+                columns.iter().map(|c| derivative(c, grid.fine_step())).unzip();
+            tally.windows.extend(windows.iter().map(|&window| window as f64 / grid.factor as f64));
+            rates
+        };
+        estimate_velocities(placed.block.kind, positions, velocities, rates);
     }
     if grid.factor > 1 {
         columns.iter_mut().for_each(|column| *column = decimate(column, grid.factor));
@@ -200,10 +245,8 @@ fn estimate_velocities(
     kind: BlockKind,
     positions: &[Vec<f64>],
     velocities: &mut [Vec<f64>],
-    step: f64,
+    mut rates: impl FnMut(&[Vec<f64>]) -> Vec<Vec<f64>>,
 ) {
-    let rates =
-        |columns: &[Vec<f64>]| -> Vec<_> { columns.iter().map(|c| derivative(c, step)).collect() };
     let BlockKind::Body(body) = kind else {
         if velocities[0].is_empty() {
             velocities.swap_with_slice(&mut rates(positions));

@@ -10,6 +10,7 @@ use super::linkage::{Linkage, Motor};
 use super::mechanism::{G, Mechanism};
 use super::names::MOST_LINKS;
 use super::quadrotor::Quadrotor;
+use super::servo::Servo;
 
 pub(super) fn find(name: &str) -> Result<Arc<dyn Mechanism>, SimulateError> {
     Ok(match name {
@@ -18,6 +19,7 @@ pub(super) fn find(name: &str) -> Result<Arc<dyn Mechanism>, SimulateError> {
         "free-body" => Arc::new(RigidBody { driven: false }),
         "rigid-body" => Arc::new(RigidBody { driven: true }),
         "quadrotor" => Arc::new(Quadrotor),
+        "servo" => Arc::new(Servo),
         "quartic" => Arc::new(QUARTIC),
         "separable-integral" => Arc::new(SEPARABLE_INTEGRAL),
         "cartpole" => Arc::new(CARTPOLE),

@@ -33,4 +33,9 @@ pub(super) trait Mechanism: Debug + Send + Sync {
     fn drive(&self, _state: &[f64], _excitation: &mut Excitation) -> Vec<f64> {
         Vec::new()
     }
+
+    /// The time until a command acts, in s, and its fastest change for each second.
+    fn firmware(&self) -> (f64, f64) {
+        (0.0, f64::INFINITY)
+    }
 }

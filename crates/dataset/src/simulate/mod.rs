@@ -20,10 +20,12 @@ mod mechanism;
 mod names;
 mod quadrotor;
 mod record;
+mod servo;
 mod simulator;
 mod solve;
 
 pub use catalogue::PENDULUM_CONTRACTION_RATE;
 pub use error::SimulateError;
 pub use record::Options;
+pub use servo::Firmware;
 pub use simulator::Simulator;

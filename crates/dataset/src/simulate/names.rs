@@ -6,6 +6,7 @@ pub(super) const NAMES: &[&str] = &[
     "free-body",
     "rigid-body",
     "quadrotor",
+    "servo",
     "spherical-chain-2",
     "quartic",
     "separable-integral",

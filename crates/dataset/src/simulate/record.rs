@@ -89,13 +89,13 @@ impl Simulator {
             random
         });
         let mut state = self.mechanism.log_start(&mut motion);
-        let mut excitation = Excitation::new(motion, step);
+        let (mut excitation, mut firmware) = (Excitation::new(motion, step), self.firmware(step));
         let (mut states, mut ports) = (Vec::with_capacity(samples * state.len()), Vec::new());
         for sample in 1..=samples {
             let held = self.mechanism.drive(&state, &mut excitation);
             states.extend(self.measure(&state, options.noise, &mut sensor));
             if sample < samples {
-                state = self.flow(&state, &held, step)?;
+                state = self.flow(&state, &firmware.pass(&held), step)?;
             }
             ports.extend(held);
         }
@@ -112,7 +112,7 @@ impl Simulator {
             match placed.block.kind {
                 BlockKind::Sphere => normalise(position),
                 BlockKind::Body(_) => normalise(&mut position[3..]),
-                BlockKind::Revolute | BlockKind::Prismatic => {}
+                BlockKind::Revolute | BlockKind::Prismatic | BlockKind::Output => {}
             }
         }
         reading

@@ -7,6 +7,7 @@ use rand::Rng;
 
 use super::error::SimulateError;
 use super::mechanism::Mechanism;
+use super::servo::Firmware;
 use super::{catalogue, names, solve};
 
 /// A built-in system with known equations.
@@ -78,6 +79,11 @@ impl Simulator {
         self.check_widths(state, ports)?;
         solve::flow(&*self.mechanism, state, ports, seconds)
             .ok_or_else(|| SimulateError::Diverged { system: self.name.clone() })
+    }
+
+    /// What turns commands, one for each step of `step` seconds, into the ports of [`flow`](Self::flow).
+    pub fn firmware(&self, step: f64) -> Firmware {
+        Firmware::new(self.mechanism.firmware(), step)
     }
 
     /// Kinetic plus potential energy, in J.

@@ -102,8 +102,6 @@ fn proposals_name_the_right_columns() {
             .collect();
         assert_eq!(names.join(" "), wanted);
         assert_eq!(found.data.doubts, [""; 0]);
-        // The double pendulum's torques repeat every 25 ms, which is not their delay.
-        assert!(!pattern.contains("pendulum/train") || found.delay < 0.01, "{}", found.delay);
     }
 }
 

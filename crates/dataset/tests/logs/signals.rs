@@ -147,26 +147,15 @@ fn a_velocity_that_is_no_derivative_is_named() {
 }
 
 #[test]
-fn a_delay_is_estimated_and_applied() {
-    for late in [0, 35] {
-        let mut random = ChaCha8Rng::seed_from_u64(2);
-        let torques: Vec<f64> = (0..200).map(|_| random.random_range(-3.0..3.0)).collect();
-        let (mut theta, mut omega) = (0.5_f64, 0.0);
-        let text = lines(HEADER, 1500, |k| {
-            let row = joined(&[k as f64 / 100.0, theta, omega, torques[k / 8]], ",");
-            for millisecond in 10 * k..10 * k + 10 {
-                omega += 1e-3
-                    * (torques[millisecond.saturating_sub(late) / 80]
-                        - 9.0 * theta.sin()
-                        - 0.3 * omega);
-                theta += 1e-3 * omega;
-            }
-            row
-        });
-        let (reader, dataset) = fit(text, &format!("data.delay = 'auto'\n{PENDULUM}")).unwrap();
-        assert_eq!(reader.options().delay, Some(Setting::Number(late as f64 / 1000.0)));
-        let acting = if late == 0 { torques[1] } else { (torques[0] + torques[1]) / 2.0 };
-        assert!((dataset.runs[0].ports(11)[0] - acting).abs() < 1e-9);
+fn the_actuation_is_shifted_by_the_part_of_a_delay_that_no_model_holds() {
+    let text = || {
+        lines(HEADER, 300, |k| {
+            joined(&[k as f64 / 100.0, (k as f64 / 9.0).sin(), 0.0, k as f64], ",")
+        })
+    };
+    for (delay, acting) in [("0.035", 7.5), ("'auto'", 11.0)] {
+        let (_, dataset) = fit(text(), &format!("data.delay = {delay}\n{PENDULUM}")).unwrap();
+        assert!((dataset.runs[0].ports(11)[0] - acting).abs() < 1e-9, "{delay}");
     }
 }
 

@@ -10,6 +10,14 @@
 #define $NAME_STATE_WIDTH $states
 #define $NAME_PORT_WIDTH $ports
 
+/* The last entries of the state, which no log has: past commands, a motor's lag, a memory. Start
+ * them at zero, which stands for rest under the first ports, and keep what each step returns.
+ * Beside a machine, overwrite the entries before them with each measurement. */
+#define $NAME_HIDDEN_WIDTH $hidden
+
+/* 1 if a step from one row of a log takes the actuation of the next row, and otherwise 0. */
+#define $NAME_TAKES_NEXT_ACTUATION $leads
+
 /* The length of one step, in s. */
 #define $NAME_PERIOD $period
 

@@ -9,6 +9,7 @@ use cotangent_fuse::program::{Function, Programs};
 
 use self::assemble::{Assembler, FIRST_MAP};
 use crate::ExportError;
+use crate::exporter::Hidden;
 
 const HEADER: &str = include_str!("header.h");
 const SOURCE: &str = include_str!("source.c");
@@ -46,6 +47,7 @@ impl CCode {
 pub(crate) fn write(
     name: &str,
     plant: &Plant,
+    hidden: Hidden,
     origin: &Origin,
     needs_double: bool,
     programs: &Programs,
@@ -57,6 +59,8 @@ pub(crate) fn write(
         ("NAME", name.to_uppercase()),
         ("name", name.clone()),
         ("states", system.state_width().to_string()),
+        ("hidden", hidden.count.to_string()),
+        ("leads", u8::from(hidden.takes_next_actuation).to_string()),
         ("ports", system.port_width().to_string()),
         ("period", format!("{:?}", plant.period)),
         ("state_names", names(system.state_names())),

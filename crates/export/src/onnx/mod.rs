@@ -14,6 +14,7 @@ use serde_json::json;
 use self::builder::{Builder, Name};
 use self::messages::{BOOL, Entry, FLOAT, INT64, Model, OperatorSet};
 use self::state::State;
+use crate::exporter::Hidden;
 use crate::{ExportError, Precision};
 
 /// An old operator set, which most runtimes know, and the format version that came with it.
@@ -22,6 +23,7 @@ const IR_VERSION: i64 = 7;
 
 pub(crate) fn write(
     plant: &Plant,
+    hidden: Hidden,
     origin: &Origin,
     precision: Precision,
     program: &Program,
@@ -40,6 +42,8 @@ pub(crate) fn write(
     let metadata = [
         ("state_names", json!(system.state_names().collect::<Vec<_>>())),
         ("port_names", json!(system.port_names().collect::<Vec<_>>())),
+        ("hidden_width", json!(hidden.count)),
+        ("takes_next_actuation", json!(hidden.takes_next_actuation)),
         ("period_s", json!(period)),
         ("system", json!(system)),
     ];

@@ -30,12 +30,12 @@ struct Stretch<'a> {
 
 /// For each joint, one row of `Y` a window: `[windows, parameters]`.
 pub(super) fn filtered(regression: &Regression, task: &Task) -> Vec<Mat<f64>> {
-    let steps = (WINDOW / task.plant.period).round().max(1.0);
-    let longest = task.split.train.iter().map(Trajectory::len).max().unwrap_or(2) - 1;
+    let steps = (WINDOW / task.rig.inner.period).round().max(1.0);
+    let longest = task.rig.seen.train.iter().map(Trajectory::len).max().unwrap_or(2) - 1;
     let stride = ((steps / INTERVALS_PER_WINDOW) as usize).clamp(1, longest);
     let length = (steps as usize / stride).max(1);
     let mut stretches = Vec::new();
-    for run in &task.split.train {
+    for run in &task.rig.seen.train {
         let intervals = length.min((run.len() - 1) / stride);
         let starts = (0..run.len() - intervals * stride).step_by(length.div_ceil(2) * stride);
         stretches.extend(starts.filter(|_| intervals > 0).map(|start| Stretch {
@@ -51,7 +51,7 @@ pub(super) fn filtered(regression: &Regression, task: &Task) -> Vec<Mat<f64>> {
     let mut row = 0;
     for block in stretches.chunks(INTERVALS_PER_BLOCK.div_ceil(length)) {
         let Transitions { state, ports, next } = intervals(block, stride, task);
-        let duration = stride as f64 * task.plant.period;
+        let duration = stride as f64 * task.rig.inner.period;
         let regressors = regression.regressors(&state, ports.as_ref(), &next, duration);
         let [_, parameters, joints] = regressors.dims();
         equations.resize(joints, Mat::zeros(stretches.len(), parameters));
@@ -83,5 +83,5 @@ fn intervals(stretches: &[&Stretch], stride: usize, task: &Task) -> Transitions 
             ports.extend((0..run.ports(first).len()).map(|port| total(port) / stride as f64));
         }
     }
-    Transitions::new(&task.plant.system, state, ports, next)
+    Transitions::new(&task.rig.inner.system, state, ports, next)
 }

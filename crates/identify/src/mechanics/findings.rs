@@ -1,17 +1,19 @@
 //! What a fit found, as text and as data.
 
-use cotangent::smm::Smm;
+use cotangent::Model;
 use cotangent_train::Fitted;
 use faer::Mat;
 use serde_json::json;
 
 use super::identified::{Estimate, assess};
+use super::task::mechanics;
 use crate::figure::figure;
 
 /// Describes a model without residuals. `information` is that of its least-squares start, and
 /// `offered` the number of Fourier terms from which its own were chosen.
-pub(super) fn describe(fitted: &mut Fitted<Smm>, information: Option<Mat<f64>>, offered: usize) {
+pub(super) fn describe(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offered: usize) {
     let Fitted { model, findings, notes, .. } = fitted;
+    let model = mechanics(model);
     let config = model.config();
     let parts = [
         ("mass", &config.mass),
@@ -63,7 +65,7 @@ pub(super) fn describe(fitted: &mut Fitted<Smm>, information: Option<Mat<f64>>, 
 }
 
 /// Adds the verdict on the residuals to the findings of the model without them.
-pub(super) fn describe_gate(plain: &mut Fitted<Smm>, with_residuals: f64, kept: bool) {
+pub(super) fn describe_gate(plain: &mut Fitted<Model>, with_residuals: f64, kept: bool) {
     let without = plain.validation_loss;
     let verdict =
         if kept { "kept; any figures above are from before they were added" } else { "dropped" };

@@ -5,13 +5,24 @@
 //! their Jacobian. A term has a price that grows with its order, and must lower the logarithm of
 //! the squared error by that much.
 
-use cotangent::smm::{Smm, Term};
-use cotangent_fuse::flatten;
-use cotangent_train::{Progress, Session, TrainError};
+use burn::module::Module;
+use cotangent::smm::{SmmConfig, Term};
+use cotangent::{Dynamics, Model, Scaling};
+use cotangent_fuse::{flatten, unflatten};
+use cotangent_train::{Progress, Session, TrainConfig, TrainError, training_horizon};
 
-use super::rollouts::{Candidate, Rollouts};
-use super::task::Task;
+use super::task::{Task, mechanics};
+use crate::rollouts::{Candidate, Rollouts, Shape};
+use crate::weights::by_weight;
 
+/// The length of the rollouts, in s: long against sensor noise, short against the dynamics.
+const DURATION: f64 = 0.1;
+/// From no knowledge of an oscillator, they last no longer than this many radians of its motion.
+const MOST_PHASE: f64 = 1.5;
+const MOST_STEPS_IN_ROLLOUT: usize = 32;
+const MOST_STEPS: usize = 16_000;
+const MOST_WINDOWS: usize = 2000;
+const ITERATIONS: usize = 12;
 /// Past this the normal equations take too long, and all terms are kept.
 const MOST_WEIGHTS: usize = 4000;
 /// The price of a constant while terms are gathered, and in the end.
@@ -28,26 +39,95 @@ fn order(term: &Term) -> f64 {
     term.orders.iter().map(|order| f64::from(order.unsigned_abs())).sum()
 }
 
+fn open_terms(model: &Model) -> Vec<Option<(&'static str, Term)>> {
+    by_weight(model, |smm| smm.open_terms(), None)
+}
+
+fn rollouts(task: &Task, model: &Model, is_cold: bool) -> Option<Rollouts> {
+    let (runs, period) = (&task.split.train, model.plant().period);
+    let spreads = Scaling::of(task.rig.data.state.clone()).std;
+    let joints = model.plant().system.blocks().filter(|placed| is_cold && !placed.block.momentum);
+    let radians = joints
+        .flat_map(|placed| placed.position.zip(placed.velocity))
+        .map(|(q, v)| spreads[q] / spreads[v]);
+    let duration = radians
+        .filter(|time| *time > 0.0)
+        .fold(DURATION, |least, time| least.min(MOST_PHASE * time));
+    let wanted = ((duration / period).round() as usize).clamp(1, MOST_STEPS_IN_ROLLOUT);
+    let horizon = wanted.min(training_horizon(&TrainConfig::default(), runs, period));
+    let windows = (MOST_STEPS / horizon).min(MOST_WINDOWS);
+    let shape = Shape { horizon, memory: model.memory(), windows, counts_estimates: is_cold };
+    (model.num_params() <= MOST_WEIGHTS)
+        .then(|| Rollouts::new(model, runs, shape, task.stop.clone()))
+        .flatten()
+}
+
 /// The model with the chosen terms and their weights, or `None` if the choice cannot be made.
 pub(super) fn select(
     task: &Task,
-    model: &Smm,
+    model: &Model,
     session: &mut Session,
-) -> Result<Option<Smm>, TrainError> {
-    let terms = model.open_terms();
-    let Some(rollouts) =
-        (terms.len() <= MOST_WEIGHTS).then(|| Rollouts::new(task, model)).flatten()
-    else {
-        return Ok(None);
-    };
+) -> Result<Option<Model>, TrainError> {
+    let terms = open_terms(model);
+    let Some(rollouts) = rollouts(task, model, true) else { return Ok(None) };
     let is_basic = |(part, term): &(&str, Term)| order(term) == f64::from(*part == "potential");
     let mut best = Candidate {
         weights: flatten(model),
         active: terms.iter().map(|term| term.as_ref().is_none_or(is_basic)).collect(),
     };
-    let leading = terms.iter().take_while(|term| term.is_none()).count();
-    best.weights[..leading].fill(FIRST_WEIGHT);
-    rollouts.descend(&mut best);
+    let first = model.machine().num_params();
+    let leading = terms[first..].iter().take_while(|term| term.is_none()).count();
+    best.weights[first..first + leading].fill(FIRST_WEIGHT);
+    improve(task, model, &rollouts, best, session).map(Some)
+}
+
+/// The same model with every term of the series that are open in `given`, and which it had before.
+pub(super) fn reopened(
+    task: &Task,
+    fitted: &Model,
+    given: &SmmConfig,
+) -> Result<(Model, Candidate), TrainError> {
+    let mut config = mechanics(fitted).config().clone();
+    (config.mass.terms, config.potential.terms) =
+        (given.mass.terms.clone(), given.potential.terms.clone());
+    (config.input.terms, config.force.terms) =
+        (given.input.terms.clone(), given.force.terms.clone());
+    let model = task.changed(fitted, config)?;
+    let (terms, known) = (open_terms(&model), by_weight(fitted, |smm| smm.terms(), None));
+    let (weights, mut own) =
+        (flatten(fitted), Candidate { weights: flatten(&model), active: vec![true; terms.len()] });
+    for (k, term) in terms.iter().enumerate().filter(|(_, term)| term.is_some()) {
+        let place = known.iter().position(|other| other == term);
+        (own.active[k], own.weights[k]) =
+            (place.is_some(), place.map_or(0.0, |place| weights[place]));
+    }
+    Ok((unflatten(model, &own.weights), own))
+}
+
+/// Chooses again for a model whose structure has changed, starting from its own terms.
+pub(super) fn reselect(
+    task: &Task,
+    fitted: &Model,
+    given: &SmmConfig,
+    session: &mut Session,
+) -> Result<Model, TrainError> {
+    let (model, own) = reopened(task, fitted, given)?;
+    let is_open = open_terms(&model).iter().any(Option::is_some);
+    match is_open.then(|| rollouts(task, &model, false)).flatten() {
+        Some(rollouts) => improve(task, &model, &rollouts, own, session),
+        None => Ok(fitted.clone()),
+    }
+}
+
+fn improve(
+    task: &Task,
+    model: &Model,
+    rollouts: &Rollouts,
+    mut best: Candidate,
+    session: &mut Session,
+) -> Result<Model, TrainError> {
+    let terms = open_terms(model);
+    rollouts.descend(&mut best, ITERATIONS);
 
     // With few rows, chance alone makes the best of many useless terms worth about this much.
     let by_chance = 2.0 * (terms.len() as f64).ln() / rollouts.rows() as f64;
@@ -65,8 +145,8 @@ pub(super) fn select(
         };
         for _ in 0..MOST_ROUNDS {
             let before = score(&best);
-            let grown = grow(&rollouts, &best, &prices);
-            let pruned = prune(&rollouts, &grown, &prices, score);
+            let grown = grow(rollouts, &best, &prices);
+            let pruned = prune(rollouts, &grown, &prices, score);
             let rated = [best, grown].into_iter().chain(pruned).map(|rival| (score(&rival), rival));
             let after;
             (after, best) = rated.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are rivals");
@@ -80,7 +160,8 @@ pub(super) fn select(
         }
     }
     let kept = best.weights.iter().zip(&best.active).filter(|pair| *pair.1).map(|pair| *pair.0);
-    task.build(&model.keeping(&best.active), &kept.collect::<Vec<_>>()).map(Some)
+    let config = mechanics(model).keeping(&best.active[model.machine().num_params()..]);
+    Ok(unflatten(task.changed(model, config)?, &kept.collect::<Vec<_>>()))
 }
 
 /// Adds the terms that the regression chooses, and fits them. Those that it would drop stay for
@@ -91,7 +172,7 @@ fn grow(rollouts: &Rollouts, from: &Candidate, prices: &[Option<f64>]) -> Candid
     regression.search(prices, (active / 2).max(4), MOVES[0]);
     let mut grown = from.clone();
     grown.active.iter_mut().zip(regression.chosen).for_each(|(active, chosen)| *active |= chosen);
-    rollouts.descend(&mut grown);
+    rollouts.descend(&mut grown, ITERATIONS);
     grown
 }
 
@@ -116,7 +197,7 @@ fn prune(
         let (new, old) = (with(&|k| regression.weight(k) as f32), with(&|k| from.weights[k]));
         let weights = if rollouts.log_misfit(&new) < rollouts.log_misfit(&old) { new } else { old };
         let mut pruned = Candidate { weights, active: regression.chosen };
-        rollouts.descend(&mut pruned);
+        rollouts.descend(&mut pruned, ITERATIONS);
         (score(&pruned) < present).then_some(pruned)
     })
 }

@@ -8,8 +8,8 @@ use cotangent_train::Damping;
 use faer::{Col, ColRef, Mat};
 
 use super::equations;
-use super::robust::{inner, outlier_factor, robust_spread};
 use super::task::Task;
+use crate::robust::{inner, outlier_factor, robust_spread};
 
 /// A model's misfit does not average out like noise, so no joint's windows count as more than this
 /// many independent ones against the pull of the given values.

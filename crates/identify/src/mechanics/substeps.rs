@@ -1,9 +1,9 @@
 //! How many Runge–Kutta steps a model step needs.
 
 use burn::prelude::*;
-use cotangent::ops::{in_f64, row, values};
+use cotangent::ops::{columns, in_f64, row, values};
 use cotangent::smm::Smm;
-use cotangent::{Dynamics, Transitions};
+use cotangent::{Dynamics, Scaling, Transitions};
 use cotangent_fuse::flatten;
 use cotangent_train::TrainError;
 
@@ -28,13 +28,17 @@ fn sample(data: &Transitions) -> Transitions {
 /// light wrist is the usual reason for more than one.
 pub(super) fn stable(task: &Task, model: &Smm) -> usize {
     const NUDGE: f64 = 1e-6;
-    let (model, system) = (in_f64(model), &task.plant.system);
-    let Transitions { state, ports, .. } = sample(task.data);
+    let (model, system) = (in_f64(model), &task.rig.inner.system);
+    // Friction that sticks is stable at any step, so only what damps a fast joint counts then.
+    let base = if model.config().friction.sticks == Some(true) { 1.0 } else { 0.0 };
+    let Transitions { state, ports, .. } = sample(&task.rig.data);
     let speeds: Vec<_> = system.blocks().flat_map(|placed| placed.velocity).collect();
     let mask = |value: &dyn Fn(usize) -> f64| {
         row(&(0..system.state_width()).map(value).collect::<Vec<_>>(), &state)
     };
-    let resting = state.clone() * mask(&|entry| f64::from(!speeds.contains(&entry)));
+    let scales = Scaling::of(state.clone()).std;
+    let resting = state.clone() * mask(&|entry| f64::from(!speeds.contains(&entry)))
+        + mask(&|entry| if speeds.contains(&entry) { base * scales[entry] } else { 0.0 });
     let still = values(model.acceleration(&resting, ports.clone()));
     // The sum of the rates of decay bounds the largest.
     let mut rates = vec![0.0; still.len() / speeds.len()];
@@ -47,7 +51,7 @@ pub(super) fn stable(task: &Task, model: &Smm) -> usize {
     }
     let momenta = system.blocks().any(|placed| placed.block.momentum);
     let fastest = if momenta { 0.0 } else { rates.into_iter().fold(0.0, f64::max) };
-    ((fastest * task.plant.period / STABLE).ceil() as usize).clamp(1, MOST_SUBSTEPS)
+    ((fastest * task.rig.inner.period / STABLE).ceil() as usize).clamp(1, MOST_SUBSTEPS)
 }
 
 /// Twice as many as the model has, if the same weights then predict one step clearly better.
@@ -57,10 +61,11 @@ pub(super) fn finer(task: &Task, model: &Smm) -> Result<Option<usize>, TrainErro
     if config.substeps > Some(MOST_SUBSTEPS) {
         return Ok(None);
     }
-    let Transitions { state, ports, next } = sample(task.data);
+    let Transitions { state, ports, next } = sample(&task.rig.data);
     let motion = (next.clone() - state.clone()).abs().mean_dim(0).clamp_min(1e-30);
     let error = |model: &Smm| {
-        let predicted = in_f64(model).step(state.clone(), ports.clone());
+        let predicted =
+            columns(&in_f64(model).step(state.clone(), ports.clone()), 0..next.dims()[1]);
         let errors = values((predicted - next.clone()).abs() / motion.clone());
         // `min` also replaces a NaN, and errors far under the constant are not worth more time.
         errors.iter().map(|error| error.min(10.0) + 2e-3).sum::<f64>()

@@ -5,9 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use burn::prelude::*;
 use cotangent::smm::{Smm, SmmConfig};
-use cotangent::{Architecture, Init, Normalisation, Plant, Transitions};
+use cotangent::{Architecture, Init, Model, Normalisation, Persist};
 use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Split, TrainConfig, TrainError};
+
+use crate::rig::Rig;
+use crate::weights::rebuilt;
 
 /// Residuals, further substeps and a broken symmetry must bring the validation loss under this
 /// share. Less of a gain is within what chance gives, and each costs time or extrapolates worse.
@@ -15,26 +18,47 @@ pub(super) const WORTHWHILE: f64 = 0.9;
 
 /// What every stage works from.
 pub(super) struct Task<'a> {
-    pub plant: &'a Plant,
+    /// The logged data.
     pub split: &'a Split,
-    pub data: &'a Transitions,
-    pub training: &'a TrainConfig,
+    /// The machine as it was before any search, and the data inside it.
+    pub rig: Rig,
+    pub training: TrainConfig,
     pub normalisation: Normalisation,
     pub stop: Arc<AtomicBool>,
 }
 
 impl Task<'_> {
-    /// A model whose first weights are the given ones.
+    /// The mechanics alone, whose first weights are the given ones.
     pub fn build(&self, config: &SmmConfig, first: &[f32]) -> Result<Smm, TrainError> {
         let mut init = Init::new(self.training.seed, &Device::flex());
-        let model = config.init(self.plant, &self.normalisation, &mut init)?;
+        let model = config.init(&self.rig.inner, &self.normalisation, &mut init)?;
         let mut weights = flatten(&model);
         weights[..first.len()].copy_from_slice(first);
         Ok(unflatten(model, &weights))
+    }
+
+    /// Those mechanics inside the machine.
+    pub fn rigged(&self, smm: &Smm) -> Result<Model, TrainError> {
+        let blueprint = self.rig.blueprint(smm.config().clone(), &self.normalisation);
+        let model = blueprint.init(&mut Init::new(self.training.seed, &Device::flex()))?;
+        let weights = [flatten(model.machine()), flatten(smm)].concat();
+        Ok(unflatten(model, &weights))
+    }
+
+    /// A model with other settings of its mechanics, and with the weights that both have.
+    pub fn changed(&self, model: &Model, config: SmmConfig) -> Result<Model, TrainError> {
+        let mut blueprint = model.blueprint();
+        blueprint.config = config.into();
+        Ok(rebuilt(model, blueprint, self.training.seed)?)
     }
 
     /// Whether the session is to end, so that a long computation should give up.
     pub fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }
+}
+
+/// The mechanics of a model that a [`Task`] built.
+pub(super) fn mechanics(model: &Model) -> &Smm {
+    model.as_smm().expect("every model of an identification is a single structured one")
 }

@@ -35,7 +35,9 @@ impl PlainSection {
         let system = &plant.system;
         let mut in_q = vec![0.0; system.state_width() + system.actuation().len()];
         system.blocks().for_each(|placed| in_q[placed.position].fill(1.0));
-        in_q.resize(in_q.len() + system.contact().len(), 1.0);
+        in_q.resize(system.state_width() + system.port_width(), 1.0);
+        let has_outputs = system.blocks().any(|placed| placed.block.kind == BlockKind::Output);
+        ModelError::check(!has_outputs, "lift", "\"plain\" takes no output block")?;
         normalisation.check(in_q.len(), 0)?;
         Ok(Self { plant: plant.clone(), scaling: normalisation.input.clone(), in_q })
     }
@@ -111,6 +113,11 @@ fn base(
 ) -> (Tensor<2>, Vec<Option<Tensor<2>>>) {
     let (mut parts, mut signs) = (Vec::new(), Vec::new());
     for placed in plant.system.blocks() {
+        if placed.position.is_empty() {
+            parts.push(columns(state, placed.velocity));
+            signs.push(None);
+            continue;
+        }
         let position = columns(state, placed.position.clone());
         let mut sign = None;
         match placed.block.kind {
@@ -123,7 +130,7 @@ fn base(
                 let flip = sign.insert(w.ones_like().mask_fill(w.lower_scalar(0.0), -1.0));
                 parts.extend([columns(&position, 0..3), columns(&position, 3..7) * flip.clone()]);
             }
-            BlockKind::Prismatic | BlockKind::Sphere => parts.push(position),
+            BlockKind::Prismatic | BlockKind::Sphere | BlockKind::Output => parts.push(position),
         }
         parts.push(columns(state, placed.velocity));
         signs.push(sign);

@@ -55,10 +55,12 @@ impl Method {
                 false if momenta => Dissipation::None,
                 _ => Dissipation::Viscous,
             }),
-            input: config.input.unwrap_or(match spheres || !system.contact().is_empty() {
-                true => Input::Varying,
-                false => Input::Constant,
-            }),
+            input: config.input.unwrap_or(
+                match spheres || system.port_width() > system.actuation().len() {
+                    true => Input::Varying,
+                    false => Input::Constant,
+                },
+            ),
         };
         check_count("substeps", config.substeps.unwrap_or(1))?;
         check_count("iterations", config.iterations)?;

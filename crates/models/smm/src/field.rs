@@ -1,5 +1,7 @@
 //! Lagrange's equations, part by part, in the joints' own coordinates.
 
+use std::collections::BTreeMap;
+
 use burn::prelude::*;
 use cotangent_core::ops::{row, tanh};
 
@@ -30,6 +32,15 @@ fn both(pair: [&Option<Learned>; 2]) -> impl Iterator<Item = &Learned> {
     pair.into_iter().flatten()
 }
 
+/// What acts on the joints at one moment, besides their own state.
+pub struct Moment<'a> {
+    pub ports: Option<Tensor<2>>,
+    /// That of the hysteresis, if there is one.
+    pub deflection: Option<Tensor<2>>,
+    /// The conditions' factors on some parts.
+    pub factors: &'a BTreeMap<String, Tensor<2>>,
+}
+
 impl Smm {
     /// `q̈`
     pub(crate) fn field(
@@ -37,22 +48,52 @@ impl Smm {
         physical: &Physical,
         q: &Tensor<2>,
         v: &Tensor<2>,
-        ports: Option<&Tensor<2>>,
+        moment: &Moment,
     ) -> Tensor<2> {
         let Setup { config, scales, coordinates, .. } = &*self.setup;
+        let times = |part: &str, x: Tensor<2>| {
+            moment.factors.get(part).cloned().into_iter().fold(x, Tensor::mul)
+        };
         let motion = self.motion(q, v);
         let inertia = self.inertia(physical, motion.as_ref(), q, v);
-        let mut force = self.applied(physical, q, v, ports) - inertia.bias.clone();
-        force = self.friction(physical, q, v).into_iter().fold(force, Tensor::sub);
-        if let Some((motion, links)) =
-            motion.zip(self.analytic.links(config.potential.kind, physical, q))
-        {
-            force = force - motion.weight(&links);
+        let applied = self.applied(physical, q, v, moment.ports.as_ref());
+        let mut force = applied.clone() - times("mass", inertia.bias.clone());
+
+        let gravity = motion.zip(self.analytic.links(config.potential.kind, physical, q));
+        let learned = both([&self.learned.potential, &self.residuals.potential])
+            .map(|function| function.near(q, coordinates).gradient(repeated(&[scales.energy], q)));
+        let slopes =
+            gravity.map(|(motion, links)| motion.weight(&links)).into_iter().chain(learned);
+        let slopes: Vec<_> = slopes.map(|slope| times("potential", slope)).collect();
+        let load = || slopes.iter().cloned().fold(applied, Tensor::add);
+        let limit =
+            physical.coulomb.clone().map(|own| self.law.limit(times("coulomb", own), v, load));
+
+        let sticks = config.friction.sticks == Some(true);
+        let sliding = limit.clone().filter(|_| !sticks).map(|limit| {
+            self.law.towards(limit, tanh(v.clone() / self.analytic.coulomb_speeds(v)))
+        });
+        let viscous = self.viscous(physical, q, v).map(|viscous| times("viscous", viscous));
+        let restoring = moment.deflection.as_ref().and_then(|z| self.law.restoring(z));
+        force = viscous
+            .into_iter()
+            .chain(sliding)
+            .chain(restoring)
+            .chain(slopes)
+            .fold(force, Tensor::sub);
+        if config.mass.kind == Kind::Absent && !sticks && !moment.factors.contains_key("mass") {
+            return force;
         }
-        for function in both([&self.learned.potential, &self.residuals.potential]) {
-            force = force - function.near(q, coordinates).gradient(repeated(&[scales.energy], q));
+        let per_mass =
+            |x: Tensor<2>| moment.factors.get("mass").cloned().into_iter().fold(x, Tensor::div);
+        let mass = inertia.factor();
+        let free = mass.solve(per_mass(force));
+        match limit.filter(|_| sticks) {
+            Some(limit) => {
+                self.law.sticking(per_mass(limit), (v, free), &mass, self.setup.substep())
+            }
+            None => free,
         }
-        if config.mass.kind == Kind::Absent { force } else { inertia.solve(force) }
     }
 
     fn motion(&self, q: &Tensor<2>, v: &Tensor<2>) -> Option<Motion> {
@@ -140,10 +181,10 @@ impl Smm {
         forces.into_iter().fold(v.zeros_like(), Tensor::add)
     }
 
-    /// Forces whose product with `v` is never negative.
-    fn friction(&self, physical: &Physical, q: &Tensor<2>, v: &Tensor<2>) -> Vec<Tensor<2>> {
+    /// A force whose product with `v` is never negative.
+    fn viscous(&self, physical: &Physical, q: &Tensor<2>, v: &Tensor<2>) -> Option<Tensor<2>> {
         let Setup { scales, coordinates, joints, .. } = &*self.setup;
-        let viscous = match &self.friction {
+        match &self.friction {
             Some(function) => {
                 let (n, sizes) = (joints.count(), scales.damping());
                 let start = physical.viscous.clone().unwrap_or_else(|| row(&vec![0.0; n], v));
@@ -154,9 +195,6 @@ impl Smm {
                 Some(apply(&factor, &apply_transposed(&factor, v)))
             }
             None => physical.viscous.clone().map(|viscous| viscous * v.clone()),
-        };
-        let coulomb = (physical.coulomb.clone())
-            .map(|coulomb| coulomb * tanh(v.clone() / self.analytic.coulomb_speeds(v)));
-        viscous.into_iter().chain(coulomb).collect()
+        }
     }
 }

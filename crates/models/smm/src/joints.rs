@@ -37,7 +37,7 @@ impl Joints {
                 "kind",
                 format!(
                     "\"smm\" takes revolute and prismatic joints, and state block {number} is \
-                     neither: use \"calisym\" or \"hnn\""
+                     neither: use \"calisym\", or \"hnn\" for links and bodies"
                 ),
             )?;
             let cause = "\"smm\" takes velocities or momenta, not some of each";

@@ -14,6 +14,7 @@
 mod analytic;
 mod config;
 mod field;
+mod friction;
 mod joints;
 mod learned;
 mod mass;

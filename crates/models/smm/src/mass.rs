@@ -101,11 +101,10 @@ impl Inertia {
         Self::new(self.matrix + other.matrix, self.bias + other.bias)
     }
 
-    /// `M⁻¹ force`
-    pub fn solve(self, force: Tensor<2>) -> Tensor<2> {
-        let (n, entries) = (force.dims()[1], unfold(self.matrix));
+    pub fn factor(self) -> Cholesky {
+        let (n, entries) = (self.matrix.dims()[1], unfold(self.matrix));
         let rows = || (0..n).map(|i| columns(&entries, i * n..(i + 1) * n)).collect::<Vec<_>>();
-        self.factor.unwrap_or_else(|| Cholesky::of_rows(&rows())).solve(force)
+        self.factor.unwrap_or_else(|| Cholesky::of_rows(&rows()))
     }
 }
 

@@ -1,13 +1,19 @@
 //! The module: its weights, how it is built, and one step.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use burn::prelude::*;
 use cotangent_core::integrate::Tableau;
+use cotangent_core::machine::Dial;
 use cotangent_core::ops::{columns, dot, values};
-use cotangent_core::{Dynamics, Init, ModelError, Normalisation, Origin, Plant};
+use cotangent_core::{
+    Drive, Dynamics, Init, ModelError, Normalisation, Origin, Plant, Step, with_hidden,
+};
 
 use crate::analytic::{Analytic, given_links, host};
+use crate::field::Moment;
+use crate::friction::FrictionLaw;
 use crate::joints::Joints;
 use crate::learned::{Coordinates, Learned, Role, Signature};
 use crate::mechanism::Motion;
@@ -36,6 +42,11 @@ impl Setup {
             names[link.coordinate].clone_from(&link.joint);
         }
         names
+    }
+
+    /// The length of one Runge–Kutta step, in s.
+    pub fn substep(&self) -> f64 {
+        self.plant.period / self.config.substeps.unwrap_or(1) as f64
     }
 
     /// Whether learned forces take the ports as inputs.
@@ -89,6 +100,7 @@ impl Functions {
 pub struct Smm {
     pub(crate) analytic: Analytic,
     pub(crate) learned: Functions,
+    pub(crate) law: FrictionLaw,
     pub(crate) residuals: Functions,
     pub(crate) friction: Option<Learned>,
     #[module(skip)]
@@ -133,6 +145,7 @@ impl Smm {
         Ok(Self {
             analytic: Analytic::new(config, &setup.joints, &setup.scales, init),
             learned: Functions::new(&setup, Role::Main, init)?,
+            law: FrictionLaw::new(&setup, init)?,
             residuals: Functions::new(&setup, Role::Residual, init)?,
             friction: Learned::new(
                 &friction,
@@ -151,16 +164,32 @@ impl Smm {
         &self.setup.config
     }
 
+    /// The parameters of friction beyond its viscous and Coulomb coefficients.
+    pub fn dials(&self) -> impl Iterator<Item = &Dial> {
+        self.law.dials()
+    }
+
     /// For each weight, in the order in which burn visits them, the part and the term if it belongs
     /// to a Fourier series whose terms the settings leave open.
     #[doc(hidden)]
     pub fn open_terms(&self) -> Vec<Option<(&'static str, Term)>> {
+        self.terms_of(|part| part.terms.is_none())
+    }
+
+    /// The same for every Fourier series but the residuals.
+    #[doc(hidden)]
+    pub fn terms(&self) -> Vec<Option<(&'static str, Term)>> {
+        self.terms_of(|_| true)
+    }
+
+    fn terms_of(&self, wanted: impl Fn(&Part) -> bool) -> Vec<Option<(&'static str, Term)>> {
         let mut terms = vec![None; self.analytic.num_params()];
         let Functions { mass, potential, input, force } = &self.learned;
         let parts = self.setup.config.parts().into_iter().zip(self.setup.signatures());
         for (((key, part), signature), function) in parts.zip([mass, potential, input, force]) {
-            if part.kind == Kind::Fourier && part.terms.is_none() {
-                let all = signature.terms(None, part.degree, &self.setup.coordinates.periodic);
+            if part.kind == Kind::Fourier && wanted(part) {
+                let periodic = &self.setup.coordinates.periodic;
+                let all = signature.terms(part.terms.as_ref(), part.degree, periodic);
                 terms.extend(all.into_iter().flatten().map(|term| Some((key, term))));
             } else {
                 terms.resize(terms.len() + function.num_params(), None);
@@ -191,7 +220,7 @@ impl Smm {
         let joints = &self.setup.joints;
         let (q, second) = joints.split(state);
         let (q, second) = (joints.relative(q), joints.relative(second));
-        let v = if joints.momentum { self.inertia_at(&q).solve(second) } else { second };
+        let v = if joints.momentum { self.inertia_at(&q).factor().solve(second) } else { second };
         (q, v)
     }
 
@@ -212,7 +241,8 @@ impl Smm {
     /// The second derivatives of the log's positions, `[batch, joints]`.
     pub fn acceleration(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
         let (q, v) = self.joint_state(state);
-        self.setup.joints.logged(self.field(&self.analytic.physical(&q), &q, &v, ports.as_ref()))
+        let moment = Moment { ports, deflection: None, factors: &BTreeMap::new() };
+        self.setup.joints.logged(self.field(&self.analytic.physical(&q), &q, &v, &moment))
     }
 }
 
@@ -222,25 +252,48 @@ impl Dynamics for Smm {
     }
 
     fn step(&self, state: Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
+        let drive = Drive { ports: &|_, _| ports.clone(), factors: BTreeMap::new() };
+        self.driven_step(state, &drive).next
+    }
+
+    fn driven_step(&self, state: Tensor<2>, drive: &Drive) -> Step {
         let Setup { config, plant, joints, .. } = &*self.setup;
+        let state = with_hidden(self, state);
         let (n, physical) = (joints.count(), self.analytic.physical(&state));
         let halves = |y: &Tensor<2>| (columns(y, 0..n), columns(y, n..2 * n));
-        let field = |y: Tensor<2>| {
+        let deflection =
+            |y: &Tensor<2>| self.law.has_hysteresis().then(|| columns(y, 2 * n..3 * n));
+        let field = |y: Tensor<2>, share: f64| {
             let (q, v) = halves(&y);
             let (own_q, own_v) = (joints.relative(q), joints.relative(v.clone()));
-            let acceleration = self.field(&physical, &own_q, &own_v, ports.as_ref());
-            Tensor::cat(vec![v, joints.logged(acceleration)], 1)
+            let ports = (drive.ports)(share, &joints.join(&y));
+            let moment = Moment { ports, deflection: deflection(&y), factors: &drive.factors };
+            let acceleration = joints.logged(self.field(&physical, &own_q, &own_v, &moment));
+            let creep = |z| self.law.deflection_rate(&z, &own_v, self.setup.substep());
+            let creep = moment.deflection.and_then(creep);
+            Tensor::cat([v, acceleration].into_iter().chain(creep).collect(), 1)
         };
         let (q, second) = joints.split(&state);
         let v = if joints.momentum { self.joint_state(&state).1 } else { second };
-        let start = Tensor::cat(vec![q, v], 1);
-        let mut end =
-            Tableau::RK4.advance(start, plant.period, config.substeps.unwrap_or(1), field);
+        let start = Tensor::cat([q, v].into_iter().chain(deflection(&state)).collect(), 1);
+        let substeps = config.substeps.unwrap_or(1);
+        let mut end = Tableau::RK4.advance_in_time(start, plant.period, substeps, field);
+        let hidden = deflection(&end);
         if joints.momentum {
             let (q, v) = halves(&end);
             end = Tensor::cat(vec![q.clone(), apply(&self.inertia_at(&q).matrix, &v)], 1);
         }
-        joints.join(&end)
+        let next = Tensor::cat([joints.join(&end)].into_iter().chain(hidden).collect(), 1);
+        Step { next, residuals: None }
+    }
+
+    fn hidden(&self) -> Vec<String> {
+        let joints = self.setup.joints.names.iter().filter(|_| self.law.has_hysteresis());
+        joints.map(|joint| format!("{joint}.deflection")).collect()
+    }
+
+    fn memory(&self) -> usize {
+        self.law.memory()
     }
 
     fn energy(&self, state: Tensor<2>) -> Option<Tensor<2>> {

@@ -1,13 +1,8 @@
 //! Tensor operations on one small matrix per sample.
 
 use burn::prelude::*;
+pub use cotangent_core::ops::pick;
 use cotangent_core::ops::{columns, row};
-
-/// The listed columns, in that order.
-pub fn pick(rows: &Tensor<2>, indices: &[usize]) -> Tensor<2> {
-    let data = TensorData::new(indices.iter().map(|&i| i as i64).collect(), [indices.len()]);
-    rows.clone().select(1, Tensor::<1, Int>::from_data(data, &rows.device()))
-}
 
 /// The listed columns, and zero for each `None`.
 pub fn pick_or_zero(rows: &Tensor<2>, indices: &[Option<usize>]) -> Tensor<2> {

@@ -72,14 +72,14 @@ impl Curvature {
             return Err("it needs the fused path's Jacobians".into());
         }
         let (windows, device) = (&problem.windows, Device::flex());
-        let probe = windows.batch(&windows.spread(3), 1);
+        let probe = windows.probe();
         let residuals = Fused::compile(&problem.objective.residuals(model, &device), &probe)
             .map_err(|cause| cause.to_string())?;
         let outputs = residuals.output_width();
 
         let (horizon, count) = (windows.horizon, STEPS_PER_WINDOW.min(windows.horizon));
-        let bands: Vec<_> =
-            (0..count).map(|band| band * horizon / count..(band + 1) * horizon / count).collect();
+        let edge = |band: usize| windows.memory + band * horizon / count;
+        let bands: Vec<_> = (0..count).map(|band| edge(band)..edge(band + 1)).collect();
         let steps = bands.iter().map(|band| (band.start + band.end) / 2).collect();
         let rows = (ROWS_PER_PARAMETER.1 * parameters).max(AMPLE_ROWS).min(affordable).max(fewest);
         let weight_penalty = model.weight_penalty().map(|_| {
@@ -90,7 +90,7 @@ impl Curvature {
             backend.prepare(eager, &single())
         });
         let ample = (ROWS_PER_PARAMETER.1 * parameters).div_ceil(outputs * count);
-        let swept = (MAX_SWEPT_STEPS / (outputs * horizon)).max(ample);
+        let swept = (MAX_SWEPT_STEPS / (outputs * edge(count))).max(ample);
         let windows = rows.div_ceil(outputs * count).min(swept).min(indices.len());
         Ok(Self { residuals, weight_penalty, indices, windows, steps, bands, outputs, parameters })
     }

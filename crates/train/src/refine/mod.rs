@@ -32,7 +32,7 @@ pub(crate) fn refine<M: Dynamics + 'static>(
     if config.refine == Refine::None || config.refine_steps == Some(0) || stage.weights.is_empty() {
         return Ok(());
     }
-    let indices = windows.spread((MAX_STEPS_IN_LOSS / windows.horizon).max(1));
+    let indices = windows.spread((MAX_STEPS_IN_LOSS / (windows.memory + windows.horizon)).max(1));
     let batch = windows.batch(&indices, windows.horizon);
     if config.refine == Refine::Lbfgs {
         let step =

@@ -8,14 +8,16 @@ use std::task::{Context, Poll, Waker};
 
 use burn::prelude::*;
 use burn::tensor::wgpu::{WgpuSetup, wgpu};
-use cotangent::Model;
+use cotangent::machine::MachineConfig;
+use cotangent::{Dynamics, Model};
 use cotangent_fuse::flatten;
+use cotangent_identify::fit_machine;
 use cotangent_train::{
     Backend, Gpu, Predictor, Session, Split, TrainConfig, TrainError, Trainer, Window, fit,
 };
 use serde_json::json;
 
-use crate::{adam, every_model, relative, shaken, simulated, untrained};
+use crate::{adam, every_model, model_config, relative, shaken, simulated, untrained};
 
 /// The system's GPU, with a count of dispatches for this test alone.
 pub fn system_gpu() -> Option<Gpu> {
@@ -62,6 +64,37 @@ fn every_model_has_the_cpus_gradient_and_rollouts() {
         let rollouts = relative(&found, &exact);
         println!("{settings}: loss {loss:.1e}, gradient {gradient:.1e}, rollouts {rollouts:.1e}");
         assert!(loss < 1e-4 && gradient < 1e-4 && rollouts < 1e-5 && gpu.dispatches() > before);
+    }
+}
+
+#[test]
+fn hidden_entries_are_set_before_a_window_as_on_the_cpu() {
+    let Some(gpu) = system_gpu() else { return };
+    let (plant, split) = simulated("pendulum", 3, 80);
+    let actuator =
+        json!({"delay": {"start": 0.03}, "lag": {"start": 0.02}, "slew": 40, "timing": "sampled"});
+    let friction = json!({"sticks": true, "hysteresis": "fit"});
+    for (kind, machine) in [
+        (json!({"mlp": {"width": 5}}), json!({"actuator": actuator, "hidden": 2})),
+        (json!({"smm": {"friction": friction}}), json!({"sensor": {"velocity_delay": 0.03}})),
+    ] {
+        let machine = serde_json::from_value::<MachineConfig>(machine).unwrap().with_search(false);
+        let fitted = fit_machine(
+            &model_config(kind),
+            &machine,
+            &plant,
+            &split,
+            &adam(1),
+            &mut Session::default(),
+        );
+        let (model, mut config) = (shaken(fitted.unwrap().model, 0.03), adam(1));
+        (config.batch, config.horizon, config.horizon_ramp) = (Some(10), Some(4), 0.0);
+        let [loss, gradient] = differences(&model, &split, &config, &gpu);
+        let windows: Vec<_> = Window::along(&split.train[0], 4, 9).collect();
+        let [exact, found] = [Backend::default(), Backend::gpu(&gpu)]
+            .map(|backend| Predictor::new(&model, windows[0], &backend).rollouts(&windows, 4));
+        assert!(model.memory() > 0 && loss < 1e-4 && gradient < 1e-3, "{loss}, {gradient}");
+        assert!(relative(&found, &exact) < 1e-5);
     }
 }
 

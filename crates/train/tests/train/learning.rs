@@ -30,8 +30,7 @@ fn contraction_rate(model: &Model, runs: &[Trajectory]) -> f64 {
 #[test]
 fn calisym_learns_the_damped_pendulums_contraction_rate() {
     let (plant, split) = simulated("pendulum", 12, 200);
-    let mut config = TrainConfig::default();
-    config.refine_steps = Some(3);
+    let config = TrainConfig { refine_steps: Some(3), ..Default::default() };
     let calisym = model_config(json!({"calisym": {}}));
     let fitted = fit_builtin(&calisym, &plant, &split, &config, &mut Session::default()).unwrap();
     let rate = contraction_rate(&fitted.model, &split.validation);

@@ -5,6 +5,7 @@ mod contender;
 
 use std::path::Path;
 
+use cotangent::ModelConfig;
 use cotangent_train::Window;
 
 use self::candidates::candidates;
@@ -77,8 +78,14 @@ impl<'a> Comparison<'a> {
         }
         models.retain(|(name, _)| config.models.is_empty() || config.models.contains(name));
         let members = data.config.members;
-        let boxed =
-            |(name, model)| (name, Box::new(Builtin { model, members }) as Box<dyn Candidate>);
+        let boxed = |(name, model): (String, ModelConfig)| {
+            let (mut machine, own) = (data.config.whole_machine(), data.model.scalable_parts());
+            // A kind without these parts gets the conditions as ports.
+            machine.depends.retain(|part, _| {
+                !own.contains(&&**part) || model.scalable_parts().contains(&&**part)
+            });
+            (name, Box::new(Builtin { model, machine, members }) as Box<dyn Candidate>)
+        };
         let candidates = models.into_iter().map(boxed).collect();
         let (seeds, chosen_on) = (config.seeds.max(1), (name, Set::new(name, runs)));
         Ok(Self { data, seeds, chosen_on, candidates })

@@ -4,10 +4,12 @@ mod decode;
 mod overrides;
 mod source;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use cotangent::machine::{self, MachineConfig};
 use cotangent::{Model, ModelConfig};
-use cotangent_dataset::{DataConfig, PortsConfig, StateConfig};
+use cotangent_dataset::{DataConfig, PortsConfig, Setting, StateConfig};
 use cotangent_train::TrainConfig;
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -41,6 +43,8 @@ pub struct Config {
     pub ports: PortsConfig,
     /// The `[model]` table.
     pub model: ModelConfig,
+    /// The keys of `[model]` on the actuator, the sensor and the hidden state, which every kind takes.
+    pub machine: MachineConfig,
     /// The size of the ensemble: `model.members`, which every kind takes.
     pub members: usize,
     /// The `[train]` table.
@@ -93,14 +97,34 @@ impl Config {
         Self { train, ..self }
     }
 
+    /// The part of `data.delay` that becomes the actuator's. A negative one is a fault of the log's
+    /// clock, and is left to the reader.
+    pub(crate) fn modelled_delay(&self) -> f64 {
+        let is_driven = !self.ports.actuation.is_empty();
+        if let (Some(Setting::Number(delay)), true) = (&self.data.delay, is_driven) {
+            delay.max(0.0)
+        } else {
+            0.0
+        }
+    }
+
+    /// The machine's settings, with that delay.
+    pub(crate) fn whole_machine(&self) -> MachineConfig {
+        let mut machine = self.machine.clone();
+        if self.modelled_delay() > 0.0 {
+            machine.actuator.delay = machine::Setting::Fixed(vec![self.modelled_delay()]);
+        }
+        machine
+    }
+
     /// The file that the config was read from, if any.
     pub(crate) fn file(&self) -> Option<&Path> {
         self.source.file()
     }
 
     fn settings(&self) -> serde_json::Value {
-        let Self { data, state, ports, model, members, train, .. } = self;
-        serde_json::json!([data, state, ports, model, members, train])
+        let Self { data, state, ports, model, machine, members, train, .. } = self;
+        serde_json::json!([data, state, ports, model, machine, members, train])
     }
 
     /// What tells this config from others. It is the keys as they were written, which a later
@@ -122,12 +146,24 @@ impl Config {
         let sections: Sections = decode(table, "").map_err(|error| source.locate(error))?;
         let Sections { data, state, ports, mut model, train } = sections;
         let members = take_members(&mut model).map_err(|error| source.locate(error))?;
+        let machine = take_machine(&mut model).map_err(|error| source.locate(error))?;
         let leftover = |key: &str| kind_changed && overrides.that_sets(key).is_none();
         let model = decode_model(model, leftover).map_err(|error| source.locate(error))?;
         train.check().map_err(|error| source.locate(error.into()))?;
         let (base, as_parsed) = (base.into(), serde_json::Value::Null);
-        let config =
-            Self { data, state, ports, model, members, train, base, written, as_parsed, source };
+        let config = Self {
+            data,
+            state,
+            ports,
+            model,
+            machine,
+            members,
+            train,
+            base,
+            written,
+            as_parsed,
+            source,
+        };
         Ok(Self { as_parsed: config.settings(), ..config })
     }
 
@@ -135,6 +171,17 @@ impl Config {
     pub(crate) fn locate(&self, error: impl Into<Error>) -> Error {
         self.source.locate(error.into())
     }
+}
+
+fn take_machine(model: &mut Table) -> Result<MachineConfig, Error> {
+    let keys: Table =
+        MachineConfig::KEYS.iter().filter_map(|key| model.remove_entry(*key)).collect();
+    // The first table of a path is taken for the kind's.
+    let tagged = decode::<BTreeMap<String, MachineConfig>>(
+        Table::from_iter([("machine".into(), keys.into())]),
+        "model",
+    )?;
+    Ok(tagged.into_values().next().unwrap_or_default())
 }
 
 fn take_members(model: &mut Table) -> Result<usize, Error> {

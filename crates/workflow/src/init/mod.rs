@@ -4,9 +4,11 @@ mod render;
 
 use std::path::Path;
 
+use cotangent::ModelConfig;
+use cotangent::smm::SmmConfig;
 use cotangent_dataset::{DataConfig, Log, find_logs, propose};
 use serde::Deserialize;
-use toml::Table;
+use toml::{Table, Value};
 
 use self::render::render;
 use crate::config::{Config, Overrides, decode};
@@ -46,6 +48,20 @@ pub fn init(
     output: Option<&Path>,
     context: &Context,
 ) -> Result<Proposal, Error> {
+    init_with_urdf(logs, None, overrides, output, context)
+}
+
+/// As [`init`]. With a URDF, it proposes a structured model that has it as its prior.
+///
+/// # Errors
+/// As [`init`], and if the URDF cannot be read or does not have the logs' joints.
+pub fn init_with_urdf(
+    logs: &[impl AsRef<str>],
+    urdf: Option<&Path>,
+    overrides: &Overrides,
+    output: Option<&Path>,
+    context: &Context,
+) -> Result<Proposal, Error> {
     #[derive(Deserialize)]
     struct Only {
         data: DataConfig,
@@ -64,6 +80,7 @@ pub fn init(
     let patterns: Vec<String> = logs.iter().map(|log| log.as_ref().into()).collect();
     let logs = find_logs(&patterns, Path::new(""))?;
     let guard = Guard::new(context).reading("the log", logs.iter().map(|log| log.path.clone()));
+    let guard = guard.reading("the URDF", urdf.map(Path::to_path_buf));
     let claim = output.map(|file| guard.claim(file, Form::unmarked("config"))).transpose()?;
     let folder = output.and_then(Path::parent).unwrap_or(Path::new(""));
 
@@ -73,6 +90,16 @@ pub fn init(
     };
     let entry = |log: &Log| seen_from(folder, log, is_typed_out(log));
     proposal.data.config.train = logs.iter().map(entry).collect();
+    if let (Some(urdf), Some(system)) = (urdf, &proposal.system) {
+        let way = relative(folder, urdf.parent().unwrap_or(Path::new("")));
+        let path = portable(&way.join(urdf.file_name().unwrap_or_default()));
+        let mut prior = ModelConfig::from(SmmConfig::new().with_urdf(Some(portable(urdf))));
+        prior.resolve(Path::new(""), system)?;
+        let mut model =
+            Table::from_iter([("kind".into(), prior.kind().into()), ("urdf".into(), path.into())]);
+        model.extend(given.get("model").and_then(Value::as_table).cloned().unwrap_or_default());
+        given.insert("model".into(), model.into());
+    }
     let text = render(&proposal, &given)?;
     Config::from_toml(&text)?;
     claim.iter().try_for_each(|claim| claim.write(text.as_bytes()))?;

@@ -6,7 +6,6 @@ use serde::Serialize;
 use toml::{Table, Value};
 
 use crate::error::Error;
-use crate::text::number;
 
 /// Comments are wrapped at this many characters.
 const WIDTH: usize = 96;
@@ -73,12 +72,6 @@ pub fn render(proposal: &Proposal, given: &Table) -> Result<String, Error> {
         text.line(&format!(
             "# step = {}  # the logs' period in s; a longer one looks further ahead",
             proposal.step
-        ));
-    }
-    if proposal.delay > 0.0 {
-        text.line(&format!(
-            "# delay = {}  # the inputs seem to act this many seconds late",
-            number(proposal.delay)
         ));
     }
     for block in &proposal.state {

@@ -58,15 +58,13 @@ impl<M: Trainable> Trained<M> {
                 "the model passes through the goal, but feedback cannot hold it there".into(),
             );
         }
-        if self.model.memory_width() > 0 {
-            warnings.push("the plan is for the model without its memory, unlike `predict`".into());
-        }
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         let distance = |state: &[f64]| plan.distance(state);
         let follow = |truth: TrueSystem| {
             let steps = plan.steps() + (request.hold / plant.period).round() as usize;
-            let (states, seconds) = (truth.follow(&plan, steps)?, rows::time(steps, plant));
+            let (states, seconds) =
+                (truth.follow(&plan, &mut model, steps)?, rows::time(steps, plant));
             let (system, distance) = (truth.name().into(), distance(&states[steps]));
             Ok::<_, Error>(Simulated { system, seconds, states, distance })
         };
@@ -77,6 +75,7 @@ impl<M: Trainable> Trained<M> {
             plan,
             warnings,
             plant: plant.clone(),
+            whole: self.whole_plant(),
             bounds: config.bounds,
             guard: self.guard(context),
         })
@@ -92,10 +91,16 @@ impl<M: Trainable> Trained<M> {
         request: &Request,
         context: &Context,
     ) -> Result<Planned, Error> {
-        planned::claims(directory, self.model.plant(), &self.guard(context))?;
+        planned::claims(directory, &self.whole_plant(), &self.guard(context))?;
         let planned = self.plan(request, context)?;
         planned.save(directory)?;
         Ok(planned)
+    }
+
+    /// The plant whose state goes on with the model's hidden entries.
+    fn whole_plant(&self) -> Plant {
+        let Plant { system, period } = self.model.plant().clone();
+        Plant { system: system.with_hidden(self.model.hidden()), period }
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Planned {
     /// Its run on a true system, if one was asked for.
     pub simulated: Option<Simulated>,
     pub(super) plant: Plant,
+    /// The same with the hidden entries, which `plan.csv` lists too.
+    pub(super) whole: Plant,
     pub(super) bounds: Vec<[f64; 2]>,
     pub(super) guard: Guard,
 }
@@ -63,12 +65,12 @@ impl Planned {
     /// # Errors
     /// If a file cannot be written or may not be replaced.
     pub fn save(&self, directory: impl AsRef<Path>) -> Result<(), Error> {
-        let Self { plan, miss, warnings, plant, bounds, .. } = self;
-        let [table, report] = claims(directory.as_ref(), plant, &self.guard)?;
+        let Self { plan, miss, warnings, plant, whole, bounds, .. } = self;
+        let [table, report] = claims(directory.as_ref(), whole, &self.guard)?;
         let simulated =
             self.simulated.as_ref().map(|run| (&*run.system, &*run.states, run.distance));
         let html = page(&Motion { plan, plant, bounds, miss: *miss, warnings, simulated }).html();
-        let csv = rows::csv(plan, plant).map_err(Error::other)?;
+        let csv = rows::csv(plan, whole).map_err(Error::other)?;
         write_together(&[(&table, &csv), (&report, html.as_bytes())])?;
         tracing::info!("report: {}", report.path().display());
         Ok(())

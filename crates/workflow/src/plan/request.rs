@@ -19,6 +19,8 @@ pub struct Request {
     pub bounds: Vec<[f64; 2]>,
     /// Contact forces, held throughout. Default: zeros.
     pub contact: Option<Vec<f64>>,
+    /// The value of each condition, held throughout. A model with conditions needs them.
+    pub conditions: Vec<f64>,
     /// First guesses to try before giving up. More find harder motions.
     pub guesses: Option<usize>,
     /// A built-in system on which the plan and its feedback are also run.
@@ -36,6 +38,7 @@ impl Request {
             duration: 3.0,
             bounds: Vec::new(),
             contact: None,
+            conditions: Vec::new(),
             guesses: None,
             simulate: None,
             hold: 3.0,
@@ -83,6 +86,14 @@ impl Request {
             }
             vec![0.0; system.contact().len()]
         });
+        let names = system.conditions();
+        if self.conditions.len() != names.len() {
+            let (names, count) = (names.join(", "), self.conditions.len());
+            return Err(Error::input(format!(
+                "--conditions needs a value for each of ({names}), and has {count}"
+            )));
+        }
+        config.contact.extend(&self.conditions);
         Ok(config)
     }
 }

@@ -28,7 +28,7 @@ pub fn csv(plan: &Plan, plant: &Plant) -> io::Result<Vec<u8>> {
     for knot in 0..=plan.steps() {
         let gains = plan.gain(knot).concat();
         writer.serialize(
-            [&[time(knot, plant)], plan.state(knot), plan.ports(knot), &gains].concat(),
+            [&[time(knot, plant)], plan.whole_state(knot), plan.ports(knot), &gains].concat(),
         )?;
     }
     writer.flush()?;

@@ -2,7 +2,7 @@
 
 use cotangent::Plant;
 use cotangent::state::{BlockKind, Frame, Quantity, System};
-use cotangent_control::Plan;
+use cotangent_control::{ControlModel, Plan};
 use cotangent_dataset::simulate::Simulator;
 
 use crate::error::Error;
@@ -83,13 +83,23 @@ impl TrueSystem {
     ///
     /// # Errors
     /// If the simulation diverges.
-    pub fn follow(&self, plan: &Plan, steps: usize) -> Result<Vec<Vec<f64>>, Error> {
-        let mut state = plan.state(0).to_vec();
-        let mut states = vec![state.clone()];
+    pub fn follow(
+        &self,
+        plan: &Plan,
+        model: &mut ControlModel,
+        steps: usize,
+    ) -> Result<Vec<Vec<f64>>, Error> {
+        let (mut state, mut whole) = (plan.state(0).to_vec(), plan.whole_state(0).to_vec());
+        let (mut states, mut firmware) =
+            (vec![state.clone()], self.simulator.firmware(self.period));
+        // The system has been at rest under the command that holds it there.
+        firmware.pass(&picked(plan.resting_ports(), &self.ports));
         for knot in 0..steps {
-            let ports = picked(&plan.actuation(knot, &state), &self.ports);
+            let command = plan.actuation(knot, &whole);
+            let ports = firmware.pass(&picked(&command, &self.ports));
             let next = self.simulator.flow(&picked(&state, &self.state), &ports, self.period)?;
             self.state.iter().zip(next).for_each(|(&place, value)| state[place] = value);
+            whole = model.observe(&whole, &command, &state)?;
             states.push(state.clone());
         }
         Ok(states)

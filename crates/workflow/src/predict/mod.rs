@@ -4,7 +4,7 @@ mod rows;
 
 use std::path::Path;
 
-use cotangent_dataset::find_logs;
+use cotangent_dataset::{Blanks, find_logs};
 use cotangent_train::{Ensemble, Window};
 
 pub use self::rows::Predicted;
@@ -23,6 +23,8 @@ pub struct PredictConfig {
     pub horizon: Option<usize>,
     /// Model steps between the rollouts' starts. Default: the horizon.
     pub stride: Option<usize>,
+    /// The first rows of each run, which only set the state. Later rows need no state.
+    pub warm_up: Option<usize>,
     /// Whether to add the learned energy of each predicted state.
     pub energy: bool,
     /// Whether to mark the steps that lie outside the training data. An ensemble always does.
@@ -41,23 +43,36 @@ impl<M: Trainable> Trained<M> {
         config: PredictConfig,
         context: &Context,
     ) -> Result<Predicted, Error> {
-        let PredictConfig { horizon, stride, energy, outside } = config;
-        Measure { horizon, stride }.check()?;
+        let PredictConfig { horizon, stride, warm_up, energy, outside } = config;
+        let measure = Measure { horizon, stride, warm_up };
+        measure.check()?;
         let (record, logs) = (self.record()?, find_logs(&[log.into()], Path::new(""))?);
         let guard = self.guard(context).reading("the log", logs.iter().map(|log| log.path.clone()));
         let claim =
             guard.claim(output.as_ref(), Form::named("predictions", "run,start,step,t,"))?;
-        let dataset = self.dataset(&logs)?;
+        let blanks = if warm_up.is_some() { Blanks::KeepAll } else { Blanks::KeepLast };
+        let dataset = self.clone().with_blanks(blanks).dataset(&logs)?;
 
         let mut rollouts = Vec::new();
-        for (index, run) in dataset.runs.iter().enumerate().filter(|(_, run)| run.len() > 1) {
-            let steps = horizon.unwrap_or(run.len() - 1);
-            let stride = if horizon.is_some() { stride.unwrap_or(steps) } else { 1 };
-            let windows = Window::along(run, steps, stride);
-            rollouts.extend(windows.map(|window| Rollout { run: index, window, steps }));
+        for (index, run) in dataset.runs.iter().enumerate() {
+            let is_logged =
+                |&sample: &usize| run.truth(sample as isize).iter().any(|x| x.is_finite());
+            let last_logged = (0..run.len()).rfind(is_logged).unwrap_or(0);
+            let windows = measure.windows(run, horizon, stride.or(horizon).unwrap_or(1));
+            let rollout = |window| Rollout {
+                run: index,
+                window,
+                steps: horizon.unwrap_or(Window::steps_left(&window)),
+            };
+            let is_started = |window: &Window| window.start <= last_logged || horizon.is_none();
+            rollouts.extend(windows.into_iter().filter(is_started).map(rollout));
         }
         let Some(&Rollout { window: probe, .. }) = rollouts.first() else {
-            return Err(no_window(log, horizon.unwrap_or(1), &dataset.runs));
+            return Err(no_window(
+                log,
+                horizon.unwrap_or(1) + warm_up.map_or(0, |rows| rows - 1),
+                &dataset.runs,
+            ));
         };
         if energy && energies(&self.model, probe.run.state(0)).is_none() {
             let kind = self.model.kind();

@@ -104,7 +104,7 @@ fn constraints(system: &System) -> Vec<Constraint> {
                 directions.parts.push(Part::UnitLength(position.clone()));
                 rates.parts.push(Part::Tangent(position, placed.velocity));
             }
-            BlockKind::Revolute | BlockKind::Prismatic => {}
+            BlockKind::Revolute | BlockKind::Prismatic | BlockKind::Output => {}
         }
     }
     [quaternions, directions, rates].into_iter().filter(|kind| !kind.parts.is_empty()).collect()

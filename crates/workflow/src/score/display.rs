@@ -25,17 +25,19 @@ impl fmt::Display for Scores {
         let steps = self.shown_steps();
         let mut rows = vec![vec![String::new(); 2], vec![String::new(); 2]];
         rows[0].extend(steps.iter().map(|step| format!("step {step}")));
-        rows[0].extend(["RMSE at".into(), "sum over".into()]);
+        rows[0].extend(["RMSE at".into(), "sum over".into(), "RMSE over".into()]);
         rows[1].extend(steps.iter().map(|&step| seconds(step)));
-        rows[1].extend([format!("step {horizon}"), "steps".into()]);
+        rows[1].extend([format!("step {horizon}"), "steps".into(), "steps".into()]);
         let scores = [(self.kind, &self.model), ("linear", &self.linear), ("hold", &self.hold)];
         let scores = &scores[usize::from(self.is_baseline)..];
         for group in 0..self.model.groups.len() {
             for (index, (predictor, score)) in scores.iter().enumerate() {
-                let Curve { group, unit, mean, rmse, cumulative, .. } = &score.groups[group];
+                let Curve { group, unit, mean, rmse, cumulative, overall_rmse, .. } =
+                    &score.groups[group];
                 let label = if index == 0 { format!("{group} ({unit})") } else { String::new() };
                 let errors = steps.iter().map(|step| mean[step - 1]);
-                let cells = errors.chain([rmse[horizon - 1], *cumulative]).map(number);
+                let cells =
+                    errors.chain([rmse[horizon - 1], *cumulative, *overall_rmse]).map(number);
                 rows.push([label, predictor.to_string()].into_iter().chain(cells).collect());
             }
         }
@@ -43,6 +45,13 @@ impl fmt::Display for Scores {
         let counts = scores.iter().take(scores.len() - 1);
         let counts = counts.map(|(predictor, score)| format!("{predictor} {}", score.diverged));
         write!(f, "diverged rollouts: {}", counts.collect::<Vec<_>>().join(", "))?;
+        if self.doubtful_starts + self.model.left_out > 0 {
+            let (starts, steps) = (self.doubtful_starts, self.model.left_out);
+            write!(
+                f,
+                "\nleft out for blanks or suspected spikes: {starts} starts, {steps} predicted steps"
+            )?;
+        }
         if let Some(share) = self.coverage {
             write!(f, "\nthe 90 % intervals hold {:.1} % of the logged values", 100.0 * share)?;
         }

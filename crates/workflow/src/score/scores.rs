@@ -26,7 +26,9 @@ pub struct Scores {
     pub training_share: f64,
     /// The number of rollouts.
     pub windows: usize,
-    /// The steps in each.
+    /// The windows that are left out, as a blank or a suspected spike would give their start.
+    pub doubtful_starts: usize,
+    /// The steps in each rollout, or in the longest.
     pub horizon: usize,
     /// The steps between their starts.
     pub stride: usize,
@@ -72,20 +74,38 @@ impl Scores {
     ) -> Result<Self, Error> {
         measure.check()?;
         let plant = model.plant();
-        let horizon = measure.horizon.unwrap_or(usual_horizon(plant.period, runs));
-        let starts: usize = runs.iter().map(|run| run.len().saturating_sub(horizon)).sum();
-        let stride = measure.stride.unwrap_or((starts * horizon).div_ceil(DEFAULT_STEPS).max(1));
-        let windows: Vec<_> =
-            runs.iter().flat_map(|run| Window::along(run, horizon, stride)).collect();
+        let usual = measure.warm_up.is_none().then(|| usual_horizon(plant.period, runs));
+        let steps = measure.horizon.or(usual);
+        let work =
+            |steps: usize| runs.iter().map(|run| run.len().saturating_sub(steps) * steps).sum();
+        let stride = measure.stride.unwrap_or(steps.map_or(1, work).div_ceil(DEFAULT_STEPS).max(1));
+        let mut windows: Vec<_> =
+            runs.iter().flat_map(|run| measure.windows(run, steps, stride)).collect();
+        let all = windows.len();
+        // A single rollout of each run is scored however it starts.
+        if steps.is_some() && !windows.iter().all(Window::has_doubtful_start) {
+            windows.retain(|window| !window.has_doubtful_start());
+        }
+        let horizon = steps.or(windows.iter().map(Window::steps_left).max()).unwrap_or(1);
         let Some(&probe) = windows.first() else {
-            return Err(no_window(name, horizon, runs));
+            return Err(no_window(
+                name,
+                horizon + measure.warm_up.map_or(0, |rows| rows - 1),
+                runs,
+            ));
         };
         let points: Vec<_> =
             windows.iter().copied().step_by(windows.len().div_ceil(RESIDUAL_POINTS)).collect();
+        let hold = Score::of_holding(&plant.system, &windows, horizon);
+        if hold.groups.iter().all(|curve| curve.overall_mean.is_nan()) {
+            return Err(Error::input(format!("{name} has no logged state to score against"))
+                .help("`predict` rolls a model out over a log that has only inputs"));
+        }
         Ok(Self {
             name: name.into(),
             training_share: 0.0,
             windows: windows.len(),
+            doubtful_starts: all - windows.len(),
             horizon,
             stride,
             period_s: plant.period,
@@ -95,7 +115,7 @@ impl Scores {
                 &windows,
                 horizon,
             ),
-            hold: Score::of_holding(&plant.system, &windows, horizon),
+            hold,
             symplectic_residual: symplectic_residual(model, &points),
             coverage: interval.map(|calibration| {
                 let (members, windows) = (model.members(), spread_windows(runs, horizon));

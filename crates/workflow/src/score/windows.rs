@@ -17,14 +17,35 @@ pub struct Measure {
     pub horizon: Option<usize>,
     /// Model steps between the rollouts' starts. Default: 1, or more for long logs.
     pub stride: Option<usize>,
+    /// The first rows of each run, which only set the state. With these and no horizon, each run is
+    /// rolled out once, to its end. Default: none, and each window uses the rows up to its start.
+    pub warm_up: Option<usize>,
 }
 
 impl Measure {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if [self.horizon, self.stride].contains(&Some(0)) {
-            return Err(Error::input("a horizon or a stride must be at least 1"));
+        if [self.horizon, self.stride, self.warm_up].contains(&Some(0)) {
+            return Err(Error::input("a horizon, a stride or a warm-up must be at least 1"));
         }
         Ok(())
+    }
+
+    /// A run's windows of `horizon` steps, or without one its only window.
+    pub(crate) fn windows<'a>(
+        &self,
+        run: &'a Trajectory,
+        horizon: Option<usize>,
+        stride: usize,
+    ) -> Vec<Window<'a>> {
+        let first = self.warm_up.map_or(0, |rows| (rows - 1).saturating_sub(run.first_sample()));
+        let at = |start| Window { run, start };
+        match (horizon, self.warm_up) {
+            (Some(horizon), None) => Window::along(run, horizon, stride).collect(),
+            (Some(horizon), Some(_)) => {
+                (first..run.len().saturating_sub(horizon)).step_by(stride).map(at).collect()
+            }
+            (None, _) => (first..run.len() - 1).take(1).map(at).collect(),
+        }
     }
 }
 

@@ -132,7 +132,7 @@ impl<'a> Trial<'a> {
         let fit = data.job().fit_in(self.directory(), true, context)?;
         let evaluation = match self.sweep.horizon {
             Some(steps) => {
-                let measure = Measure { horizon: Some(steps.get()), stride: None };
+                let measure = Measure { horizon: Some(steps.get()), ..Measure::default() };
                 fit.trained.evaluate(&data.sets(), measure, context)?
             }
             None => fit.evaluation,

@@ -107,7 +107,7 @@ fn swing_up(domain: Domain, log: &Log, mut model: ControlModel) -> Result<Option
     };
     let steps = (RUN / log.plant.period).round() as usize;
     let end = TrueSystem::new(log.simulator.clone(), &log.plant)?
-        .follow(&plan, steps)?
+        .follow(&plan, &mut model, steps)?
         .swap_remove(steps);
     Ok(Some(model.tangent().distance(&end, &goal)))
 }

@@ -1,5 +1,6 @@
-//! The papers' experiments.
+//! The papers' experiments, and the benchmarks on real machines.
 
+mod benchmarks;
 mod calisym;
 mod control;
 mod hnn;
@@ -24,6 +25,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Experiment {
+    /// Five machines with actuators and hidden state, beside the published figures
+    Benchmarks(benchmarks::Args),
     #[command(flatten)]
     Calisym(calisym::Experiment),
     #[command(flatten)]
@@ -35,8 +38,10 @@ enum Experiment {
 }
 
 pub fn run(args: Args) -> Result<(), Error> {
-    let backend = args.device.open()?.backend().clone();
+    let context = args.device.open()?;
+    let backend = context.backend().clone();
     match args.experiment {
+        Experiment::Benchmarks(chosen) => benchmarks::run(chosen, args.json, &context),
         Experiment::Calisym(experiment) => calisym::run(experiment, args.json, &backend),
         Experiment::Hnn(experiment) => hnn::run(experiment, args.json, &backend),
         Experiment::Smm(experiment) => smm::run(experiment, args.json, &backend),

@@ -98,8 +98,7 @@ pub fn build(system: &System, adjust: impl Fn(&mut HnnConfig)) -> Result<Hnn, Mo
             Param::from_tensor(param.val() + self.0.normal(param.dims(), 0.15).val())
         }
     }
-    let mut config = HnnConfig::default();
-    config.width = 5;
+    let mut config = HnnConfig { width: 5, ..Default::default() };
     adjust(&mut config);
     let plant = Plant { system: system.clone(), period: 0.05 };
     let state = states(system, 30, 0);

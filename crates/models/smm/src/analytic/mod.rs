@@ -109,8 +109,9 @@ impl Analytic {
         }
         let zeros = |count: usize| (count > 0).then(|| init.zeros([1, count]));
         let stretched = config.refine_lengths && !kinds.contains(&Kind::Fixed);
-        let smoothed =
-            config.friction.coulomb == Kind::Analytic && config.friction.coulomb_speed.is_none();
+        let smoothed = config.friction.coulomb == Kind::Analytic
+            && config.friction.coulomb_speed.is_none()
+            && config.friction.sticks != Some(true);
         Self {
             weights: zeros(layout.weight_count()),
             stretches: trained.filter(|_| stretched).and_then(|chain| zeros(chain.links.len())),

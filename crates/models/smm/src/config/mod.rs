@@ -233,6 +233,10 @@ impl Architecture for SmmConfig {
         self.urdf.is_some() || self.chain.is_some() || self.mechanism.is_some()
     }
 
+    fn scalable_parts(&self) -> &'static [&'static str] {
+        &["mass", "potential", "viscous", "coulomb"]
+    }
+
     fn suits(system: &System) -> Option<&'static str> {
         let joints = Joints::new(system, Angles::Relative).ok()?;
         let few = !joints.momentum && joints.count() <= 4;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use cotangent_core::machine::Setting;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -30,7 +31,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn is_learned(self) -> bool {
+    /// Whether it is a net or a Fourier series.
+    pub fn is_learned(self) -> bool {
         matches!(self, Self::Net | Self::Fourier)
     }
 
@@ -120,6 +122,38 @@ pub struct FrictionConfig {
     /// A net or Fourier series that widens `d` to a positive semi-definite matrix `D(q, v)`. It
     /// is a residual. Default: absent.
     pub learned: Kind,
+    /// Whether Coulomb friction holds a joint exactly still until its limit is passed, in place of
+    /// the `tanh`. Default: the search decides.
+    pub sticks: Option<bool>,
+    /// The share by which dry friction is greater at rest than in motion.
+    pub stribeck: Setting,
+    /// The speed at which that share has fallen by a factor of e.
+    pub stribeck_speed: Setting,
+    /// The dry friction for each unit of load on the joint: its effort less its other forces.
+    pub load: Setting,
+    /// The share by which dry friction is greater forwards and less backwards, from −1 to 1.
+    pub asymmetry: Setting,
+    /// The stiffness `k` of a Bouc–Wen element, whose force is `k z` for a hidden deflection `z`.
+    pub hysteresis: Setting,
+    /// Its travel `t` in `ż = v − (|v| z + shape v |z|) / t`.
+    pub hysteresis_travel: Setting,
+    /// Its shape, at most 1. Zero is Dahl's friction, and under −1 it stiffens as it is loaded.
+    pub hysteresis_shape: Setting,
+}
+
+impl FrictionConfig {
+    /// The settings that the search may decide, each with its key under `[model]`.
+    pub fn settings_mut(&mut self) -> [(&'static str, &mut Setting); 7] {
+        [
+            ("friction.stribeck", &mut self.stribeck),
+            ("friction.stribeck_speed", &mut self.stribeck_speed),
+            ("friction.load", &mut self.load),
+            ("friction.asymmetry", &mut self.asymmetry),
+            ("friction.hysteresis", &mut self.hysteresis),
+            ("friction.hysteresis_travel", &mut self.hysteresis_travel),
+            ("friction.hysteresis_shape", &mut self.hysteresis_shape),
+        ]
+    }
 }
 
 cotangent_core::builders!(new FrictionConfig {
@@ -127,6 +161,11 @@ cotangent_core::builders!(new FrictionConfig {
     with_coulomb(coulomb: Kind),
     with_coulomb_speed(coulomb_speed: Option<f64>),
     with_learned(learned: Kind),
+    with_sticks(sticks: Option<bool>),
+    with_stribeck(stribeck: Setting),
+    with_load(load: Setting),
+    with_asymmetry(asymmetry: Setting),
+    with_hysteresis(hysteresis: Setting),
 });
 
 impl Default for FrictionConfig {
@@ -136,6 +175,14 @@ impl Default for FrictionConfig {
             coulomb: Kind::Analytic,
             coulomb_speed: None,
             learned: Kind::Absent,
+            sticks: None,
+            stribeck: Setting::Auto,
+            stribeck_speed: Setting::Auto,
+            load: Setting::Auto,
+            asymmetry: Setting::Auto,
+            hysteresis: Setting::Auto,
+            hysteresis_travel: Setting::Auto,
+            hysteresis_shape: Setting::Auto,
         }
     }
 }

@@ -183,3 +183,30 @@ fn kept_terms_survive_as_settings() {
     assert_eq!(pruned.num_params(), count);
     assert!(pruned.open_terms().iter().all(Option::is_none));
 }
+
+#[test]
+fn every_law_of_dry_friction_only_dissipates() {
+    for sticks in [false, true] {
+        let friction = json!({ "viscous": "absent", "sticks": sticks, "stribeck": "fit", "load": "fit", "asymmetry": "fit" });
+        for (settings, model) in variants(json!({ "friction": friction })) {
+            let powers = power(&model);
+            assert!(powers.iter().all(|&power| power < 1e-5), "{settings}: {powers:?}");
+            assert!(powers.iter().any(|&power| power < -1e-3), "{settings}: {powers:?}");
+        }
+    }
+}
+
+#[test]
+fn a_hysteresis_never_gives_back_more_than_it_took() {
+    for shape in [-3.0, -1.0, 0.0, 1.0] {
+        let friction = json!({ "viscous": "absent", "coulomb": "absent", "hysteresis": 40.0, "hysteresis_travel": 0.1, "hysteresis_shape": shape });
+        let model = build(system("p", 0), json!({ "friction": friction }));
+        let start = table(3, vec![0.0, 0.1, 0.0, 1.0, 0.0, -4.0]);
+        let energies = |state: &Tensor<2>| values(model.energy(state.clone()).unwrap());
+        let (first, states) = (energies(&start), model.rollout(start, vec![None; 300]));
+        for state in &states {
+            assert!(energies(state).iter().zip(&first).all(|(now, first)| now <= first), "{shape}");
+        }
+        assert!(energies(&states[299])[2] < 0.9 * first[2], "{shape}");
+    }
+}

@@ -114,8 +114,7 @@ impl Log {
             })?);
         }
         let model = serde_json::from_value(json!({ kind.name(): {} })).map_err(Error::other)?;
-        let mut config = TrainConfig::default();
-        config.seed = self.seed;
+        let config = TrainConfig::new().with_seed(self.seed);
         let mut session = Session::new(backend.clone()).reporting_to(training_progress());
         let split = Split::hold_out(self.runs.clone());
         let fitted = fit_builtin(&model, &self.plant, &split, &config, &mut session)?;

@@ -7,7 +7,7 @@ const LEAST_NEW_SHARE: f64 = 1e-7;
 
 /// The least-squares problem `min |A w − y|²` over a changing subset of the columns of `A`.
 #[derive(Clone)]
-pub(super) struct Stepwise {
+pub(crate) struct Stepwise {
     /// `[A y]ᵀ [A y]`, swept on the chosen columns.
     table: Mat<f64>,
     norms: Vec<f64>,

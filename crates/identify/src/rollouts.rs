@@ -2,27 +2,26 @@
 //!
 //! Each entry of the state counts in units of its own present error, as maximum likelihood has it.
 
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use burn::prelude::*;
-use cotangent::Centred;
-use cotangent::smm::{Smm, Term};
+use cotangent::smm::Term;
+use cotangent::state::Trajectory;
+use cotangent::{Centred, Dynamics, Model};
 use cotangent_fuse::{Batch, Eager, Fused, Scan};
-use cotangent_train::{Damping, Objective, TrainConfig, Windows, training_horizon};
+use cotangent_train::{Damping, Objective, TrainConfig, Windows};
 use faer::{Col, Mat};
 
-use super::robust::{inner, outlier_factor, robust_spread};
-use super::stepwise::Stepwise;
-use super::task::Task;
+use crate::robust::{inner, outlier_factor, robust_spread};
+use crate::stepwise::Stepwise;
+use crate::weights::by_weight;
 
-/// The length of the rollouts, in s: long against sensor noise, short against the dynamics.
-const DURATION: f64 = 0.1;
-const MOST_STEPS_IN_ROLLOUT: usize = 32;
-const MOST_STEPS: usize = 16_000;
-const MOST_WINDOWS: usize = 2000;
 /// Errors under this share of the motion are round-off and truncation, not worth a term.
 const LEAST_ERROR: f64 = 1e-4;
 /// A rollout that diverges counts as this far off.
 const DIVERGED: f32 = 1e3;
-const MOST_ITERATIONS: usize = 12;
 /// How firmly weights that are not Fourier terms are pulled to zero. While the model is poor,
 /// friction would otherwise run off to where it has no slope.
 const PULL: f64 = 10.0;
@@ -34,60 +33,114 @@ const PIVOT_HOLD: f64 = 10.0;
 
 /// Weights, and which of them are in use; the others are zero.
 #[derive(Clone)]
-pub(super) struct Candidate {
+pub(crate) struct Candidate {
     pub weights: Vec<f32>,
     pub active: Vec<bool>,
 }
 
-pub(super) struct Rollouts<'a> {
-    task: &'a Task<'a>,
-    errors: Fused,
+/// Which rollouts are made.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub horizon: usize,
+    /// The steps before each, which set the hidden entries.
+    pub memory: usize,
+    /// The most rollouts.
+    pub windows: usize,
+    /// Whether the errors of velocities that the log lacks count too.
+    pub counts_estimates: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Rollouts {
+    stop: Arc<AtomicBool>,
+    errors: Rc<Fused>,
     batch: Batch,
     /// The mass matrix's pivots at the start states.
-    pivots: Option<(Fused, Batch)>,
-    pulls: Vec<f64>,
+    pivots: Option<(Rc<Fused>, Batch)>,
+    /// How firmly each weight is pulled to zero.
+    pub pulls: Vec<f64>,
+    /// The least value of each weight.
+    pub least: Vec<f32>,
     /// The weight that is held because the scale of the model is free.
     anchor: Option<usize>,
+    /// For each entry of the state, whether its error counts.
+    counted: Vec<bool>,
     width: usize,
 }
 
-impl<'a> Rollouts<'a> {
-    pub fn new(task: &'a Task, model: &Smm) -> Option<Self> {
-        let (config, device) = (TrainConfig::default(), Device::flex());
-        let (runs, period) = (&task.split.train, task.plant.period);
-        let wanted = ((DURATION / period).round() as usize).clamp(1, MOST_STEPS_IN_ROLLOUT);
-        let windows =
-            Windows::new(model, runs, wanted.min(training_horizon(&config, runs, period)), &config);
-        let mut indices = windows.spread((MOST_STEPS / windows.horizon).min(MOST_WINDOWS));
-        indices.retain(|&index| windows.window(index).steps_left() >= windows.horizon);
-        let objective = Objective::new(&task.plant.system, &windows, false, &config);
-        let batch = (!indices.is_empty()).then(|| windows.batch(&indices, windows.horizon))?;
+fn windows<'a>(
+    model: &Model,
+    runs: &'a [Trajectory],
+    shape: Shape,
+) -> Option<(Windows<'a>, Batch)> {
+    let mut windows = Windows::new(model, runs, shape.horizon, &TrainConfig::default());
+    windows.memory = shape.memory;
+    let mut indices = windows.spread(shape.windows);
+    indices.retain(|&index| windows.window(index).steps_left() >= shape.horizon);
+    let batch = (!indices.is_empty()).then(|| windows.batch(&indices, shape.horizon))?;
+    Some((windows, batch))
+}
+
+impl Rollouts {
+    /// `None` if no rollout fits into the runs, or the model cannot be fused.
+    pub fn new(
+        model: &Model,
+        runs: &[Trajectory],
+        shape: Shape,
+        stop: Arc<AtomicBool>,
+    ) -> Option<Self> {
+        let (system, device) = (&model.plant().system, Device::flex());
+        let (windows, batch) = windows(model, runs, shape)?;
+        let objective = Objective::new(system, &windows, false, &TrainConfig::default());
         let compile = |eager: &Eager, batch: &Batch| {
-            let warn = |cause: &_| tracing::warn!("all Fourier terms are kept: {cause}");
-            Fused::compile(eager, batch).inspect_err(warn).ok()
+            let warn =
+                |cause: &_| tracing::warn!("the model's structure is left as it is: {cause}");
+            Fused::compile(eager, batch).inspect_err(warn).ok().map(Rc::new)
         };
-        let width = task.plant.system.state_width();
-        let starts = Batch { horizon: 1, inputs: Vec::new(), ..batch.clone() };
-        let pivots = Eager::new(&Centred::of(model).model, width, 0, &device, |model, state, _| {
-            (state.clone(), model.pivots(&state).unwrap_or_else(|| state.ones_like()))
+        let (width, smm) = (system.state_width(), model.as_smm());
+        let carried = batch.start.chunks(batch.start.len() / batch.samples);
+        let start = carried.flat_map(|start| &start[..width]).copied().collect();
+        let starts = Batch { samples: batch.samples, horizon: 1, start, inputs: Vec::new() };
+        let pivots = smm.and_then(|_| {
+            let eager =
+                Eager::new(&Centred::of(model).model, width, 0, &device, |model, state, _| {
+                    let own = model.machine().inner_state(&state);
+                    let pivots = model.as_smm().and_then(|smm| smm.pivots(&own));
+                    (state.clone(), pivots.unwrap_or_else(|| state.ones_like()))
+                });
+            compile(&eager, &starts)
         });
-        let terms = model.open_terms();
+        let terms = by_weight(model, |smm| smm.terms(), None);
         let is_first =
             |(part, term): &(_, Term)| *part == "mass" && term.output == 0 && term.is_constant();
         let first_mass = terms.iter().position(|term| term.as_ref().is_some_and(is_first));
+        let estimated = &runs[0].estimator().entries;
         Some(Self {
-            task,
-            anchor: first_mass.filter(|_| model.has_free_scale()),
-            errors: compile(&objective.residuals(model, &device), &batch)?,
-            pivots: compile(&pivots, &starts).map(|fused| (fused, starts)),
+            anchor: first_mass.filter(|_| smm.is_some_and(|smm| smm.has_free_scale())),
+            errors: compile(&objective.residuals(model, &device), &windows.probe())?,
+            pivots: pivots.map(|fused| (fused, starts)),
             pulls: terms.iter().map(|term| PULL * f64::from(term.is_none())).collect(),
+            least: vec![f32::NEG_INFINITY; terms.len()],
+            counted: (0..width)
+                .map(|at| shape.counts_estimates || !estimated.contains(&at))
+                .collect(),
+            stop,
             batch,
             width,
         })
     }
 
+    /// The same errors on other runs.
+    pub fn on(&self, model: &Model, runs: &[Trajectory], shape: Shape) -> Option<Self> {
+        Some(Self { batch: windows(model, runs, shape)?.1, ..self.clone() })
+    }
+
     pub fn rows(&self) -> usize {
         self.batch.samples * self.width
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
     }
 
     /// Row-major `[windows, width]`.
@@ -106,7 +159,10 @@ impl<'a> Rollouts<'a> {
 
     fn spreads(&self, errors: &[f64]) -> Vec<f64> {
         let of_entry = |entry| errors.iter().skip(entry).step_by(self.width).copied();
-        (0..self.width).map(|entry| robust_spread(of_entry(entry)).hypot(LEAST_ERROR)).collect()
+        let spread = |(entry, &counts): (usize, &bool)| {
+            if counts { robust_spread(of_entry(entry)).hypot(LEAST_ERROR) } else { f64::INFINITY }
+        };
+        self.counted.iter().enumerate().map(spread).collect()
     }
 
     /// Huber's loss of each entry of the state, with its errors in units of `spreads`.
@@ -130,8 +186,9 @@ impl<'a> Rollouts<'a> {
         let logarithm = |(loss, spread): (&f64, &f64)| {
             (loss * spread * spread / self.batch.samples as f64 + LEAST_ERROR.powi(2)).ln()
         };
-        self.losses(&errors, &spreads).iter().zip(&spreads).map(logarithm).sum::<f64>()
-            / self.width as f64
+        let losses = self.losses(&errors, &spreads);
+        let counted = losses.iter().zip(&spreads).filter(|(_, spread)| spread.is_finite());
+        counted.clone().map(logarithm).sum::<f64>() / counted.count() as f64
     }
 
     /// The listed columns of the Jacobian and then the errors, each row with its robust weight.
@@ -158,12 +215,19 @@ impl<'a> Rollouts<'a> {
         table
     }
 
+    /// `[J e]ᵀ [J e]` for the Jacobian `J` by all weights and the errors `e`.
+    pub fn products(&self, weights: &[f32]) -> Mat<f64> {
+        let spreads = self.spreads(&self.errors(weights));
+        let table = self.linearise(weights, &(0..weights.len()).collect::<Vec<_>>(), &spreads);
+        inner(table.as_ref(), table.as_ref())
+    }
+
     /// Fits the active weights.
-    pub fn descend(&self, candidate: &mut Candidate) {
+    pub fn descend(&self, candidate: &mut Candidate, iterations: usize) {
         let moves = |k: &usize| candidate.active[*k] && self.anchor != Some(*k);
         let active: Vec<_> = (0..candidate.active.len()).filter(moves).collect();
         let (count, mut damping) = (active.len(), Damping::default());
-        for _ in (0..MOST_ITERATIONS).take_while(|_| !self.task.is_stopped()) {
+        for _ in (0..iterations).take_while(|_| !self.is_stopped()) {
             let weights = &candidate.weights;
             let (errors, pivots) = (self.errors(weights), self.pivots(weights));
             let spreads = self.spreads(&errors);
@@ -176,10 +240,17 @@ impl<'a> Rollouts<'a> {
             let products = inner(table.as_ref(), table.as_ref());
             let pull = |i: usize| self.pulls[active[i]];
             let slope = |i: usize| products[(i, count)] + pull(i) * f64::from(weights[active[i]]);
-            let curvature = |i, j| products[(i, j)] + pull(i) * f64::from(i == j);
+            // A weight that presses against its bound takes no part in this step.
+            let is_free = |i: usize| weights[active[i]] > self.least[active[i]] || slope(i) < 0.0;
+            let curvature = |i, j| match i == j {
+                true => products[(i, i)] + pull(i),
+                false => products[(i, j)] * f64::from(is_free(i) && is_free(j)),
+            };
             let moved = |change: &Col<f64>| {
                 let mut weights = weights.clone();
-                active.iter().zip(change.iter()).for_each(|(&k, by)| weights[k] += *by as f32);
+                active.iter().zip(change.iter()).for_each(|(&k, by)| {
+                    weights[k] = (weights[k] + *by as f32).max(self.least[k]);
+                });
                 weights
             };
             let tried = |change: &Col<f64>| {
@@ -190,7 +261,8 @@ impl<'a> Rollouts<'a> {
                     if inside { cost(&weights, &self.errors(&weights)) } else { f64::INFINITY };
                 Some((loss, weights))
             };
-            let (gradient, present) = (Col::from_fn(count, slope), cost(weights, &errors));
+            let (gradient, present) =
+                (Col::from_fn(count, |i| slope(i) * f64::from(is_free(i))), cost(weights, &errors));
             let step =
                 damping.step(Mat::from_fn(count, count, curvature), &gradient, present, tried);
             let Some(step) = step else { return };

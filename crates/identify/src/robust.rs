@@ -4,14 +4,14 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
 /// `AᵀB`, on one thread so that it is the same for any number of them.
-pub(super) fn inner(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
+pub(crate) fn inner(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     let mut product = Mat::zeros(a.ncols(), b.ncols());
     matmul(&mut product, Accum::Replace, a.transpose(), b, 1.0, Par::Seq);
     product
 }
 
 /// The standard deviation that the bulk of some errors has, whatever a few outliers do.
-pub(super) fn robust_spread(errors: impl Iterator<Item = f64>) -> f64 {
+pub(crate) fn robust_spread(errors: impl Iterator<Item = f64>) -> f64 {
     let mut sizes: Vec<_> = errors.map(f64::abs).collect();
     let place = sizes.len() * 3 / 4;
     // Three quarters of a normal distribution lie within 1.15 standard deviations.
@@ -19,6 +19,6 @@ pub(super) fn robust_spread(errors: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// Huber's weight for an error in standard deviations, as a factor on its row.
-pub(super) fn outlier_factor(error: f64) -> f64 {
+pub(crate) fn outlier_factor(error: f64) -> f64 {
     (3.0 / error.abs()).min(1.0).sqrt()
 }

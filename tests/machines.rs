@@ -1,0 +1,7 @@
+//! Actuators, sensors and hidden state, from a log to a controller.
+
+mod causality;
+mod control;
+mod rod;
+mod search;
+mod settings;
