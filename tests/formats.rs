@@ -12,10 +12,14 @@ const V2: &str = "tests/fixtures/v2";
 const PREDICT: &str = "--horizon 3 --stride 50 -o";
 
 fn assert_close(folder: &Folder, found: &str, recorded: &str) {
+    assert_within(folder, found, recorded, 1e-4);
+}
+
+fn assert_within(folder: &Folder, found: &str, recorded: &str, tolerance: f64) {
     let (found, recorded) = (folder.table(found), folder.table(recorded));
     assert_eq!((&found.0, found.1.len()), (&recorded.0, recorded.1.len()));
     for (a, b) in found.1.concat().iter().zip(recorded.1.concat()) {
-        assert!((a - b).abs() <= 1e-4 * (1.0 + b.abs()), "{a} against {b}");
+        assert!((a - b).abs() <= tolerance * (1.0 + b.abs()), "{a} against {b}");
     }
 }
 
@@ -75,7 +79,8 @@ fn a_first_version_delay_moves_into_the_model() {
 
         folder.ok(&format!("predict late @/{V1}/pendulum.csv {PREDICT} found.csv"));
         folder.ok(&format!("predict @/{V1}/{kind} shifted.csv {PREDICT} before.csv"));
-        assert_close(&folder, "found.csv", "before.csv");
+        // A GRU faintly remembers the two commands from before its warm-up, which are not known.
+        assert_within(&folder, "found.csv", "before.csv", if kind == "gru" { 5e-3 } else { 1e-4 });
         folder.ok("export late -o late.c");
         assert!(folder.read("late.h").contains("tau.past2"), "{kind}");
     }

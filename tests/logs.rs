@@ -86,7 +86,8 @@ fn error_after(config: &str, spoil: impl Fn(usize, &mut [f64], &[Vec<f64>]) -> b
     let (horizon, per_run) = ((0.5 / truth[1][1]).round(), truth.len() / 3);
     folder.ok(&format!("predict model test.csv -o predicted.csv --horizon {horizon} --stride 10"));
     let predicted = folder.table("predicted.csv").1;
-    let ends = predicted.iter().filter(|row| row[2] == horizon);
+    // At a run's first row, nothing tells a velocity that is not logged.
+    let ends = predicted.iter().filter(|row| row[2] == horizon && row[1] > 0.0);
     let error = |row: &Vec<f64>| {
         let logged = &truth[row[0] as usize * per_run + (row[1] + horizon) as usize];
         assert!((logged[1] - row[3]).abs() < 1e-9, "the model has the log's period");

@@ -148,7 +148,8 @@ fn assert_centring_is_exact(folder: &Folder, case: &str) {
     let (state, ports) = row[2..].split_at(system.state_width());
     let change = |model: &Model, state: Vec<f64>| {
         let row = Transitions::new(system, state.clone(), ports.into(), state);
-        values(model.step(row.state.clone(), row.ports) - row.state)
+        let next = model.step(row.state.clone(), row.ports);
+        values(cotangent::ops::columns(&next, 0..system.state_width()) - row.state)
     };
     let Centred { model: centred, origin } = Centred::of(&model);
     let local = state.iter().zip(origin.at(state)).map(|(x, origin)| x - origin).collect();

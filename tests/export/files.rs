@@ -110,7 +110,7 @@ fn damaged_safetensors_are_refused_with_the_cause() {
     ] {
         assert!(error.to_string().contains(words), "{words} in {error}");
     }
-    let newer = edited(r#"format_version\":1"#, r#"format_version\":7"#);
+    let newer = edited(r#"format_version\":2"#, r#"format_version\":7"#);
     assert!(matches!(newer, StoreError::Newer { found: 7, .. }), "{newer}");
 }
 

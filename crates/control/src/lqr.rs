@@ -8,6 +8,8 @@ use crate::{ControlError, ControlModel, Cost, Matrix, Tangent, Vector};
 /// A holding input below this share of its actuator's range is taken for the model's error and
 /// set to zero. Applying it would push the real system off an equilibrium that needs none.
 const NEGLIGIBLE: f64 = 0.005;
+/// The intervals into which an input's range is cut where the model has no slope by it.
+const SCANNED: u32 = 200;
 /// The Riccati steps after which a gain that still changes counts as having no limit.
 const MOST_STEPS: usize = 20_000;
 
@@ -162,6 +164,29 @@ pub(crate) fn holding_ports(
         ((low + high) / 2.0).clamp(least - span / 2.0, least + span / 2.0)
     });
     let mut ports: Vec<_> = middle.chain(contact.iter().copied()).collect();
+    for (port, (&[low, high], span)) in bounds.iter().zip(&spans).enumerate() {
+        // A servo that saturates has no slope to follow, so its whole range is tried.
+        let slopes = model.linearise_at(state, &ports).1.b;
+        if slopes.column(port).iter().zip(&weights).any(|(slope, weight)| slope * weight != 0.0) {
+            continue;
+        }
+        let middle = ports[port];
+        let mut moved = |input: f64| {
+            ports[port] = input;
+            let next = model.step(state, &ports);
+            model
+                .tangent
+                .whole_error(&next, state)
+                .iter()
+                .zip(&weights)
+                .map(|(e, weight)| weight * e * e)
+                .sum::<f64>()
+        };
+        let inputs = (0..=SCANNED)
+            .map(|k| (middle + span * (f64::from(k) / f64::from(SCANNED) - 0.5)).clamp(low, high));
+        let tried = [middle].into_iter().chain(inputs).map(|input| (moved(input), input));
+        ports[port] = tried.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(middle, |best| best.1);
+    }
     for _ in 0..8 {
         let (next, Linear { b, .. }) = model.linearise_at(state, &ports);
         let weighted = b.map_with_location(|i, _, x| x * weights[i]);

@@ -133,7 +133,7 @@ impl<'a, L: Learner> Job<'a, L> {
         context: &Context,
     ) -> Result<Trained<L::Model>, Error> {
         let Data { config, plant, split, reader, sources, .. } = self.data;
-        if self.learner.given_delay() < config.modelled_delay() {
+        if self.learner.given_delay().max(0.0) < config.modelled_delay() {
             let error = Error::input("data.delay: a module of your own must hold its delay itself")
                 .help("leave the key out, and keep the past commands among the module's hidden entries");
             return Err(config.locate(error.about("data.delay")));

@@ -48,9 +48,10 @@ pub(super) fn find(time: &[f64], columns: &[&[f64]]) -> Vec<usize> {
                 |from: usize, to: usize| (column[to] - column[from]) / (time[to] - time[from]);
             // Where the row after a stale one is late too, the whole jump comes one row later.
             let around = [speed(before, held), speed(next, after)];
-            // A few counts that end another standstill are a creep, and say nothing of a speed.
+            // A few counts are a creep, and say nothing of the speed during a long standstill.
             let steady = |[from, to]: [usize; 2]| {
-                (to == from + 1 || (column[to] - column[from]).abs() > 3.5 * count)
+                (to == from + 1 && next <= held + 3
+                    || (column[to] - column[from]).abs() > 3.5 * count)
                     && (0.4..2.5).contains(&(speed(held, next) / speed(from, to)))
             };
             (column[next] - column[held]).abs() > 3.5 * count

@@ -2,7 +2,6 @@
 
 use std::f64::consts::{PI, TAU};
 
-use cotangent_dataset::Setting;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

@@ -64,6 +64,7 @@ fn energy_is_kept_unless_the_system_is_damped() {
         let change = simulator.energy(&end) - simulator.energy(&start);
         match name {
             "pendulum" | "double-pendulum" | "quadrotor" => assert!(change < -1.0, "{name}"),
+            "servo" => assert!(simulator.energy(&end) < -0.78, "it is pulled to hang still"),
             _ => assert!(change.abs() < 1e-6, "{name}: {change:e}"),
         }
     }

@@ -13,8 +13,9 @@ fn each_row_flows_to_the_next_under_its_own_ports() {
         let simulator = named(name);
         let run = &simulator.run(&Options { seconds: 0.3, step: Some(0.1), ..short() }).unwrap()[1];
         assert_eq!((run.len(), run.label()), (4, "1"));
+        let mut firmware = simulator.firmware(0.1);
         for row in 0..3 {
-            let next = simulator.flow(run.state(row), run.ports(row), 0.1).unwrap();
+            let next = simulator.flow(run.state(row), &firmware.pass(run.ports(row)), 0.1).unwrap();
             assert_eq!(next, run.state(row + 1), "{name}");
         }
     }

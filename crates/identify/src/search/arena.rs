@@ -9,7 +9,7 @@ use cotangent_train::{Session, Split, TrainConfig, steps_in, training_horizon};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
-use super::candidates::{DELAY, Part, RAMP, SHAPE};
+use super::candidates::{DELAY, LAG, Part, RAMP, SHAPE};
 use crate::rollouts::{Candidate, Rollouts, Shape};
 use crate::weights::{Places, by_weight};
 
@@ -131,6 +131,14 @@ impl Arena {
 
     pub fn is_ramped(&self, point: &Point) -> bool {
         point.fit.weights[self.weights_of(RAMP)].iter().any(|&ramp| ramp > 0.5)
+    }
+
+    /// The delay and the longest lag together, in steps.
+    pub fn lateness(&self, point: &Point) -> f64 {
+        let model = self.model_at(point);
+        let times = model.dials().filter(|dial| [DELAY, LAG].contains(&dial.key()));
+        times.map(|dial| dial.values().into_iter().fold(0.0, f64::max)).sum::<f64>()
+            / model.plant().period
     }
 
     pub fn unused(&self, point: &Point) -> Vec<String> {

@@ -7,6 +7,7 @@ use super::arena::{Arena, Point};
 use super::structure::Wanted;
 
 pub(super) const DELAY: &str = "actuator.delay";
+pub(super) const LAG: &str = "actuator.lag";
 pub(super) const RAMP: &str = "actuator.ramp";
 pub(super) const SHAPE: &str = "actuator.shape";
 /// Delays are tried this far from whole steps, at which the errors have a corner.
@@ -76,7 +77,7 @@ impl Part {
                     timing("sampled", true, &[(OFF_GRID - 0.5, 1.0), (OFF_GRID, 1.0)]),
                     timing("logged after", true, &[(OFF_GRID - 1.0, 0.0), (-0.5, 0.0)]),
                 ]),
-                "actuator.lag" => parts.push(plain(&[0.5, 1.0, 2.0, 4.0, 8.0])),
+                LAG => parts.push(plain(&[0.5, 1.0, 2.0, 4.0, 8.0])),
                 "actuator.dead_zone" | "actuator.backlash" => {
                     parts.push(plain(&[0.01, 0.03, 0.1, 0.3]))
                 }
@@ -107,6 +108,26 @@ impl Part {
             }
         }
         parts
+    }
+
+    /// A held input with both, from ways to share out a lateness of some steps between them.
+    pub fn delay_with_lag(delay: &Self, lag: &Self, lateness: f64) -> Self {
+        let trial = |(own, lagged): (f64, f64)| {
+            vec![
+                (DELAY.into(), own * lateness + OFF_GRID),
+                (LAG.into(), lagged * lateness),
+                (RAMP.into(), 0.0),
+            ]
+        };
+        Self {
+            name: "a delay with a lag".into(),
+            keys: [&delay.keys[..], &lag.keys].concat(),
+            trials: [(0.25, 0.75), (0.5, 0.5), (0.75, 0.25), (0.5, 0.8), (0.75, 0.8)]
+                .map(trial)
+                .into(),
+            has_slope: false,
+            ..delay.clone()
+        }
     }
 
     pub fn is_required(&self, wanted: &Wanted) -> bool {

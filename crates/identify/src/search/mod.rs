@@ -16,7 +16,7 @@ use cotangent::{Blueprint, Dynamics, Model, ModelConfig, ModelError, Persist, Pl
 use cotangent_train::{Progress, Session, Split, TrainError, steps_in};
 
 use self::arena::{Arena, Point};
-use self::candidates::{DELAY, Part};
+use self::candidates::{DELAY, LAG, Part};
 pub(crate) use self::hints::apply_hints;
 pub(crate) use self::structure::Wanted;
 use crate::linear::{fit_rigged, for_linear};
@@ -117,6 +117,7 @@ pub(crate) fn search(
         if search.try_sticking()? {
             search.grow()?;
         }
+        search.try_delay_with_lag()?;
         search.try_swap()?;
         search.prune()?;
     }
@@ -204,12 +205,12 @@ impl Search<'_> {
 
     /// A lag and a delay are so alike that the first to be found hides the other. This tries the other.
     fn try_swap(&mut self) -> Result<(), TrainError> {
-        let is_rival = |part: &Part| [DELAY, "actuator.lag"].contains(&part.name.as_str());
+        let is_rival = |part: &Part| [DELAY, LAG].contains(&part.name.as_str());
         let (used, others): (Vec<_>, Vec<_>) =
             (Part::all(&self.arena).into_iter().filter(is_rival))
                 .partition(|part| self.kept.iter().any(|kept| kept.name == part.name));
         let ([used], [other]) = (&used[..], &others[..]) else { return Ok(()) };
-        let is_free = other.is_offered(&self.arena, &self.point) && !self.is_exact();
+        let is_free = other.is_offered(&self.arena, &self.point);
         let Some(mut without) = self.arena.without(&self.point, used).filter(|_| is_free) else {
             return Ok(());
         };
@@ -220,6 +221,30 @@ impl Search<'_> {
             self.kept.retain(|kept| kept.name != used.name);
             self.kept.push(other.clone());
             self.point = rival;
+        }
+        Ok(())
+    }
+
+    /// Where one of the two stands in for both, no small step leads to the other.
+    fn try_delay_with_lag(&mut self) -> Result<(), TrainError> {
+        let is_timing = |part: &Part| [DELAY, LAG].contains(&part.keys[0].as_str());
+        let both = Part::all(&self.arena)
+            .into_iter()
+            .filter(|part| [DELAY, LAG].contains(&part.name.as_str()));
+        let Ok([delay, lag]) = <[Part; 2]>::try_from(both.collect::<Vec<_>>()) else {
+            return Ok(());
+        };
+        let is_one = self.arena.is_used(&self.point, DELAY) != self.arena.is_used(&self.point, LAG);
+        if !is_one || self.point.leads || self.is_exact() || !self.kept.iter().any(is_timing) {
+            return Ok(());
+        }
+        let part = Part::delay_with_lag(&delay, &lag, self.arena.lateness(&self.point));
+        let rival = self.arena.fitted(self.arena.best_start(&self.point, &part).0, true);
+        if self.judge(&part.name, &rival)? {
+            self.point = rival;
+            self.kept.retain(|part| !is_timing(part));
+            self.kept.extend([delay, lag]);
+            self.grow()?;
         }
         Ok(())
     }

@@ -66,7 +66,10 @@ fn applies(key: &str, blueprint: &Blueprint) -> bool {
         }
         ("actuator", "kd" | "emf") => actuator.servo.is_present(),
         ("actuator", "bias") => is_driven && smm.is_some_and(|smm| smm.force.kind == Kind::Absent),
-        ("sensor", "offset") => blueprint.config.has_prior(),
+        // A symmetric model is one whose logs have no offset, or none that they share.
+        ("sensor", "offset") => {
+            smm.is_some_and(|smm| smm.symmetric != Some(true)) && blueprint.config.has_prior()
+        }
         // The other kinds learn how far a velocity moves its position.
         ("sensor", "velocity_gain") => {
             smm.is_some() && system.blocks().all(|placed| !placed.block.momentum)

@@ -35,10 +35,12 @@ fn suite(device: &Device, models: Vec<(&str, Value)>, batches: &[usize]) {
         assert!(relative(&fused, &eager) < 1e-5, "{settings}");
 
         let row = |values: &[f64]| Tensor::<1>::from_data(values, device).unsqueeze::<2>();
+        // A run's first sample has no earlier ones that would set the hidden entries.
         let Window { run, start } = windows[0];
         let ports = Some(run.ports(start)).filter(|ports| !ports.is_empty()).map(row);
+        let width = run.state(start).len();
         let next = values(model.clone().to_device(device).step(row(run.state(start)), ports));
-        assert!(relative(&next, &fused[..next.len()]) < 1e-5, "{settings}");
+        assert!(relative(&next[..width], &fused[..width]) < 1e-5, "{settings}");
     }
 }
 

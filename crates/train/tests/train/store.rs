@@ -61,9 +61,9 @@ fn damaged_files_are_refused_or_harmless() {
 #[test]
 fn a_newer_format_is_said_to_be_newer() {
     let directory = tempfile::tempdir().unwrap();
-    fs::write(directory.path().join(MANIFEST), r#"{"format_version": 2, "model": 5}"#).unwrap();
+    fs::write(directory.path().join(MANIFEST), r#"{"format_version": 99, "model": 5}"#).unwrap();
     let error = load(&directory, &Device::flex()).unwrap_err();
-    assert!(matches!(error, StoreError::Newer { found: 2, .. }), "{error}");
+    assert!(matches!(error, StoreError::Newer { found: 99, .. }), "{error}");
 }
 
 #[test]
