@@ -2,6 +2,6 @@
 
 mod causality;
 mod control;
-mod rod;
+pub mod rod;
 mod search;
 mod settings;

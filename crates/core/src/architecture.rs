@@ -77,9 +77,4 @@ pub trait Architecture {
     fn scalable_parts(&self) -> &'static [&'static str] {
         &[]
     }
-
-    /// Why this kind should be tried first on a system, if it should.
-    fn suits(_system: &System) -> Option<&'static str> {
-        None
-    }
 }

@@ -49,13 +49,6 @@ macro_rules! registry {
                 match self { $(Self::$kind(config) => (config as &mut dyn Any).downcast_mut(),)* }
             }
 
-            /// The kind to try first on a system, and why.
-            pub fn suggested(system: &System) -> (&'static str, &'static str) {
-                let reasons = [$(($name, <$config>::suits(system)),)*];
-                let suited = reasons.into_iter().find_map(|(kind, reason)| Some((kind, reason?)));
-                suited.unwrap_or(DEFAULT)
-            }
-
             /// The linear model that sees the same features as this one.
             pub fn linear_baseline(&self) -> LinearConfig {
                 let (symmetry, correction) = match self { $(Self::$kind(c) => c.features(),)* };
@@ -194,13 +187,9 @@ registry! {
     "linear" => Linear(LinearConfig, LinearModel),
 }
 
-/// The kind of a config that names none, and why it is that one.
-const DEFAULT: (&str, &str) =
-    ("calisym", "A symplectic map on a lifted state suits any state and inputs.");
-
 impl ModelConfig {
     /// The kind of a config that names none.
-    pub const DEFAULT_KIND: &str = DEFAULT.0;
+    pub const DEFAULT_KIND: &str = "calisym";
 
     /// An untrained model, normalised for `data`.
     pub fn init(

@@ -26,6 +26,12 @@ impl Cadence {
         let intervals = || runs.iter().flat_map(|time| steps(time)).filter(|step| *step > 0.0);
         let sample: Vec<f64> = intervals().step_by(thin).collect();
         let mut period = median(sample.iter().copied()).filter(|period| *period > 0.0)?;
+        // Rounding a period of 2.5 ticks gives as many of 3 as of 2, and the median is one of those.
+        let tick = last_place(runs);
+        if (1.9..10.0).contains(&(period / tick)) {
+            let near = || sample.iter().filter(|step| (**step - period).abs() < 1.5 * tick);
+            period = near().sum::<f64>() / near().count() as f64;
+        }
         // Counting whole periods across dropped rows removes their pull on the median.
         let (mut duration, mut count) = (0.0, 0.0);
         for _ in 0..2 {
@@ -80,11 +86,16 @@ pub(crate) fn off_grid(time: &[f64], period: f64) -> f64 {
     time.iter().map(off).fold(0.0, |worst, off| worst.max(off.abs()))
 }
 
-/// The last decimal place to which the stamps were rounded, if well under a period.
-fn rounding(runs: &[&[f64]], period: f64) -> f64 {
+/// The last decimal place to which the stamps were rounded, or zero.
+fn last_place(runs: &[&[f64]]) -> f64 {
     let stamps = || runs.iter().flat_map(|time| time.iter()).take(10_000);
     let divides = |place: &f64| stamps().all(|t| (t / place - (t / place).round()).abs() < 1e-3);
-    let decimal = [1e-2, 1e-3, 1e-4, 1e-5, 1e-6].into_iter().find(divides).unwrap_or(0.0);
+    [1e-2, 1e-3, 1e-4, 1e-5, 1e-6].into_iter().find(divides).unwrap_or(0.0)
+}
+
+/// That place, if it is well under a period.
+fn rounding(runs: &[&[f64]], period: f64) -> f64 {
+    let decimal = last_place(runs);
     // Stamps in whole ms around a period in whole ms show real jitter, not rounding.
     let exact = decimal > 0.0 && (period / decimal - (period / decimal).round()).abs() < 0.02;
     if exact || decimal > 0.45 * period { 0.0 } else { 1.05 * decimal }

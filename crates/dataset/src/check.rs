@@ -170,7 +170,7 @@ fn looks_like_degrees(dataset: &Dataset, entry: usize) -> bool {
     let steps: Vec<f64> = steps.take(200_000).collect();
     let [low, high] =
         [0.05, 0.95].map(|share| quantile(steps.iter().copied(), share).unwrap_or(0.0));
-    high.max(-low) > 1.5 || high.min(-low) / dataset.step > 50.0
+    high.max(-low) > 1.5 && low * high < 0.0 || high.min(-low) / dataset.step > 50.0
 }
 
 /// Doubts about a body's linear or angular velocity, which is declared in `frame`.

@@ -20,7 +20,7 @@ pub struct DataConfig {
     /// The column of time stamps or frame numbers; `""` says that there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
-    /// The unit of the time column: `s`, `ms`, `us`, `ns`, `min` or `h`.
+    /// The unit of the time column: `s`, `ms`, `us`, `ns`, `min`, `h` or `days`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<String>,
     /// Rows or frames per second, for a log without time stamps.
@@ -65,6 +65,10 @@ pub struct DataConfig {
     /// Factors to SI units by column name or wildcard, in place of the header's units.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub scale: BTreeMap<String, f64>,
+    /// By column name or wildcard, the number of counts after which a counter starts again, such as
+    /// 65536. A position is made continuous, and any other column is read as signed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub wrap: BTreeMap<String, f64>,
     /// Numbers that stand for a missing value, such as -9999.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<f64>,
@@ -222,6 +226,11 @@ impl DataConfig {
         cotangent_logs::open(log, &options)
     }
 
+    /// The names and wildcards in the settings that are given by column.
+    pub(crate) fn per_column_keys(&self) -> impl Iterator<Item = &String> {
+        self.units.keys().chain(self.scale.keys()).chain(self.wrap.keys())
+    }
+
     /// Whether a number stands for a blank. Loggers write the largest float for one.
     #[inline]
     pub(crate) fn is_missing(&self, value: f64) -> bool {
@@ -256,6 +265,11 @@ impl DataConfig {
         }
         if let Some((name, _)) = self.scale.iter().find(|(_, factor)| !factor.is_normal()) {
             return refuse("scale", &format!("of \"{name}\" must be a number other than 0"));
+        }
+        if let Some((name, _)) =
+            self.wrap.iter().find(|(_, size)| !(size.is_normal() && **size > 0.0))
+        {
+            return refuse("wrap", &format!("of \"{name}\" must be a positive number"));
         }
         if self.missing.iter().any(|value| !value.is_finite()) {
             return refuse("missing", "takes finite numbers; NaN and infinity are always missing");

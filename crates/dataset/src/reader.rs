@@ -14,7 +14,7 @@ use crate::layout::{self, Layout};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
 use crate::stats::median;
-use crate::{Dataset, Log, Source, check, delay};
+use crate::{Dataset, Log, Source, check, delay, joint_names};
 
 /// How a model's logs are read: its config, with all that the training logs settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,9 @@ pub struct Reader {
     /// Units that the training logs' headers stated, for logs whose headers state none.
     #[serde(default)]
     header_units: BTreeMap<String, String>,
+    /// For columns that the config gives by number, the name of their joint in the first training log.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    joint_names: BTreeMap<String, String>,
     /// The part of `data.delay` that the model holds, so that the logs are not shifted by it.
     #[serde(default)]
     modelled_delay: f64,
@@ -59,7 +62,7 @@ struct Loaded<'a> {
     layout: Layout,
     records: Vec<(&'a Log, Record, Cadence)>,
     sources: Vec<Source>,
-    /// The keys of `data.units` and `data.scale` that some log has a column for.
+    /// The keys of `data.units`, `data.scale` and `data.wrap` that some log has a column for.
     matched: BTreeSet<String>,
 }
 
@@ -96,6 +99,7 @@ impl Reader {
             ports: ports.clone(),
             step: 0.0,
             header_units: BTreeMap::new(),
+            joint_names: BTreeMap::new(),
             modelled_delay,
             velocity_span: None,
             blanks: Blanks::Split,
@@ -165,6 +169,12 @@ impl Reader {
         &mut self.options
     }
 
+    /// For columns that the config gives by number, such as `field.position0`, the name that has
+    /// their joint in it.
+    pub fn joint_names(&self) -> &BTreeMap<String, String> {
+        &self.joint_names
+    }
+
     /// The time between samples, in s.
     pub fn step(&self) -> f64 {
         self.step
@@ -186,15 +196,25 @@ impl Reader {
                 none => {
                     (self.state, self.ports) =
                         layout::expand(&self.state, &self.ports, &sheet.header).map_err(in_log)?;
-                    none.insert(Layout::new(&self.state, &self.ports)?)
+                    let layout = Layout::new(&self.state, &self.ports)?;
+                    if self.step == 0.0 {
+                        self.joint_names = joint_names::of(&layout, &sheet.header);
+                    }
+                    none.insert(layout)
                 }
             };
-            let keys = self.options.units.keys().chain(self.options.scale.keys());
+            let keys = self.options.per_column_keys();
             matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
             let (record, source) = thread::scope(|scope| {
                 let is_new = sources.iter().all(|source: &Source| source.path != log.path);
                 let hashing = is_new.then(|| scope.spawn(|| Source::of(&log.path)));
-                let record = Record::load(sheet, layout, &self.options, &self.header_units);
+                let record = Record::load(
+                    sheet,
+                    layout,
+                    &self.options,
+                    &self.header_units,
+                    &self.joint_names,
+                );
                 (record, hashing.map(|thread| thread.join().expect("hashing does not panic")))
             });
             let record = record.map_err(in_log)?;
@@ -288,8 +308,7 @@ impl Reader {
 
 /// A misspelt key that changed nothing would be a silent misread.
 fn check_keys_are_used(data: &DataConfig, loaded: &Loaded, first: &Log) -> Result<()> {
-    let keys = data.units.keys().chain(data.scale.keys());
-    let unmatched = keys.into_iter().find(|key| !loaded.matched.contains(*key));
+    let unmatched = data.per_column_keys().find(|key| !loaded.matched.contains(*key));
     let has_runs = loaded.records.iter().any(|(_, record, _)| record.has_run_column);
     let Some(name) = unmatched.or(data.run.as_ref().filter(|name| !name.is_empty() && !has_runs))
     else {

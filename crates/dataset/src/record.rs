@@ -1,6 +1,7 @@
 //! One log's columns in SI units, run by run, before any resampling.
 
 use std::collections::BTreeMap;
+use std::ops::BitOr;
 
 use cotangent_logs::units::{Dimension, Unit};
 use cotangent_logs::wording::{counted, quoted, rounded};
@@ -14,6 +15,8 @@ use crate::clock::Clock;
 use crate::config::DataConfig;
 use crate::layout::{Layout, Origin};
 use crate::runs::{self, Run};
+use crate::signal::undo_wrap;
+use crate::{joint_names, stamps};
 
 /// What reading a log has to tell its user.
 #[derive(Clone, Debug, Default)]
@@ -41,9 +44,10 @@ impl Record {
         layout: &Layout,
         options: &DataConfig,
         usual_units: &BTreeMap<String, String>,
+        joints: &BTreeMap<String, String>,
     ) -> Result<Self> {
         let find = |origin: &Origin| match origin {
-            Origin::Column(name, _) => sheet.header.require(name).map(Some),
+            Origin::Column(name, _) => joint_names::find(&sheet.header, name, joints).map(Some),
             _ => Ok(None),
         };
         let sources: Vec<Option<usize>> = layout.origins.iter().map(find).collect::<Result<_>>()?;
@@ -73,7 +77,12 @@ impl Record {
         };
         record.choose_factors(&sheet.header, &sources, layout, options, usual_units)?;
 
+        let names =
+            sources.iter().flatten().filter_map(|&index| sheet.header.columns[index].named_by);
+        let names: Vec<usize> = names.filter(|&index| roles[index].is_none()).collect();
+        names.iter().for_each(|&index| roles[index] = Some(Role::Label));
         let (mut header, mut table) = sheet.load(&roles)?;
+        names.iter().try_for_each(|&index| joint_names::require_one(&header, &table, index))?;
         let mut channels = Vec::new();
         for (entry, source) in sources.iter().enumerate() {
             let Some(index) = *source else {
@@ -103,6 +112,7 @@ impl Record {
             _ => error,
         };
         record.runs = runs::split(&header, &mut table, &clock, channels).map_err(explain)?;
+        record.undo_wraps(&header, &sources, layout, options);
         runs::to_seconds(&mut record.runs, &mut header, &clock, options, &rate_pairs(layout))?;
         record.remarks.warnings.append(&mut table.warnings);
         for guess in header.guesses.iter().filter(|guess| guess.bold) {
@@ -112,10 +122,30 @@ impl Record {
         Ok(record)
     }
 
+    fn undo_wraps(
+        &mut self,
+        header: &Header,
+        sources: &[Option<usize>],
+        layout: &Layout,
+        options: &DataConfig,
+    ) {
+        let sizes = header.by_column(&options.wrap);
+        for (entry, source) in sources.iter().enumerate() {
+            let Some(size) = source.and_then(|index| sizes[index]) else { continue };
+            let is_position = layout.system.blocks().any(|placed| placed.position.contains(&entry));
+            for run in &mut self.runs {
+                undo_wrap(&mut run.channels[entry], size * self.factors[entry].abs(), is_position);
+            }
+        }
+    }
+
     fn tidy(&mut self, options: &DataConfig) -> Result<()> {
         let repeats: usize = self.runs.iter_mut().map(Run::separate_stamps).sum();
         if repeats > 0 {
             self.remarks.notes.push(format!("{} with a repeated stamp", counted(repeats, "row")));
+        }
+        if self.runs.iter_mut().map(stamps::even_out).fold(false, BitOr::bitor) {
+            self.remarks.notes.push("its rows are stamped in bursts, and are spaced evenly".into());
         }
         let Some(crop) = options.crop else { return Ok(()) };
         let longest =

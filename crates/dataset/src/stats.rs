@@ -1,5 +1,7 @@
 //! Robust statistics of long columns.
 
+use nalgebra::{DMatrix, DVector};
+
 /// Quantiles are taken over about this many evenly spread values.
 const SAMPLE: usize = 50_000;
 
@@ -82,4 +84,19 @@ impl Agreement {
     pub fn misfit(&self) -> f64 {
         (self.squares - 2.0 * self.products + self.predictor_squares) / self.squares
     }
+}
+
+/// The weights with which some features best give their targets, and the sum of the squared errors.
+/// Features that repeat each other share their weight.
+pub(crate) fn regress(rows: impl Iterator<Item = (Vec<f64>, f64)>) -> Option<(Vec<f64>, f64)> {
+    let is_finite =
+        |(features, target): &(Vec<f64>, f64)| (features.iter().sum::<f64>() + target).is_finite();
+    let rows: Vec<_> = rows.filter(is_finite).collect();
+    let width = rows.first()?.0.len();
+    let table = DMatrix::from_fn(rows.len(), width, |i, j| rows[i].0[j]);
+    let targets = DVector::from_fn(rows.len(), |i, _| rows[i].1);
+    let mut products = table.tr_mul(&table);
+    (0..width).for_each(|k| products[(k, k)] = products[(k, k)] * (1.0 + 1e-9) + 1e-30);
+    let weights = products.cholesky()?.solve(&table.tr_mul(&targets));
+    Some((weights.as_slice().to_vec(), (table * &weights - targets).norm_squared()))
 }

@@ -21,7 +21,8 @@ use cotangent::machine::MachineConfig;
 use cotangent::{Init, Model, ModelConfig, ModelError, Plant, Recipe};
 use cotangent_train::{Fitted, Refine, Session, Split, TrainConfig, TrainError, fit};
 
-pub use self::linear::{StoredLinear, fit_baseline, fit_linear};
+pub use self::linear::{StoredLinear, fit_baseline, fit_linear, unexplained_shares};
+pub use self::mechanics::withhold_parameters;
 use self::rig::Rig;
 use self::search::Wanted;
 

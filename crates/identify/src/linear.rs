@@ -3,9 +3,11 @@
 use burn::prelude::*;
 use cotangent::Dynamics;
 use cotangent::machine::{MachineConfig, Setting, actuator_parts};
-use cotangent::ops::values;
+use cotangent::ops::{columns, values};
+use cotangent::state::BlockKind;
 use cotangent::{
-    Blueprint, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Transitions,
+    Blueprint, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Scaling,
+    Transitions,
 };
 use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Split, TrainError};
@@ -14,6 +16,7 @@ use faer::{Mat, MatRef, Side};
 use serde::{Deserialize, Serialize};
 
 use crate::rig::Rig;
+use crate::robust::inner;
 use crate::weights::{rebuilt, without_idle_machine};
 
 /// Added to the diagonal of the standardised features' covariance, for features that repeat.
@@ -42,6 +45,40 @@ pub fn fit_linear(
     let weights: Vec<_> =
         solution.row_iter().flat_map(|row| row.iter()).map(|&w| w as f32).collect();
     Ok(unflatten(model, &weights))
+}
+
+/// For each actuation column that varies, the share of its variance which is no linear function of
+/// the state's features and the joints' positions.
+pub fn unexplained_shares(
+    config: &LinearConfig,
+    plant: &Plant,
+    data: &Transitions,
+) -> Vec<Option<f64>> {
+    let Some(ports) = data.ports.clone() else { return Vec::new() };
+    let angles = plant.system.blocks().filter(|placed| placed.block.kind == BlockKind::Revolute);
+    let parts = [config.chart(plant).features(&data.state, None)].into_iter();
+    let features = Tensor::cat(
+        parts.chain(angles.map(|placed| columns(&data.state, placed.position))).collect(),
+        1,
+    );
+    let standardised = |table: Tensor<2>| {
+        let [rows, width] = table.dims();
+        let centred = values(Scaling::of(table.clone()).standardise(table));
+        MatRef::from_row_major_slice(&centred, rows, width).to_owned() / (rows as f64).sqrt()
+    };
+    let (features, ports) = (standardised(features), standardised(ports));
+    let (width, moments) = (features.ncols(), inner(features.as_ref(), ports.as_ref()));
+    let covariance =
+        inner(features.as_ref(), features.as_ref()) + RIDGE * Mat::<f64>::identity(width, width);
+    let weights = covariance
+        .llt(Side::Lower)
+        .map_or(Mat::zeros(width, ports.ncols()), |factor| factor.solve(&moments));
+    let share = |port: usize| {
+        let variance = ports.col(port).squared_norm_l2();
+        (variance > 1e-12)
+            .then(|| 1.0 - moments.col(port).transpose() * weights.col(port) / variance)
+    };
+    (0..plant.system.actuation().len()).map(share).collect()
 }
 
 /// That model of the data as it is inside a machine, with the machine around it.

@@ -245,10 +245,9 @@ pub(crate) fn sheet(
                 } else {
                     full
                 }),
-                unit: None,
-                first_text: None,
                 preview: column.values,
                 dates: matches!(placed.variable.runs[0].values.kind, Kind::Ticks(_)),
+                ..Heading::default()
             });
         }
     }

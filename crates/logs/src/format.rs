@@ -12,12 +12,12 @@ use crate::find::Log;
 use crate::options::ReadOptions;
 use crate::table::Sheet;
 use crate::wording::quoted;
-use crate::{arrays, guard, limits, matlab, memory, numpy, parquet, text, xlsx};
+use crate::{arrays, guard, hdf5, limits, matlab, memory, numpy, parquet, text, xlsx};
 
 const UNPACK: &str = "unpack it first";
 
 /// Formats that are not read: their first bytes, what they are and how to convert them.
-const FOREIGN: [(&[u8], &str, &str); 19] = [
+const FOREIGN: [(&[u8], &str, &str); 18] = [
     (b"#ROSBAG", "a ROS 1 bag", "export a topic: rostopic echo -b FILE -p /TOPIC > log.csv"),
     (
         b"\x89MCAP",
@@ -38,11 +38,6 @@ const FOREIGN: [(&[u8], &str, &str); 19] = [
         b"\xa3\x95\x80",
         "an ArduPilot log",
         "convert it to CSV: mavlogdump.py --format csv --types TYPE FILE",
-    ),
-    (
-        b"\x89HDF\r\n",
-        "an HDF5 file",
-        "convert it to NPZ in Python: numpy.savez(\"log.npz\", **h5py.File(FILE))",
     ),
     (
         b"TDSm",
@@ -115,6 +110,8 @@ pub fn open(log: &Log, options: &ReadOptions) -> Result<Sheet> {
     } else if start.starts_with(b"\x93NUMPY") {
         one_table()?;
         arrays::sheet("npy", numpy::read_npy(whole()?, "")?, None, options)?
+    } else if start.starts_with(b"\x89HDF\r\n") {
+        arrays::sheet("hdf5", hdf5::read(path)?, variable, options)?
     } else if matlab::is_mat_file(&start) {
         arrays::sheet("mat", matlab::read(&whole()?)?, variable, options)?
     } else if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
@@ -124,6 +121,7 @@ pub fn open(log: &Log, options: &ReadOptions) -> Result<Sheet> {
         text::open(path, options).map_err(|error| explain_markup(error, &start))?
     };
     limits::COLUMNS.check(sheet.header.columns.len())?;
+    sheet.header.name_joints();
     sheet.header.name_columns(options)?;
     Ok(sheet)
 }

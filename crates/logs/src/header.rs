@@ -31,10 +31,13 @@ pub struct Heading {
     pub unit: Option<String>,
     /// The first values, with NaN for anything but a number or a date.
     pub preview: Vec<f64>,
-    /// In a text table, the first of those cells that is neither a number, a date nor blank.
+    /// The first of those cells that is neither a number, a date nor blank.
     pub first_text: Option<String>,
     /// Whether the cells are dates or times of day, which are loaded as seconds.
     pub dates: bool,
+    /// The column that names this one's joint, as in a ROS `JointState`. The alias then has that
+    /// name in place of the joint's number.
+    pub named_by: Option<usize>,
 }
 
 impl Heading {
@@ -47,7 +50,7 @@ impl Heading {
 /// The columns of a table, and what the file says about them.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
-    /// `text`, `parquet`, `npy`, `npz`, `mat` or `xlsx`.
+    /// `text`, `parquet`, `npy`, `npz`, `mat`, `hdf5` or `xlsx`.
     pub format: &'static str,
     /// The columns, in the file's order.
     pub columns: Vec<Heading>,

@@ -1,4 +1,4 @@
-//! Log files as tables of named columns: text, Parquet, NumPy, MAT and xlsx.
+//! Log files as tables of named columns: text, Parquet, NumPy, MAT, HDF5 and xlsx.
 //!
 //! Reading takes two steps, so that only the columns in use are ever held. [`open`] gives a
 //! [`Sheet`] with the file's [`Header`], and [`Sheet::load`] reads the columns that were given a
@@ -27,7 +27,9 @@ mod error;
 mod find;
 mod format;
 mod guard;
+mod hdf5;
 mod header;
+mod joints;
 pub mod limits;
 mod matlab;
 pub mod memory;

@@ -167,12 +167,44 @@ impl Walk {
         let width = self.words(&mut body)?.first().copied().unwrap_or(0).max(1);
         let names = self.element(&mut body)?.1.chunks(width as usize);
         limits::COLUMNS.check(names.len())?;
-        let fields: Vec<String> = names.map(|field| format!("{name}.{}", text(field))).collect();
-        for field in fields.iter().cycle().take(fields.len().saturating_mul(count as usize)) {
-            let (_, value) = self.element(&mut body)?;
-            self.matrix(value, Some(field), depth + 1)?;
+        let fields: Vec<String> = names.map(text).collect();
+        // Simulink's "Structure with time" has an element for each signal, where others have runs.
+        let has = |wanted: &str| fields.iter().position(|field| field == wanted);
+        let signals = has("values").filter(|_| count > 1 && has("dimensions").is_some());
+        let mut taken = Vec::new();
+        for element in (1..=count).take_while(|_| !fields.is_empty()) {
+            let values = fields.iter().map(|_| Ok(self.element(&mut body)?.1));
+            let values = values.collect::<Result<Vec<_>>>()?;
+            let Some(signal) = signals else {
+                for (field, value) in fields.iter().zip(values) {
+                    self.matrix(value, Some(&format!("{name}.{field}")), depth + 1)?;
+                }
+                continue;
+            };
+            limits::COLUMNS.check(element)?;
+            let label = has("label").and_then(|label| self.characters(values[label]).ok());
+            let label = label.filter(|label| !label.is_empty() && !taken.contains(label));
+            let parent = name.rfind('.').map_or("", |dot| &name[..=dot]);
+            let own = label
+                .as_ref()
+                .map_or(format!("{name}{element}"), |label| format!("{parent}{label}"));
+            taken.extend(label);
+            self.matrix(values[signal], Some(&own), depth + 1)?;
         }
         Ok(())
+    }
+
+    /// The text of a matrix of characters, which take one byte or two.
+    fn characters(&self, mut body: &[u8]) -> Result<String> {
+        // Its class, its shape and its name come first.
+        (0..3).try_for_each(|_| self.element(&mut body).map(drop))?;
+        Ok(match self.element(&mut body)? {
+            (4 | 17, bytes) => {
+                let units = bytes.chunks_exact(2).map(|unit| word(unit, self.big_endian) as u16);
+                String::from_utf16_lossy(&units.take(255).collect::<Vec<_>>())
+            }
+            (_, bytes) => String::from_utf8_lossy(&bytes[..bytes.len().min(255)]).into_owned(),
+        })
     }
 
     fn numbers(&mut self, mut body: &[u8], name: &str, shape: &[u64], count: u64) -> Result<()> {

@@ -1,5 +1,6 @@
 //! NPY and NPZ files. Pickled arrays are never loaded.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar, TypeStr};
@@ -48,7 +49,7 @@ fn read_header(bytes: &[u8]) -> Result<(NpyHeader, usize)> {
             (*depth + i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte))).max(0);
         Some(*depth)
     });
-    if length > LONGEST_HEADER.min(bytes.len()) || nesting.max() > Some(6) {
+    if length > LONGEST_HEADER.min(bytes.len()) || nesting.max() > Some(8) {
         return Err(damaged("its header is too long or too deep"));
     }
     let mut data = bytes;
@@ -79,26 +80,15 @@ pub(crate) fn read_npy(bytes: Vec<u8>, name: &str) -> Result<Variables> {
     }
     let shape: Vec<usize> = header.shape().iter().map(|&length| length as usize).collect();
     let by_columns = header.order() == Order::Fortran;
-    let fields = match header.dtype() {
-        DType::Record(fields) => {
-            fields.into_iter().map(|field| (field.name, field.dtype)).collect()
-        }
-        plain => vec![(String::new(), plain)],
-    };
-    let mut offset = 0;
-    for (field, dtype) in fields {
-        let place = offset..offset + dtype.num_bytes().unwrap_or(0);
-        offset = place.end;
-        let name = [name, &field]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(".");
+    for (name, place, dtype) in leaves(name.into(), 0, header.dtype()) {
         let (count, dtype) = match dtype {
             DType::Array(count, inner) if !by_columns => (count as usize, *inner),
             other => (1, other),
         };
-        let DType::Plain(plain) = dtype else { continue };
+        let DType::Plain(plain) = dtype else {
+            found.unusable.push((name, "a matrix or several records in each row"));
+            continue;
+        };
         let Some(width) = place.len().checked_div(count).filter(|width| *width > 0) else {
             continue;
         };
@@ -125,6 +115,21 @@ pub(crate) fn read_npy(bytes: Vec<u8>, name: &str) -> Result<Variables> {
         }
     }
     Ok(found)
+}
+
+/// The fields of a record and of the records within it, each with its dotted name and its bytes.
+fn leaves(name: String, mut offset: usize, dtype: DType) -> Vec<(String, Range<usize>, DType)> {
+    let DType::Record(fields) = dtype else {
+        return vec![(name, offset..offset + dtype.num_bytes().unwrap_or(0), dtype)];
+    };
+    let mut all = Vec::new();
+    for field in fields {
+        let size = field.dtype.num_bytes().unwrap_or(0);
+        let name = if name.is_empty() { field.name } else { format!("{name}.{}", field.name) };
+        all.extend(leaves(name, offset, field.dtype));
+        offset += size;
+    }
+    all
 }
 
 fn kind_of(plain: &TypeStr) -> Option<Kind> {

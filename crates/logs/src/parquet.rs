@@ -49,6 +49,7 @@ pub(crate) fn open(path: &Path, options: &ReadOptions) -> std::result::Result<Sh
                 |(k, column)| Heading {
                     name: if listed { format!("{name}[{k}]") } else { name.clone() },
                     dates: ticks_per_second(leaf).is_some() || column.has_dates,
+                    first_text: column.first_text.map(|(_, text)| text),
                     preview: column.values,
                     ..Heading::default()
                 },

@@ -72,6 +72,7 @@ impl Unit {
             "ns" | "nsec" | "nanos" | "nanosecond" | "nanoseconds" => (Time, 1e-9),
             "min" | "minute" | "minutes" => (Time, 60.0),
             "h" | "hour" | "hours" => (Time, 3600.0),
+            "day" | "days" => (Time, 86_400.0),
             "rad" | "radian" | "radians" => (Angle, 1.0),
             "mrad" => (Angle, 1e-3),
             "deg" | "degree" | "degrees" | "°" | "º" | "grad" => (Angle, PI / 180.0),

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use calamine::{DataRef, Reader, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader, Xlsx};
+use jiff::Timestamp;
 
 use crate::error::{DataError, ErrorKind, Result};
 use crate::header::Header;
@@ -13,6 +14,9 @@ use crate::options::ReadOptions;
 use crate::table::Sheet;
 use crate::wording::{listed, quoted};
 use crate::{guard, limits, memory, text};
+
+/// Days in the year 1900 are a time of day that has passed midnight.
+const FIRST_DATE: f64 = 366.0;
 
 /// The picked sheet, or else the first that holds a table of numbers with rows to spare.
 pub(crate) fn open(path: &Path, picked: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
@@ -63,15 +67,7 @@ fn render(
             DataRef::Float(value) => number(*value, decimal),
             DataRef::Bool(value) => u8::from(*value).to_string(),
             DataRef::Error(_) => "#N/A".into(),
-            DataRef::DateTime(date) => {
-                let (year, month, day, hour, minute, second, milli) = date.to_ymd_hms_milli();
-                let day = if date.as_f64() < 1.0 {
-                    String::new()
-                } else {
-                    format!("{year:04}-{month:02}-{day:02}T")
-                };
-                format!("{day}{hour:02}:{minute:02}:{second:02}.{milli:03}")
-            }
+            DataRef::DateTime(date) => date_and_time(date),
             DataRef::SharedString(words) => plain(words),
             DataRef::String(words) | DataRef::DateTimeIso(words) | DataRef::DurationIso(words) => {
                 plain(words)
@@ -92,6 +88,17 @@ fn render(
         (at, width) = ((row, column), width.max(column + 1));
     }
     Ok((text, width))
+}
+
+/// A time of day or a duration counts from 1970, so that it reads as its own seconds.
+fn date_and_time(date: &ExcelDateTime) -> String {
+    if date.is_duration() || date.as_f64() < FIRST_DATE {
+        let since = Timestamp::from_millisecond((date.as_f64() * 86_400e3).round() as i64);
+        return since
+            .map_or("#N/A".into(), |since| since.strftime("%Y-%m-%dT%H:%M:%S%.3f").to_string());
+    }
+    let (year, month, day, hour, minute, second, milli) = date.to_ymd_hms_milli();
+    format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}")
 }
 
 /// A number with the table's decimal mark, and never with the three decimals that could be taken

@@ -18,6 +18,9 @@ const LEGEND: i32 = 24;
 /// A generous width for one character, in pixels.
 const LETTER: i32 = 7;
 const INK: RGBColor = RGBColor(0x33, 0x38, 0x40);
+const BAND: RGBColor = RGBColor(0xD3, 0xE6, 0xF5);
+/// The most corners on each side of a band.
+const BAND_POINTS: usize = 60;
 const GRID: RGBColor = RGBColor(0xE6, 0xE8, 0xEB);
 
 /// The part that a line plays. Pens differ in dashes or width as well as in colour.
@@ -64,12 +67,14 @@ pub struct Figure {
     pub(crate) caption: String,
     axes: [Axis; 2],
     lines: Vec<Line>,
+    /// The outline of each band, as places along the axes.
+    bands: Vec<Vec<[f64; 2]>>,
 }
 
 impl Figure {
     /// A figure with no lines yet.
     pub fn new(caption: impl Into<String>, x: Axis, y: Axis) -> Self {
-        Self { caption: caption.into(), axes: [x, y], lines: Vec::new() }
+        Self { caption: caption.into(), axes: [x, y], lines: Vec::new(), bands: Vec::new() }
     }
 
     /// Adds a line over the earlier ones. It breaks at a point that is not finite, and a point on
@@ -83,6 +88,23 @@ impl Figure {
         let placed = |point: [f64; 2]| [0, 1].map(|k| self.axes[k].place(point[k]));
         let points = points.into_iter().map(placed).collect();
         self.lines.push(Line { label: label.into(), pen, points });
+        self
+    }
+
+    /// Shades the area between two curves, given as `[x, low, high]`, under the lines. It has no say in
+    /// the axes' ranges.
+    pub fn band(mut self, points: &[[f64; 3]]) -> Self {
+        let thinned =
+            points.iter().step_by(points.len().div_ceil(BAND_POINTS).max(1)).chain(points.last());
+        let known: Vec<_> = thinned.take_while(|point| !point.iter().any(|x| x.is_nan())).collect();
+        let corner = |point: &[f64; 3], side: usize| {
+            [self.axes[0].place(point[0]), self.axes[1].place(point[side])]
+        };
+        let outline = known
+            .iter()
+            .map(|point| corner(point, 1))
+            .chain(known.iter().rev().map(|point| corner(point, 2)));
+        self.bands.push(outline.collect());
         self
     }
 
@@ -135,6 +157,15 @@ impl Figure {
             .x_desc(&self.axes[0].title)
             .y_desc(&self.axes[1].title)
             .draw()?;
+        for outline in self.bands.iter().filter(|outline| !outline.is_empty()) {
+            let inside = |p: &[f64; 2]| {
+                (x.place(x.share(p[0]).clamp(0.0, 1.0)), y.place(y.share(p[1]).clamp(0.0, 1.0)))
+            };
+            chart.plotting_area().draw(&Polygon::new(
+                outline.iter().map(inside).collect::<Vec<_>>(),
+                BAND.filled(),
+            ))?;
+        }
         for Line { pen, points, .. } in &self.lines {
             let shares: Vec<_> = points.iter().map(|p| [x.share(p[0]), y.share(p[1])]).collect();
             for piece in trace::pieces(&shares) {

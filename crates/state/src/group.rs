@@ -29,6 +29,14 @@ pub enum Quantity {
 }
 
 impl Quantity {
+    /// Whether it says how fast something moves, and not where it is.
+    pub fn is_rate(self) -> bool {
+        !matches!(
+            self,
+            Self::Angle | Self::Position | Self::Attitude | Self::Direction | Self::Output
+        )
+    }
+
     fn name_and_unit(self) -> (&'static str, &'static str) {
         match self {
             Self::Angle => ("angle", "rad"),

@@ -7,6 +7,7 @@
 mod block;
 mod estimator;
 mod group;
+pub mod names;
 mod system;
 mod trajectory;
 

@@ -138,6 +138,25 @@ impl System {
         })
     }
 
+    /// The same layout with other names.
+    ///
+    /// # Errors
+    /// If two columns then share a name.
+    pub fn renamed(&self, name: impl Fn(&str) -> String) -> Result<Self, SystemError> {
+        let all = |names: &[String]| names.iter().map(|old| name(old)).collect::<Vec<_>>();
+        let block = |block: &Block| Block {
+            position: all(&block.position),
+            velocity: all(&block.velocity),
+            ..block.clone()
+        };
+        Self::new(
+            self.blocks.iter().map(block).collect(),
+            &all(&self.actuation),
+            &all(&self.contact),
+        )?
+        .with_conditions(&all(&self.conditions))
+    }
+
     /// The length of the state vector.
     pub fn state_width(&self) -> usize {
         self.blocks.iter().map(Block::width).sum()

@@ -238,6 +238,46 @@ impl Trajectory {
         let rows = self.rows.start + samples.start..self.rows.start + samples.end;
         Self { all: self.all.clone(), rows }
     }
+
+    /// As [`slice`](Self::slice), with `shift` added to each state and no sample before or after it.
+    #[must_use]
+    pub fn detached(&self, samples: Range<usize>, shift: &[f64]) -> Self {
+        let (piece, all) = (self.slice(samples), &*self.all);
+        let rows = piece.rows.clone();
+        let cut = |columns: &[Option<Vec<f64>>], shift: &[f64]| {
+            let column = |(entry, column): (usize, &Option<Vec<f64>>)| {
+                let by = shift.get(entry).unwrap_or(&0.0);
+                Some(column.as_ref()?[rows.clone()].iter().map(|value| value + by).collect())
+            };
+            columns.iter().enumerate().map(column).collect()
+        };
+        let Originals { known, truth, ports } = &all.originals;
+        let originals = Originals {
+            known: cut(known, shift),
+            truth: cut(truth, shift),
+            ports: cut(ports, &[]),
+        };
+        let from_start = |(branch, changes): &(Branch, Vec<(usize, i32)>)| {
+            (
+                *branch,
+                changes
+                    .iter()
+                    .map(|&(row, count)| (row.saturating_sub(rows.start), count))
+                    .collect(),
+            )
+        };
+        let states =
+            (0..piece.len()).flat_map(|k| piece.state(k).iter().zip(shift).map(|(x, by)| x + by));
+        let ports = (0..piece.len()).flat_map(|k| piece.ports(k)).copied().collect();
+        Self::new(self.label(), all.step, all.state_width, states.collect(), ports)
+            .placed(
+                piece.first_sample(),
+                piece.time(0),
+                all.branches.iter().map(from_start).collect(),
+            )
+            .with_originals(originals)
+            .with_estimator(all.estimator.clone())
+    }
 }
 
 impl PartialEq for Trajectory {

@@ -11,6 +11,9 @@ use crate::{Backend, Progress, Session, Split, TrainConfig, TrainError};
 
 /// The validation loss is measured about this many times in a run.
 const VALIDATIONS: usize = 40;
+/// Training ends early after this many validations in a row with this multiple of the least loss.
+const PATIENCE: usize = 8;
+const OVERFIT: f64 = 1.1;
 /// What the learning rate is multiplied by at each rollback, and how many are tried.
 const ROLLBACK_FACTOR: f64 = 0.3;
 const MAX_ROLLBACKS: u32 = 12;
@@ -161,7 +164,7 @@ impl<'a> Trainer<'a> {
         }
         stage.on_gpu = Some(self.on_gpu);
         session.keep(stage)?;
-        while stage.step < self.steps {
+        while stage.step < self.steps && !self.only_overfits(stage, session) {
             let reached = self.until_validation(stage, session);
             if let Err(TrainError::Device(_)) = reached {
                 session.write()?;
@@ -195,6 +198,16 @@ impl<'a> Trainer<'a> {
             session.keep(stage)?;
         }
         Ok(None)
+    }
+
+    /// Whether the validation loss has long stayed well over its least, while the training loss fell.
+    fn only_overfits(&self, stage: &Stage, session: &Session) -> bool {
+        let losses = session.adam_losses();
+        let Some(recent) = losses.last_chunk::<PATIENCE>() else { return false };
+        let (first, last) = (recent[0], recent[PATIENCE - 1]);
+        self.problem.config.steps.is_none()
+            && recent.iter().all(|[_, validation]| *validation > OVERFIT * stage.best_loss)
+            && last[0] < first[0].min(last[1] / 2.0)
     }
 
     /// Steps to the next validation, moves `stage` there and gives the validation loss, unless

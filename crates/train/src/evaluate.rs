@@ -33,6 +33,16 @@ pub struct Curve {
     pub overall_rmse: f64,
 }
 
+/// The error in one column of the state, in its group's unit.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ColumnError {
+    /// The column's name.
+    pub column: String,
+    /// The root mean square over all steps and windows.
+    pub overall_rmse: f64,
+}
+
 /// How well one way of predicting does on some windows.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -43,6 +53,8 @@ pub struct Score {
     pub left_out: usize,
     /// One curve for each of [`System::groups`].
     pub groups: Vec<Curve>,
+    /// One error for each entry of the state.
+    pub columns: Vec<ColumnError>,
 }
 
 impl Score {
@@ -85,12 +97,20 @@ fn score(
     let (groups, width) = (system.groups(), system.state_width());
     let limits: Vec<_> = groups.iter().map(|group| divergence_limit(group, windows)).collect();
     let mut sums = vec![Sums::new(horizon); groups.len()];
-    let (mut diverged, mut left_out) = (0, 0);
+    let (mut diverged, mut left_out, mut by_column) = (0, 0, vec![(0.0, 0.0); width]);
     for windows in windows.chunks((VALUES_AT_ONCE / (horizon * width)).max(16)) {
         for (window, rollout) in windows.iter().zip(predict(windows).chunks(horizon * width)) {
             let truth = window.logged_truth(horizon.min(window.steps_left()));
             left_out +=
                 truth.chunks(width).filter(|state| state.iter().any(|x| x.is_nan())).count();
+            for (state, truth) in rollout.chunks(width).zip(truth.chunks(width)) {
+                let logged =
+                    by_column.iter_mut().zip(state).zip(truth).filter(|(_, truth)| !truth.is_nan());
+                for (((count, squares), value), truth) in logged {
+                    (*count, *squares) =
+                        (*count + 1.0, *squares + (value - truth).powi(2).min(f64::INFINITY));
+                }
+            }
             let mut lost = false;
             for ((group, sums), limit) in groups.iter().zip(&mut sums).zip(&limits) {
                 let error = |(state, truth): (&[f64], &[f64])| {
@@ -105,7 +125,16 @@ fn score(
         }
     }
     let groups = groups.iter().zip(sums).map(|(group, sums)| sums.curve(group)).collect();
-    Score { diverged, left_out, groups }
+    let column = |(name, (count, squares)): (&str, (f64, f64))| ColumnError {
+        column: name.into(),
+        overall_rmse: (squares / count).sqrt(),
+    };
+    Score {
+        diverged,
+        left_out,
+        groups,
+        columns: system.state_names().zip(by_column).map(column).collect(),
+    }
 }
 
 /// One group's errors so far.

@@ -96,7 +96,7 @@ pub fn validation_loss<M: Dynamics + 'static>(
 /// The cause, if Adam never improved on the first weights and ended far worse than both they and
 /// holding the start state are. Its loss stayed finite, but nothing was learned.
 fn divergence(first: &[f32], stage: &Stage, session: &Session) -> Option<String> {
-    let last = session.last_adam_loss()?;
+    let [_, last] = session.adam_losses().pop()?;
     (stage.best == first && last > (2.0 * stage.best_loss).max(1.0)).then(|| {
         format!(
             "the validation loss rose from {:.3e} to {last:.3e}, and never fell",

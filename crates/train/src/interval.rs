@@ -1,33 +1,80 @@
-//! Prediction intervals from the disagreement of an ensemble's members.
+//! Prediction intervals, from the errors on validation data, the distance from the training data
+//! and the disagreement of an ensemble's members.
 
 use cotangent_core::Dynamics;
 use cotangent_core::state::System;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backend, Predictor, Window};
+use crate::{Backend, Novelty, Predictor, Window};
 
 /// The share of the validation points that an interval holds.
 const LEVEL: f64 = 0.9;
 /// The least floor, as a share of the median error. Members that start from the same least-squares
-/// fit hardly differ, and then give intervals of one width.
+/// fit hardly differ, and a single model has none that could.
 const LEAST_FLOOR: f64 = 0.1;
 /// The most predicted values that are held at once.
 const VALUES_AT_ONCE: usize = 1 << 20;
+/// Each calibrated step lies about this factor past the one before.
+const SPACING: f64 = 1.3;
+/// Past the last, widths grow as a power of time: at least as a random walk, at most as a steady acceleration.
+const GROWTH: (f64, f64) = (0.5, 2.0);
 
-/// Turns the members' spread into the half-width of a 90 % interval, `gain × (spread + floor)`.
+/// Gives the half-width of a 90 % interval, `gain × (spread + floor) × distance`.
 ///
-/// The floor is the median spread on the validation windows, so that members which agree by chance
-/// give no narrow interval, and the gain is the quantile that covers those windows. Both are kept
-/// for each step and each entry of the state; past the last step its values hold.
+/// The spread is that of an ensemble's members. The floor is its median on the validation windows,
+/// so that members which agree by chance give no narrow interval. The distance is the root mean
+/// square of the [`Novelty`] so far, as a multiple of the usual one and at least 1. The gain is the
+/// quantile that covers the validation windows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Calibration {
     /// The share of the validation points that the intervals hold.
     pub level: f64,
-    /// `[gain, floor]` by step, then by entry.
+    /// `[gain, floor]` by calibrated step, then by entry.
     factors: Vec<Vec<[f64; 2]>>,
+    /// Those steps, counted from 1. Without them, each step is one.
+    #[serde(default)]
+    steps: Vec<usize>,
+    /// With its median square on the validation windows.
+    #[serde(default)]
+    novelty: Option<(Novelty, f64)>,
 }
 
-/// Rolls out an ensemble and each of its members.
+impl Calibration {
+    /// Whether it has a gain and a floor for each entry of a system's state.
+    pub fn fits(&self, system: &System) -> bool {
+        let are_steps =
+            self.steps.len() == self.factors.len() && self.steps.is_sorted_by(|a, b| a < b);
+        !self.factors.is_empty()
+            && self.factors.iter().all(|entries| entries.len() == system.state_width())
+            && (self.steps.is_empty() || are_steps)
+    }
+
+    /// `[gain, floor]` for each step up to a horizon, and each entry.
+    fn by_step(&self, horizon: usize) -> Vec<[f64; 2]> {
+        let every = || (1..=self.factors.len()).collect();
+        let steps: Vec<_> = if self.steps.is_empty() { every() } else { self.steps.clone() };
+        let (last, width) = (steps.len() - 1, self.factors[0].len());
+        let half = steps.partition_point(|&step| 2 * step <= steps[last]).saturating_sub(1);
+        let ratio = |to: usize, from: usize| to as f64 / steps[from] as f64;
+        let at = |step: usize, entry: usize| {
+            let (next, of) =
+                (steps.partition_point(|&known| known < step), |k: usize| self.factors[k][entry]);
+            if next > last {
+                let [[gain, floor], [earlier_gain, earlier_floor]] = [of(last), of(half)];
+                let power = (gain * floor / (earlier_gain * earlier_floor)).ln()
+                    / ratio(steps[last], half).ln();
+                // `max` also replaces a NaN.
+                return [gain, floor * ratio(step, last).powf(power.max(GROWTH.0).min(GROWTH.1))];
+            }
+            let before = next.saturating_sub(1);
+            let share = (steps[next] - step) as f64 / (steps[next] - steps[before]).max(1) as f64;
+            [0, 1].map(|k| of(next)[k] + share * (of(before)[k] - of(next)[k]))
+        };
+        (1..=horizon).flat_map(|step| (0..width).map(move |entry| at(step, entry))).collect()
+    }
+}
+
+/// Rolls out a model and each of its members, if it has several.
 pub struct Ensemble<'a, M> {
     whole: Predictor<'a, M>,
     members: Vec<Predictor<'a, M>>,
@@ -37,7 +84,8 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
     /// `members` are those of [`Dynamics::members`]. See [`Predictor::new`] for the rest.
     pub fn new(model: &'a M, members: &'a [M], probe: Window, backend: &Backend) -> Self {
         let predictor = |model| Predictor::new(model, probe, backend);
-        Self { whole: predictor(model), members: members.iter().map(predictor).collect() }
+        let several = members.iter().filter(|_| members.len() > 1);
+        Self { whole: predictor(model), members: several.map(predictor).collect() }
     }
 
     /// The predictor of the mean.
@@ -61,7 +109,34 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         squares.into_iter().map(|square| square.sqrt().min(f64::INFINITY)).collect()
     }
 
+    /// The mean square of the novelty up to each step of the rollouts `mean`.
+    fn novelties(
+        &self,
+        novelty: &Novelty,
+        windows: &[Window],
+        horizon: usize,
+        mean: &[f64],
+    ) -> Option<Vec<f64>> {
+        let ports = windows.iter().flat_map(|window| {
+            (0..horizon).flat_map(|k| {
+                window.run.given_ports((window.start + k.min(window.steps_left())) as isize)
+            })
+        });
+        let mut squares = novelty.squares(self.whole.model().plant(), mean, ports.collect())?;
+        for rollout in squares.chunks_mut(horizon) {
+            let mut sum = 0.0;
+            for (square, count) in rollout.iter_mut().zip(1..) {
+                sum += square.min(f64::INFINITY);
+                *square = sum / f64::from(count);
+            }
+        }
+        Some(squares)
+    }
+
     /// The half-widths of the intervals around `mean`, a result of [`Predictor::rollouts`].
+    ///
+    /// # Panics
+    /// Unless the calibration [fits](Calibration::fits) the model.
     pub fn half_widths(
         &self,
         calibration: &Calibration,
@@ -69,11 +144,16 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         horizon: usize,
         mean: &[f64],
     ) -> Vec<f64> {
-        let mut widths = self.spread(windows, horizon, mean);
-        for (row, widths) in widths.chunks_mut(self.system().state_width()).enumerate() {
-            let factors = calibration.factors.get(row % horizon).or(calibration.factors.last());
-            for (width, [gain, floor]) in widths.iter_mut().zip(factors.into_iter().flatten()) {
-                *width = gain * (*width + floor);
+        let (mut widths, factors) =
+            (self.spread(windows, horizon, mean), calibration.by_step(horizon));
+        widths
+            .iter_mut()
+            .zip(factors.iter().cycle())
+            .for_each(|(width, [gain, floor])| *width = gain * (*width + floor));
+        if let Some((novelty, usual)) = &calibration.novelty {
+            let squares = self.novelties(novelty, windows, horizon, mean).unwrap_or_default();
+            for (row, square) in widths.chunks_mut(self.system().state_width()).zip(squares) {
+                row.iter_mut().for_each(|width| *width *= distance(square, *usual));
             }
         }
         widths
@@ -93,26 +173,44 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
     ///
     /// # Panics
     /// If there is no window, or one has fewer than `horizon` steps left.
-    pub fn calibrate(&self, windows: &[Window], horizon: usize) -> Calibration {
+    pub fn calibrate(
+        &self,
+        windows: &[Window],
+        horizon: usize,
+        novelty: Option<Novelty>,
+    ) -> Calibration {
         let (mean, errors) = self.errors(windows, horizon);
         let (spread, width) = (self.spread(windows, horizon, &mean), self.system().state_width());
+        let squares =
+            novelty.as_ref().and_then(|novelty| self.novelties(novelty, windows, horizon, &mean));
+        let squares = squares.unwrap_or_default();
+        let usual = quantile(squares.iter().copied(), 0.5).clamp(1e-30, 1e30);
+        let far =
+            |at: usize| squares.get(at / width).map_or(1.0, |&square| distance(square, usual));
         let factors = |place: usize| {
             let places =
                 || (place..mean.len()).step_by(horizon * width).filter(|&at| !errors[at].is_nan());
             let median = |of: &[f64]| quantile(places().map(|at| of[at]), 0.5);
             let floor = median(&spread).max(LEAST_FLOOR * median(&errors)).clamp(1e-30, 1e30);
-            let ratios = places().map(|at| (errors[at] / (spread[at] + floor)).min(1e30));
+            let ratios = places().map(|at| (errors[at] / (spread[at] + floor) / far(at)).min(1e30));
             [quantile(ratios, LEVEL), floor]
         };
-        let of_step = |step: usize| (step * width..(step + 1) * width).map(factors).collect();
-        Calibration { level: LEVEL, factors: (0..horizon).map(of_step).collect() }
+        let next = |&step: &usize| {
+            (step < horizon).then(|| horizon.min((SPACING * step as f64).ceil() as usize))
+        };
+        let steps: Vec<_> = std::iter::successors(Some(1), next).collect();
+        let of_step = |step: &usize| ((step - 1) * width..step * width).map(factors).collect();
+        let factors = steps.iter().map(of_step).collect();
+        Calibration {
+            level: LEVEL,
+            factors,
+            steps,
+            novelty: novelty.map(|novelty| (novelty, usual)),
+        }
     }
 
     /// The share of all predicted values, over the steps and the entries of the state, whose
     /// interval holds the logged one.
-    ///
-    /// # Panics
-    /// If a window has fewer than `horizon` steps left.
     pub fn coverage(&self, calibration: &Calibration, windows: &[Window], horizon: usize) -> f64 {
         let values = horizon * self.system().state_width();
         let covered = |windows: &[Window]| {
@@ -126,6 +224,10 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         let (inside, logged) = counts.fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
         inside as f64 / logged as f64
     }
+}
+
+fn distance(square: f64, usual: f64) -> f64 {
+    (square / usual).max(1.0).sqrt()
 }
 
 fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {

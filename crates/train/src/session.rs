@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -178,10 +179,21 @@ impl Session {
         });
     }
 
-    /// The validation loss after the current stage's last Adam step, if it took any.
-    pub(crate) fn last_adam_loss(&self) -> Option<f64> {
+    /// The training and the validation loss at each validation of the current stage's Adam steps.
+    pub(crate) fn adam_losses(&self) -> Vec<[f64; 2]> {
         let is_adams = |metric: &&Metric| metric.stage == self.stages && metric.optimiser == "adam";
-        self.checkpoint.metrics.iter().rfind(is_adams).map(|metric| metric.validation_loss)
+        let metrics = self.checkpoint.metrics.iter().filter(is_adams);
+        metrics.map(|metric| [metric.train_loss, metric.validation_loss]).collect()
+    }
+
+    /// The calls of [`fit`](crate::fit) so far.
+    pub fn stages(&self) -> usize {
+        self.stages
+    }
+
+    /// Leaves out of the [`metrics`](Self::metrics) some of those calls, counted from 0.
+    pub fn forget_metrics(&mut self, stages: Range<usize>) {
+        self.checkpoint.metrics.retain(|metric| !stages.contains(&metric.stage.saturating_sub(1)));
     }
 
     /// Reports a step.

@@ -78,6 +78,59 @@ impl Split {
         fastest
     }
 
+    /// Takes about a quarter of the training half out: the whole runs that are least like the others,
+    /// by the sizes of their velocities and the spreads of their ports. It takes none of too few runs.
+    pub fn take_unlike(&mut self, system: &System) -> Vec<Trajectory> {
+        let runs: Vec<_> = self.train.chunk_by(|a, b| a.label() == b.label()).collect();
+        if runs.len() < 4 {
+            return Vec::new();
+        }
+        let velocities: Vec<_> = system.blocks().flat_map(|placed| placed.velocity).collect();
+        let profile = |pieces: &&[Trajectory]| -> Vec<f64> {
+            let samples = || {
+                pieces
+                    .iter()
+                    .flat_map(|run| (0..run.len()).map(move |k| (run.state(k), run.ports(k))))
+            };
+            let mean = |of: &dyn Fn((&[f64], &[f64])) -> f64| {
+                samples().map(of).sum::<f64>() / samples().count() as f64
+            };
+            let speeds = velocities.iter().map(|&entry| mean(&|(state, _)| state[entry].powi(2)));
+            let spreads = (0..system.port_width()).map(|port| {
+                let centre = mean(&|(_, ports)| ports[port]);
+                mean(&|(_, ports)| (ports[port] - centre).powi(2))
+            });
+            speeds.chain(spreads).map(f64::sqrt).collect()
+        };
+        let profiles: Vec<_> = runs.iter().map(profile).collect();
+        let usual =
+            |k: usize| profiles.iter().map(|profile| profile[k]).sum::<f64>() / runs.len() as f64;
+        let usual: Vec<_> = (0..profiles[0].len()).map(usual).collect();
+        let distance = |a: &[f64], b: &[f64]| -> f64 {
+            a.iter()
+                .zip(b)
+                .zip(&usual)
+                .map(|((a, b), size)| ((a - b) / size.max(f64::MIN_POSITIVE)).powi(2))
+                .sum()
+        };
+        let oddest = profiles
+            .iter()
+            .max_by(|a, b| distance(a, &usual).total_cmp(&distance(b, &usual)))
+            .unwrap_or(&usual);
+        let mut order: Vec<_> = (0..runs.len()).collect();
+        order.sort_by(|&a, &b| {
+            distance(&profiles[a], oddest).total_cmp(&distance(&profiles[b], oddest))
+        });
+        let (total, mut kept, mut unlike) = (steps_in(&self.train), Vec::new(), Vec::new());
+        for run in order.into_iter().map(|index| runs[index]) {
+            let is_wanted =
+                4 * steps_in(&unlike) < total && 2 * (steps_in(&unlike) + steps_in(run)) < total;
+            if is_wanted { &mut unlike } else { &mut kept }.extend_from_slice(run);
+        }
+        self.train = kept;
+        unlike
+    }
+
     fn half(&mut self, validation: bool) -> &mut Vec<Trajectory> {
         if validation { &mut self.validation } else { &mut self.train }
     }

@@ -1,15 +1,16 @@
 //! The logs that a config names, read and split.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cotangent::state::{System, Trajectory};
 use cotangent::{ModelConfig, Plant};
-use cotangent_dataset::{Dataset, Reader, Source, find_logs};
+use cotangent_dataset::{Dataset, Jump, Reader, Source, find_logs, mend_jumps};
 use cotangent_train::{Split, steps_in};
 
 use crate::config::Config;
 use crate::error::Error;
 use crate::fingerprint::{Fingerprint, drop_copies};
+use crate::race::Race;
 
 /// Validation logs are refused if more than this share of them is training data.
 const MOST_SHARED: f64 = 0.1;
@@ -51,6 +52,10 @@ pub struct Data {
     pub(crate) config: Config,
     /// The config's model, with the files that it names read into it.
     pub(crate) model: ModelConfig,
+    /// The config's race, between those of its contenders that suit the logs.
+    pub(crate) race: Option<Race>,
+    /// Where the training logs jump.
+    pub(crate) jumps: Vec<Jump>,
     pub(crate) reader: Reader,
     /// The training logs, and then the validation logs.
     pub(crate) sources: Vec<Source>,
@@ -87,6 +92,7 @@ impl Data {
         let (reader, train) = Reader::fit_for(config.modelled_delay(), data, state, ports, &logs)?;
         let Dataset { system, step, runs, mut sources, .. } = noted(train);
         let mut read = |patterns| reader.read(&find_logs(patterns, base)?).map(&mut noted);
+        let (runs, jumps) = mend_jumps(&system, runs);
         let split = if data.validation.is_empty() {
             hold_out(&system, runs)
         } else {
@@ -97,10 +103,21 @@ impl Data {
         // Read now, so that a fault in a test log shows before training and not after.
         let tests = data.test.iter().map(|(name, logs)| Ok(Set::of(name, read(logs)?)));
         let tests = tests.collect::<Result<_, Error>>()?;
-        let mut model = config.model.clone();
-        model.resolve(base, &system)?;
-        let (plant, config) = (Plant { system, period: step }, config.clone());
-        Ok(Self { plant, split, tests, warnings, config, model, reader, sources })
+        let (plant, model) = (Plant { system, period: step }, config.model.clone());
+        let mut all = Self {
+            plant,
+            split,
+            tests,
+            warnings,
+            config: config.clone(),
+            model,
+            race: None,
+            jumps,
+            reader,
+            sources,
+        };
+        all.adopt(config)?;
+        Ok(all)
     }
 
     /// The config.
@@ -110,10 +127,41 @@ impl Data {
 
     /// The same logs under a config that reads them in the same way.
     pub(crate) fn adopt(&mut self, config: &Config) -> Result<(), Error> {
-        let mut model = config.model.clone();
-        model.resolve(&config.base, &self.plant.system).map_err(|error| config.locate(error))?;
-        (self.config, self.model) = (config.clone(), model);
+        let resolved = |model: &ModelConfig| {
+            self.resolved(model, &config.base).map_err(|error| config.locate(error))
+        };
+        let (model, race) = match &config.race {
+            None => (resolved(&config.model)?, None),
+            Some(race) => {
+                let contenders = race.contenders.iter().map(resolved).collect::<Result<_, _>>()?;
+                let race = Race { contenders, ..race.clone() }
+                    .suited(&self.plant, &self.split)
+                    .map_err(|error| config.locate(error))?;
+                (race.contenders[0].clone(), Some(race))
+            }
+        };
+        (self.config, self.model, self.race) = (config.clone(), model, race);
         Ok(())
+    }
+
+    /// A model with the files that it names read into it.
+    fn resolved(&self, model: &ModelConfig, base: &Path) -> Result<ModelConfig, Error> {
+        let read = |system: &System| {
+            let mut model = model.clone();
+            model.resolve(base, system).map(|()| model)
+        };
+        let (system, names) = (&self.plant.system, self.reader.joint_names());
+        let own = read(system)?;
+        let named = system.renamed(|name| names.get(name).map_or(name, String::as_str).into());
+        match named.ok().filter(|named| named != system).and_then(|named| read(&named).ok()) {
+            Some(by_name) if by_name.resolved() != own.resolved() => {
+                let example = names.values().next().map_or("", String::as_str);
+                Err(Error::input("the log names its joints in another order than the URDF has them")
+                    .help(format!("write the columns by their joints' names, as in \"{example}\", or give model.joints"))
+                    .about("model.urdf"))
+            }
+            _ => Ok(own),
+        }
     }
 
     /// The validation data, and then the test sets.

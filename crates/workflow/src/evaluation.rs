@@ -45,7 +45,7 @@ impl<M: Trainable> Trained<M> {
         measure: Measure,
         context: &Context,
     ) -> Result<Evaluation, Error> {
-        let (linear, interval) = (self.linear_baseline()?, self.record()?.interval.as_ref());
+        let (linear, interval) = (self.linear_baseline()?, self.interval()?);
         let score = |set: &Set| {
             context.check_stop()?;
             let scores =

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cotangent_dataset::{DataConfig, Log, Source, find_logs};
+use cotangent_dataset::{DataConfig, Log, Source, find_logs, mend_jumps};
 use cotangent_files::sha256_of_file;
 use cotangent_train::{Split, steps_in};
 
@@ -45,10 +45,10 @@ impl<M: Trainable> Trained<M> {
         let runs = if fitted.validation.is_empty() {
             let logs =
                 self.find(|folder| same_logs(&options.train, folder, &record.sources, true))?;
-            let runs = self.dataset(&logs)?.runs;
+            let (runs, system) = (self.dataset(&logs)?.runs, &self.model.plant().system);
             // A model without a fingerprint was split with any copies among its runs.
             match record.fingerprint {
-                Some(_) => hold_out(&self.model.plant().system, runs).validation,
+                Some(_) => hold_out(system, mend_jumps(system, runs).0).validation,
                 None => Split::hold_out(runs).validation,
             }
         } else {

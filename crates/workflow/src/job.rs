@@ -6,10 +6,11 @@ use cotangent::state::Trajectory;
 use cotangent::{MANIFEST, Ranges};
 use cotangent_dataset::Source;
 use cotangent_identify::StoredLinear;
-use cotangent_train::{Backend, Calibration, Ensemble, Session, TrainConfig, steps_in};
+use cotangent_train::{Backend, Calibration, Ensemble, Novelty, Session, TrainConfig, steps_in};
 
 use crate::context::Context;
 use crate::data::Data;
+use crate::diagnosis::Diagnosis;
 use crate::directory::{Claims, Content, Lock};
 use crate::error::{Error, ErrorKind};
 use crate::fingerprint::Fingerprint;
@@ -17,7 +18,7 @@ use crate::learner::{Builtin, Learner, Trainable};
 use crate::output::Guard;
 use crate::paths::without_root;
 use crate::record::{Record, Training};
-use crate::score::{longest, spread_windows, usual_horizon};
+use crate::score::{interval_windows, longest, usual_horizon};
 use crate::trained::Trained;
 
 /// One model to train on some data.
@@ -31,7 +32,10 @@ impl Data {
     /// The job of training the config's own model.
     pub fn job(&self) -> Job<'_> {
         let (model, machine) = (self.model.clone(), self.config.whole_machine());
-        Job::new(self, Builtin { model, machine, members: self.config.members })
+        Job::new(
+            self,
+            Builtin { model, machine, members: self.config.members, race: self.race.clone() },
+        )
     }
 
     /// Protects the config and its logs.
@@ -142,6 +146,7 @@ impl<'a, L: Learner> Job<'a, L> {
         let rows = |run: &'a Trajectory| (0..run.len()).map(|k| (run.state(k), run.ports(k)));
         let ranges = Ranges::of(split.train.iter().flat_map(rows));
         let ranges = ranges.with_features(&features, plant, &steps);
+        let novelty = Novelty::of(&features, plant, &steps);
         drop(steps);
 
         let fitted = self.learner.fit(plant, split, &self.train, session);
@@ -151,6 +156,8 @@ impl<'a, L: Learner> Job<'a, L> {
                 "no model was stored or replaced; try a lower train.learning_rate or train.horizon",
             ));
         }
+        let linear = self.learner.fit_baseline(&fitted.model, split)?;
+        let diagnosis = Diagnosis::new(&fitted, &linear, self.data)?;
         let stored =
             |source: &Source| Source { path: self.stored_path(&source.path), ..source.clone() };
         let record = Record {
@@ -175,8 +182,9 @@ impl<'a, L: Learner> Job<'a, L> {
                 device: context.device_name(session.used_gpu()).into(),
                 not_fused_because: fitted.not_fused_because,
             },
-            linear_baseline: StoredLinear::new(&self.learner.fit_baseline(&fitted.model, split)?),
-            interval: calibrate(&fitted.model, &split.validation, context.backend()),
+            linear_baseline: StoredLinear::new(&linear),
+            interval: calibrate(&fitted.model, &split.validation, novelty, context.backend()),
+            diagnosis: Some(diagnosis),
             findings: fitted.findings,
             further: fitted.notes,
         };
@@ -206,15 +214,21 @@ impl Context {
     }
 }
 
-/// An ensemble's intervals, for up to four times the usual horizon.
+/// A model's intervals, from rollouts of up to four times the usual horizon.
 fn calibrate(
     model: &impl Trainable,
     validation: &[Trajectory],
+    novelty: Option<Novelty>,
     backend: &Backend,
 ) -> Option<Calibration> {
-    let members = Some(model.members()).filter(|members| members.len() > 1)?;
     let usual = usual_horizon(model.plant().period, validation);
     let horizon = (4 * usual).min(longest(validation) / 3).max(usual);
-    let windows = spread_windows(validation, horizon);
-    Some(Ensemble::new(model, &members, *windows.first()?, backend).calibrate(&windows, horizon))
+    let (members, windows) = (
+        model.members(),
+        interval_windows(validation, horizon, model.plant().system.state_width()),
+    );
+    Some(
+        Ensemble::new(model, &members, *windows.first()?, backend)
+            .calibrate(&windows, horizon, novelty),
+    )
 }

@@ -9,6 +9,8 @@ use cotangent::{
 use cotangent_identify::{fit_baseline, fit_linear, fit_machine};
 use cotangent_train::{Fitted, Session, Split, TrainConfig, TrainError};
 
+use crate::race::{Field, Race};
+
 /// The distance between the seeds of an ensemble's members, so that ensembles with nearby seeds
 /// share none.
 const MEMBER_SEEDS: u64 = 1 << 32;
@@ -125,13 +127,15 @@ pub struct Builtin {
     pub machine: MachineConfig,
     /// The size of the ensemble.
     pub members: usize,
+    /// What chooses the kind and its settings, in place of `model`.
+    pub race: Option<Race>,
 }
 
 impl Learner for Builtin {
     type Model = Model;
 
     fn name(&self) -> &str {
-        self.model.kind()
+        if self.race.is_some() { Race::KIND } else { self.model.kind() }
     }
 
     /// The findings are the first member's, and the validation loss is the members' mean.
@@ -144,21 +148,27 @@ impl Learner for Builtin {
     ) -> Result<Fitted<Model>, TrainError> {
         let count = self.members;
         Model::check_members(count)?;
-        let member = |index: usize| {
-            if count > 1 {
-                tracing::info!("member {} of {count}", index + 1);
-            }
+        let announce =
+            |index: usize| (count > 1).then(|| tracing::info!("member {} of {count}", index + 1));
+        announce(0);
+        let mut field = Field { plant, split, machine: &self.machine, train, session };
+        let (first, recipe) = match &self.race {
+            Some(race) => field.race(race)?,
+            None => field.single(&self.model)?,
+        };
+        let mut members = vec![first];
+        for index in 1..count {
+            announce(index);
             let seed = train.seed.wrapping_add(index as u64 * MEMBER_SEEDS);
-            fit_machine(
-                &self.model,
-                &self.machine,
+            members.push(fit_machine(
+                &recipe.model,
+                &recipe.machine,
                 plant,
                 split,
-                &train.clone().with_seed(seed),
+                &recipe.train.clone().with_seed(seed),
                 session,
-            )
-        };
-        let mut members = (0..count).map(member).collect::<Result<Vec<_>, _>>()?;
+            )?);
+        }
         let models: Vec<_> = members.iter().map(|member| member.model.clone()).collect();
         let loss = members.iter().map(|member| member.validation_loss).sum::<f64>() / count as f64;
         let failure = members.iter().find_map(|member| member.failure.clone());
@@ -170,7 +180,7 @@ impl Learner for Builtin {
     }
 
     fn baseline(&self) -> LinearConfig {
-        self.model.linear_baseline()
+        self.race.as_ref().map_or(self.model.linear_baseline(), |race| race.features.clone())
     }
 
     fn fit_baseline(&self, model: &Model, split: &Split) -> Result<Model, TrainError> {

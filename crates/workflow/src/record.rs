@@ -9,6 +9,7 @@ use cotangent_train::{Calibration, TrainConfig};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::diagnosis::Diagnosis;
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
 use crate::paths::without_root;
@@ -44,8 +45,10 @@ pub struct Record {
     pub training: Training,
     /// The least-squares model of the same data, which is scored beside this one.
     pub linear_baseline: StoredLinear,
-    /// An ensemble's intervals.
+    /// The model's intervals.
     pub interval: Option<Calibration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
     /// What the fit found out, as text.
     #[serde(default)]
     pub findings: Vec<String>,

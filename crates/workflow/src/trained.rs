@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use burn::prelude::*;
 use cotangent::{Dynamics, MANIFEST, Model, Notes};
 use cotangent_dataset::{Blanks, DataConfig, Dataset, Log, find_logs};
-use cotangent_train::Session;
+use cotangent_train::{Calibration, Session};
 
 use crate::config::Overrides;
 use crate::context::Context;
 use crate::data::{Set, announced};
+use crate::diagnosis::Diagnosis;
 use crate::directory::{Claims, METRICS, model_files};
 use crate::error::Error;
 use crate::learner::Trainable;
@@ -90,6 +91,11 @@ impl<M: Trainable> Trained<M> {
         self.record.as_ref().map_or(&[], |record| &record.findings)
     }
 
+    /// How far the fit found that the model can be trusted, unless it is from before fits said so.
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.record.as_ref().ok()?.diagnosis.as_ref()
+    }
+
     /// The loss on the validation data. Holding the start state scores about 0.5.
     pub fn validation_loss(&self) -> Option<f64> {
         Some(self.record.as_ref().ok()?.training.validation_loss)
@@ -165,6 +171,15 @@ impl<M: Trainable> Trained<M> {
             Ok(linear) if linear.plant() == self.model.plant() => Ok(linear),
             Ok(_) => Err(damaged(&self.file(), "its linear baseline models another system")),
             Err(error) => Err(damaged(&self.file(), error)),
+        }
+    }
+
+    pub(crate) fn interval(&self) -> Result<Option<&Calibration>, Error> {
+        match &self.record()?.interval {
+            Some(interval) if !interval.fits(&self.model.plant().system) => {
+                Err(damaged(&self.file(), "its intervals are those of another system"))
+            }
+            interval => Ok(interval.as_ref()),
         }
     }
 

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use cotangent_workflow::text::number;
-use cotangent_workflow::{Config, Error, Evaluation, Fit};
+use cotangent_workflow::{Config, Diagnosis, Error, Evaluation, Fit};
 use serde::Serialize;
 
 use crate::console::{print, print_json, warnings};
@@ -37,6 +37,7 @@ struct Summary<'a> {
     evaluation: &'a Evaluation,
     validation_loss: Option<f64>,
     fused: bool,
+    diagnosis: Option<&'a Diagnosis>,
     findings: &'a [String],
     warnings: Vec<String>,
 }
@@ -61,6 +62,7 @@ pub fn run(args: Args) -> Result<(), Error> {
             evaluation: &evaluation,
             validation_loss,
             fused,
+            diagnosis: trained.diagnosis(),
             findings,
             warnings,
         });
@@ -77,5 +79,6 @@ pub fn run(args: Args) -> Result<(), Error> {
         number(validation_loss.unwrap_or(f64::NAN)),
     ))?;
     findings.iter().try_for_each(|finding| print(format_args!("\n{finding}")))?;
-    print(format_args!("\n{evaluation}"))
+    print(format_args!("\n{evaluation}"))?;
+    trained.diagnosis().iter().try_for_each(|diagnosis| print(format_args!("\n{diagnosis}")))
 }

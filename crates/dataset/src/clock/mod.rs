@@ -13,11 +13,12 @@ use recognise::{
 
 use crate::config::{DataConfig, Setting};
 
-const RUN_NAMES: [&str; 9] = [
+const RUN_NAMES: [&str; 10] = [
     "run",
     "runid",
     "episode",
     "episodeid",
+    "episodeindex",
     "trial",
     "trialid",
     "trajectory",
@@ -72,7 +73,7 @@ fn declared_unit(header: &Header, options: &DataConfig, column: usize) -> Result
     let name = options.units.iter().find(|(key, _)| names_it(key)).map(|(_, unit)| unit);
     let factor = |name: &String| {
         let unit = Unit::parse(name).filter(|unit| unit.dimension == Dimension::Time);
-        let cause = format!("the time unit is {}, not s, ms, us, ns, min or h", quoted(name));
+        let cause = format!("the time unit is {}, not s, ms, us, ns, min, h or days", quoted(name));
         unit.map(|unit| unit.factor).ok_or_else(|| DataError::config(cause).blaming(name))
     };
     let unit = options.time_unit.as_ref().or(name).map(factor).transpose()?;
@@ -255,6 +256,13 @@ impl Clock {
         };
         if let Some(factor) = time_unit(&column) {
             return choose((column.unit().unwrap_or(&column.name), factor), "from the header");
+        }
+        // MATLAB counts days from the year 0, and Excel from 1900.
+        let is_day =
+            (726_834.0..767_011.0).contains(&first) || (32_874.0..73_051.0).contains(&first);
+        if is_day && step < 9e-6 {
+            return choose(("days", 86_400.0), "as MATLAB and Excel count them")
+                .inspect(|_| header.flag_guess());
         }
         // Loggers of machines sample between 1 Hz and 100 kHz, and date from 1990 to 2100.
         let plausible = || UNITS.into_iter().filter(|unit| (1e-5..=1.0).contains(&(step * unit.1)));

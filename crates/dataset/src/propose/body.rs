@@ -137,6 +137,20 @@ fn find_quaternion(motion: &Motion, doubts: &mut Vec<String>) -> Option<Attitude
     Some(Attitude::Quaternion(orders[usize::from(size(d) > size(a))]))
 }
 
+/// Whether an angular velocity fits a quaternion's inverse clearly better. If so, it is inverted.
+fn is_inverse(motion: &mut Motion, parts: [usize; 4]) -> bool {
+    let fit = |motion: &Motion| {
+        angular_rate(motion, Attitude::Quaternion(parts)).map_or(0.0, |rate| rate.2.explained())
+    };
+    let direct = fit(motion);
+    motion.negate(&parts[1..]);
+    let is_inverse = fit(motion) > direct + 0.1;
+    if !is_inverse {
+        motion.negate(&parts[1..]);
+    }
+    is_inverse
+}
+
 fn find_euler(motion: &Motion, doubts: &mut Vec<String>) -> Option<Attitude> {
     let named = |word: &str| {
         let is_angle = |&index: &usize| {
@@ -207,6 +221,16 @@ pub(super) fn find(
     let mut config = StateConfig { kind: StateKind::Body, ..StateConfig::default() };
     match attitude {
         Attitude::Quaternion(parts) => {
+            if is_inverse(motion, parts) {
+                let vector = motion.names(parts[1..].iter().copied());
+                vector
+                    .iter()
+                    .for_each(|name| *data.config.scale.entry(name.clone()).or_insert(1.0) *= -1.0);
+                data.doubts.push(format!(
+                    "the quaternion seems to turn world axes into body axes, so {} are negated",
+                    listed(vector)
+                ));
+            }
             let [w, x, y, z] = motion.take(&parts).try_into().ok()?;
             config.orientation = Some(Orientation { w, x, y, z });
         }

@@ -19,6 +19,11 @@ const KINDS: [&str; 5] = [
 ];
 const CONTACT: &str = "grf contact foot feet ground wrench";
 
+/// Whether a name is that of an input of some kind.
+pub(super) fn is_input(words: &Words) -> bool {
+    KINDS.iter().any(|kind| words.has(kind))
+}
+
 pub(super) fn find(motion: &mut Motion, state: &[Proposed<StateConfig>]) -> Proposed<PortsConfig> {
     let free: Vec<usize> = motion.free().filter(|&index| motion.signals[index].varies).collect();
     let words = |index: usize| &motion.signals[index].words;

@@ -1,24 +1,14 @@
 //! Pairing each position with the column that is its derivative.
 
-use std::f64::consts::{PI, TAU};
-
 use cotangent_logs::units::Dimension;
-use cotangent_logs::wording::{listed, quoted, rounded};
+use cotangent_logs::wording::listed;
 
+use super::inputs::is_input;
 use super::motion::{Motion, Signal};
 use super::proposal::Proposed;
-use super::vocabulary::{ACCELERATION, ANGLE, LENGTH, MOMENTUM, VELOCITY};
-use crate::stats::quantile;
+use super::units::{self, Joint, Slip};
+use super::vocabulary::{ACCELERATION, ANGLE, LENGTH, MOMENTUM, OBSERVED, VELOCITY};
 use crate::{DataConfig, StateConfig, StateKind};
-
-struct Joint {
-    position: usize,
-    /// The velocity, and the position's derivative divided by it.
-    velocity: Option<(usize, f64)>,
-}
-
-/// Gains that a slip of unit or sign explains.
-const SLIPS: [f64; 7] = [180.0 / PI, PI / 180.0, TAU / 60.0, TAU, 1e3, 1e-3, -1.0];
 
 fn pairs(motion: &Motion) -> Vec<Joint> {
     let varying = || motion.free().filter(|&index| motion.signals[index].varies);
@@ -34,14 +24,14 @@ fn pairs(motion: &Motion) -> Vec<Joint> {
             || rate.has(super::inputs::EFFORT);
         let agreement = motion.as_derivative(position, velocity);
         let close = |gain: &f64, within: f64| (agreement.gain() / gain - 1.0).abs() < within;
-        let gain = match SLIPS.iter().find(|slip| close(slip, 0.1)) {
-            _ if agreement.explained() < if by_name { 0.5 } else { 0.9 }
-                || (against && !by_name) =>
-            {
-                continue;
-            }
+        let is_wheel = !against && motion.turns_with(position, velocity);
+        let explained = if is_wheel { 1.0 } else { agreement.explained() };
+        let gain = match Slip::near(agreement.gain(), motion.signals[position].turn) {
+            _ if is_wheel => 1.0,
+            _ if explained < if by_name { 0.5 } else { 0.9 } || (against && !by_name) => continue,
             _ if close(&1.0, if by_name { 0.3 } else { 0.1 }) => 1.0,
-            Some(slip) if by_name || (*slip > 0.0 && agreement.explained() > 0.97) => *slip,
+            Some(slip) if by_name || (slip.gain() > 0.0 && explained > 0.97) => slip.gain(),
+            None if by_name && explained > 0.97 => agreement.gain(),
             _ => continue,
         };
         // Joints that move alike fit each other's velocities, and then their numbers decide.
@@ -50,7 +40,7 @@ fn pairs(motion: &Motion) -> Vec<Joint> {
             rate.remoteness().max(1),
             words.numbers() != rate.numbers() && by_name,
         );
-        let fit = if gain == 1.0 { 1.0 - agreement.misfit() } else { agreement.explained() };
+        let fit = if gain == 1.0 && !is_wheel { 1.0 - agreement.misfit() } else { explained };
         found.push(((remoteness, gain != 1.0, !by_name), fit, position, velocity, gain));
     }
     // In a chain of position, velocity and acceleration, the first two are the pair.
@@ -95,7 +85,10 @@ fn unpaired(motion: &Motion, joints: &[Joint], alone: bool) -> Vec<usize> {
     let named = |&index: &usize| {
         let Signal { words, dimension, turn, .. } = &motion.signals[index];
         let by_unit = matches!(dimension, Some(Dimension::Angle | Dimension::Length));
-        let fits = by_unit || (dimension.is_none() && (words.is_position() || turn.is_some()));
+        let fits = by_unit
+            || (dimension.is_none()
+                && (words.is_position()
+                    || turn.is_some() && !words.has(VELOCITY) && !is_input(words)));
         let sibling = joints
             .iter()
             .any(|joint| motion.signals[joint.position].words.0.first() == words.0.first());
@@ -109,68 +102,31 @@ fn unpaired(motion: &Motion, joints: &[Joint], alone: bool) -> Vec<usize> {
     let plain = |&index: &usize| {
         let Signal { words, dimension, .. } = &motion.signals[index];
         dimension.is_none()
+            && (!motion.named || words.has(OBSERVED) && !words.has(VELOCITY))
             && !words.has(super::inputs::EFFORT)
             && !words.has(ACCELERATION)
             && words.remoteness() < 2
     };
-    free().filter(plain).take(if motion.named { 0 } else { usize::MAX }).collect()
+    free().filter(plain).collect()
 }
 
 /// The kind of a joint, and whether anything says so.
 fn kind_of(motion: &Motion, joint: &Joint) -> (StateKind, bool) {
     let Signal { words, dimension, turn, .. } = &motion.signals[joint.position];
     let rate = joint.velocity.and_then(|(index, _)| motion.signals[index].dimension);
-    let gain = joint.velocity.map_or(1.0, |(_, gain)| gain);
+    let slip = joint.slip(motion).and_then(Slip::dimension);
     match dimension.or(rate) {
         Some(Dimension::Angle | Dimension::AngularSpeed) => (StateKind::Revolute, true),
         Some(Dimension::Length | Dimension::Speed) => (StateKind::Prismatic, true),
-        _ if turn.is_some() || SLIPS[..4].contains(&gain) => (StateKind::Revolute, true),
-        _ if words.has(LENGTH) && !words.has(ANGLE) || gain == 1e3 || gain == 1e-3 => {
+        _ if turn.is_some() && !motion.signals[joint.position].counts
+            || slip == Some(Dimension::Angle) =>
+        {
+            (StateKind::Revolute, true)
+        }
+        _ if words.has(LENGTH) && !words.has(ANGLE) || slip == Some(Dimension::Length) => {
             (StateKind::Prismatic, true)
         }
         _ => (StateKind::Revolute, words.has(ANGLE)),
-    }
-}
-
-/// Adds the units that make a velocity the derivative of its position in SI units.
-fn settle_units(motion: &Motion, joint: &Joint, kind: StateKind, data: &mut Proposed<DataConfig>) {
-    let position = &motion.signals[joint.position];
-    let gain = joint.velocity.map_or(1.0, |(_, gain)| gain);
-    let speed = |stretch: &super::motion::Stretch| {
-        ((stretch[1].1[joint.position] - stretch[0].1[joint.position])
-            / (stretch[1].0 - stretch[0].0))
-            .abs()
-    };
-    let brisk = quantile(motion.stretches.iter().map(speed), 0.9).unwrap_or(0.0);
-    let size = quantile(motion.rows().map(|row| row[joint.position].abs()), 0.9).unwrap_or(0.0);
-    let stated = position.dimension.is_some()
-        || position.turn == Some(TAU)
-        || data.config.scale.contains_key(&position.name);
-    let swings = gain == 1.0 && (2.0 * TAU..=360.0).contains(&size) && brisk > 40.0;
-    let (unit, factor) = match kind {
-        _ if stated => (None, 1.0),
-        StateKind::Revolute if position.turn.is_some() || gain == SLIPS[0] || swings => {
-            (Some("deg"), PI / 180.0)
-        }
-        StateKind::Prismatic if gain == 1e3 => (Some("mm"), 1e-3),
-        _ => (None, 1.0),
-    };
-    if let Some(unit) = unit {
-        data.config.units.insert(position.name.clone(), unit.into());
-        data.doubts.push(format!("{} seems to be in {unit}", quoted(&position.name)));
-    }
-    let factor = factor * gain;
-    if let Some((index, _)) = joint.velocity.filter(|_| (factor - 1.0).abs() > 1e-9) {
-        let Signal { name, dimension, .. } = &motion.signals[index];
-        if dimension.is_none() || factor.abs() == 1.0 {
-            *data.config.scale.entry(name.clone()).or_insert(1.0) *= factor;
-            data.doubts.push(format!(
-                "{} is the derivative of {} only when scaled by {}",
-                quoted(name),
-                quoted(&position.name),
-                rounded(factor)
-            ));
-        }
     }
 }
 
@@ -188,6 +144,8 @@ pub(super) fn find(
     );
     joints.sort_by_key(|joint| joint.position);
     let mut blocks: Vec<Proposed<StateConfig>> = Vec::new();
+    let angles = joints.iter().filter(|joint| kind_of(motion, joint).0 == StateKind::Revolute);
+    let has_degrees = angles.into_iter().any(|joint| joint.swings_in_degrees(motion));
     let (mut rest, mut unsure) = (&joints[..], Vec::new());
     while let [joint, ..] = rest {
         let three: Vec<usize> = rest.iter().take(3).map(|joint| joint.position).collect();
@@ -211,7 +169,7 @@ pub(super) fn find(
         }
         let place = blocks.len() - 1;
         for joint in members {
-            settle_units(motion, joint, kind, data);
+            units::settle(motion, joint, kind, has_degrees, data);
             unsure[place].extend(motion.names([joint.position]).into_iter().filter(|_| !sure));
             blocks[place].config.position.extend(motion.take(&[joint.position]));
             blocks[place]

@@ -2,14 +2,20 @@
 
 mod body;
 mod conditions;
+mod counters;
+mod gravity;
 mod inputs;
 mod joints;
 mod motion;
 mod proposal;
+mod units;
 mod vocabulary;
+
+use std::collections::BTreeMap;
 
 use cotangent_logs::wording::listed;
 use cotangent_logs::{DataError, ErrorKind, Result};
+use cotangent_state::names::pair_by_name;
 
 use motion::Motion;
 pub use proposal::{Proposal, Proposed};
@@ -42,16 +48,40 @@ pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
             .with_help(help)
             .in_file(logs[0].to_string()));
     }
+    let is_joint = |block: &&Proposed<StateConfig>| {
+        matches!(block.config.kind, StateKind::Revolute | StateKind::Prismatic)
+    };
+    let joints: Vec<_> = proposal
+        .state
+        .iter()
+        .filter(is_joint)
+        .flat_map(|block| block.config.position.clone())
+        .collect();
+    let actuation = &mut proposal.ports.config.actuation;
+    units::share_with_set_points(&motion, &joints, actuation, &mut proposal.data);
+    in_order_of(&joints, actuation);
     proposal.ports.config.conditions = conditions.config;
     proposal.ports.doubts.extend(conditions.doubts);
     proposal.unused = motion.names(motion.free().filter(|&index| motion.signals[index].varies));
 
     let state: Vec<StateConfig> = proposal.state.iter().map(|block| block.config.clone()).collect();
     let (_, dataset) = Reader::fit(&proposal.data.config, &state, &proposal.ports.config, logs)?;
+    for (block, placed) in proposal.state.iter_mut().zip(dataset.system.blocks()) {
+        gravity::find(&dataset, &placed, block);
+    }
     proposal.step = dataset.step;
     proposal.data.doubts.extend(dataset.warnings);
     proposal.system = Some(dataset.system);
     Ok(proposal)
+}
+
+/// Sorts inputs as the joints that they are named after, if all are.
+fn in_order_of(joints: &[String], inputs: &mut Vec<String>) {
+    let places: Option<Vec<_>> = pair_by_name(joints, inputs).into_iter().collect();
+    if let Some(places) = places {
+        let sorted: BTreeMap<_, _> = places.into_iter().zip(inputs.drain(..)).collect();
+        inputs.extend(sorted.into_values());
+    }
 }
 
 /// The columns that answer to the inputs, in a log that has no position.

@@ -3,16 +3,17 @@
 use std::f64::consts::TAU;
 
 use cotangent_logs::units::{Dimension, Unit, split_unit};
-use cotangent_logs::wording::listed;
+use cotangent_logs::wording::{listed, quoted};
 use cotangent_logs::{DataError, ErrorKind, Result};
 
+use super::counters::{REGISTER, are_whole, turn_of};
 use super::proposal::Proposed;
 use super::vocabulary::Words;
 use crate::runs::Run;
-use crate::signal::patch;
+use crate::signal::{patch, turns_with, undo_wrap};
 use crate::stats::{Agreement, median, range, steps};
 use crate::survey::Survey;
-use crate::{DataConfig, Log};
+use crate::{DataConfig, Log, stamps};
 
 /// Stretches over all logs, and steps in each.
 const STRETCHES: usize = 1500;
@@ -30,6 +31,8 @@ pub(super) struct Signal {
     pub run_ranges: Vec<[f64; 2]>,
     /// The size of a turn, if the column wraps around.
     pub turn: Option<f64>,
+    /// Whether it holds only whole numbers.
+    pub counts: bool,
     pub taken: bool,
     /// Its change over each stretch, and its integral.
     changes: Vec<f64>,
@@ -44,17 +47,6 @@ pub(super) struct Motion {
     pub stretches: Vec<Stretch>,
     /// Whether the columns have names that could mean anything.
     pub named: bool,
-}
-
-/// A turn in rad or degrees, if the values span one and jump across it.
-fn turn_of(values: &[f64]) -> Option<f64> {
-    let (low, high) = range(values.iter().copied())?;
-    let count = |least: f64| steps(values).filter(|step| step.abs() > least).count();
-    let wraps = |turn: &f64| {
-        let across = count(0.8 * turn);
-        (0.8..1.05).contains(&((high - low) / turn)) && across > 0 && 2 * across > count(0.3 * turn)
-    };
-    [TAU, 360.0].into_iter().find(wraps)
 }
 
 fn stretches(runs: &[Run], columns: &[Option<usize>], wanted: usize) -> Vec<Stretch> {
@@ -89,7 +81,10 @@ impl Motion {
             let Survey { header, clock, mut runs, unknown_time, text_cells, .. } =
                 Survey::new(log, &options)?;
             unknown_time.map_or(Ok(()), Err)?;
-            let name = |index: usize| header.columns[index].name.clone();
+            let name = |index: usize| {
+                let column = &header.columns[index];
+                column.named_by.and(column.alias.clone()).unwrap_or(column.name.clone())
+            };
             let rows: usize = runs.iter().map(|run| run.time.len()).sum();
             let numeric = |&index: &usize| {
                 2 * text_cells[index] < rows
@@ -121,7 +116,11 @@ impl Motion {
             clocks.push((clock.column.map(name), clock.run.map(name)));
             let find = |signal: &Signal| header.find(&signal.name).ok().flatten().filter(numeric);
             let columns: Vec<Option<usize>> = motion.signals.iter().map(find).collect();
-            runs.iter_mut().for_each(|run| _ = run.separate_stamps());
+            for run in &mut runs {
+                run.separate_stamps();
+                stamps::even_out(run);
+            }
+            let wraps = header.by_column(&options.wrap);
             for (signal, column) in motion.signals.iter_mut().zip(&columns) {
                 // Only a column that every log has can be used.
                 let Some(index) = *column else {
@@ -132,11 +131,19 @@ impl Motion {
                     scales[index].unwrap_or(&1.0) * unit(index).map_or(1.0, |unit| unit.factor);
                 for Run { time, channels, .. } in &mut runs {
                     let values = &mut channels[index];
+                    if let Some(size) = wraps[index] {
+                        undo_wrap(values, *size, signal.words.is_position());
+                    }
                     values.iter_mut().for_each(|value| *value *= factor);
-                    patch(time, values);
+                    signal.counts &= are_whole(values);
+                    // A counter's wraps would pass for spikes.
+                    let turn = signal.counts.then(|| turn_of(values)).flatten();
+                    if turn.is_none() {
+                        patch(time, values);
+                    }
                     signal.varies |= steps(values).any(|step| step != 0.0);
                     signal.run_ranges.extend(range(values.iter().copied()).map(<[f64; 2]>::from));
-                    signal.turn = signal.turn.or(turn_of(values));
+                    signal.turn = signal.turn.or(turn).or_else(|| turn_of(values));
                 }
             }
             motion.stretches.extend(stretches(&runs, &columns, (STRETCHES / logs.len()).max(10)));
@@ -156,12 +163,49 @@ impl Motion {
                 .with_help(help)
                 .in_file(log.to_string()));
         }
+        motion.sign_registers(data);
         motion.integrate();
         Ok(motion)
     }
 
+    /// Reads as signed the columns that are no positions and pass from 0 to the top of a register.
+    fn sign_registers(&mut self, data: &mut Proposed<DataConfig>) {
+        for (index, signal) in self.signals.iter_mut().enumerate() {
+            let is_signed = |size: &mut f64| {
+                [REGISTER, REGISTER * REGISTER].contains(size) && !signal.words.is_position()
+            };
+            let Some(size) = signal.turn.take_if(is_signed) else { continue };
+            let rows = self.stretches.iter_mut().flatten();
+            rows.for_each(|(_, row)| undo_wrap(&mut row[index..=index], size, false));
+            data.config.wrap.insert(signal.name.clone(), size);
+            data.doubts.push(format!(
+                "{} seems to be a signed number that was logged as unsigned",
+                quoted(&signal.name)
+            ));
+        }
+    }
+
+    /// Changes the sign of some signals.
+    pub fn negate(&mut self, signals: &[usize]) {
+        for (_, row) in self.stretches.iter_mut().flatten() {
+            signals.iter().for_each(|&index| row[index] = -row[index]);
+        }
+        self.integrate();
+    }
+
+    /// Whether an angle that stays within a turn is a wheel's, whose steps only a velocity can tell.
+    pub fn turns_with(&self, angle: usize, velocity: usize) -> bool {
+        let steps = self.stretches.iter().map(|stretch| {
+            let ((from, a), (to, b)) = (&stretch[0], &stretch[1]);
+            (b[angle] - a[angle], (a[velocity] + b[velocity]) / 2.0 * (to - from))
+        });
+        let spans_a_turn = |[low, high]: &[f64; 2]| (0.8..1.05).contains(&((high - low) / TAU));
+        self.signals[angle].run_ranges.iter().any(spans_a_turn) && turns_with(steps)
+    }
+
     fn integrate(&mut self) {
         for (index, signal) in self.signals.iter_mut().enumerate() {
+            (signal.changes, signal.integrals) = Default::default();
             for stretch in &self.stretches {
                 let (mut change, mut integral) = (0.0, 0.0);
                 for pair in stretch.windows(2) {
@@ -234,6 +278,7 @@ impl Signal {
             varies: false,
             run_ranges: Vec::new(),
             turn: None,
+            counts: true,
             taken: false,
             changes: Vec::new(),
             integrals: Vec::new(),

@@ -1,16 +1,19 @@
 //! What the words in a column's name suggest.
 
 use cotangent_logs::units::split_unit;
+use cotangent_state::names::words;
 
 /// A name as small words and numbers: `posMeas1 (rad)` is `pos`, `meas` and `1`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Words(pub Vec<String>);
 
 pub(super) const ANGLE: &str =
-    "q theta th phi psi alpha beta angle angles ang joint joints jointpos winkel θ φ encoder";
+    "q theta th phi psi alpha beta angle angles ang joint joints jointpos winkel θ φ encoder enc";
 pub(super) const LENGTH: &str =
     "x y z cart slide slider distance dist displacement height length weg";
 pub(super) const POSITION: &str = "pos position positions qpos";
+/// What learning frameworks call the state, whatever it holds.
+pub(super) const OBSERVED: &str = "observation observations obs";
 pub(super) const VELOCITY: &str = "v vel velocity velocities speed rate dq qd qdot qvel dot omega w ω dx dy dz vx vy vz dtheta dth thetadot xdot twist gyro";
 pub(super) const MOMENTUM: &str = "p momentum momenta";
 pub(super) const ACCELERATION: &str =
@@ -19,23 +22,11 @@ pub(super) const COMMANDED: &str =
     "cmd command commanded con des desired target ref reference set setpoint sp goal demand ff";
 pub(super) const MEASURED: &str = "meas measured actual act sensed fb feedback";
 /// Worked out from other columns, or about something else than the machine's motion.
-pub(super) const SECONDARY: &str = "filt filtered fric friction grav gravity ext bias b err error cov covariance std var limit max min temp temperature battery bat seq stamp id frame index count counter";
+pub(super) const SECONDARY: &str = "filt filtered fric friction grav gravity ext bias b err error cov covariance std var limit max min temp temperature battery bat seq stamp id frame index";
 
 impl Words {
     pub fn of(name: &str) -> Self {
-        let (mut words, mut last) = (Vec::<String>::new(), ' ');
-        for c in split_unit(name).0.chars() {
-            let continues = last.is_alphanumeric()
-                && c.is_numeric() == last.is_numeric()
-                && !(c.is_uppercase() && last.is_lowercase());
-            match words.last_mut() {
-                _ if !c.is_alphanumeric() => {}
-                Some(word) if continues => word.extend(c.to_lowercase()),
-                _ => words.push(c.to_lowercase().collect()),
-            }
-            last = c;
-        }
-        Self(words)
+        Self(words(split_unit(name).0))
     }
 
     /// Whether any word is in a list of words.
@@ -58,7 +49,7 @@ impl Words {
     pub fn remoteness(&self) -> usize {
         if self.has(COMMANDED) {
             3
-        } else if self.has(SECONDARY) {
+        } else if self.has(SECONDARY) || self.has("count counter") && !self.is_position() {
             2
         } else {
             usize::from(!self.has(MEASURED))

@@ -1,6 +1,5 @@
 //! Taking bad values out of a run, and making its angles and quaternions continuous.
 
-use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
 use cotangent_logs::wording::{listed, rounded};
@@ -11,6 +10,7 @@ use rayon::prelude::*;
 use super::interpolate::{Fill, fill};
 use super::originals::Repairs;
 use super::spikes::{self, Signal};
+use super::turns::{changes, unwrap, unwrap_by_speed};
 use super::{Grid, present, rotation, stale};
 use crate::Blanks;
 use crate::cadence::GAP_PERIODS;
@@ -67,12 +67,25 @@ pub(crate) fn clean(
             negated.push((entries.clone(), rotation::align(&mut channels[entries])));
         }
     }
+    let mut branches = Branches::new();
+    let joints = system
+        .blocks()
+        .filter(|placed| placed.block.kind == BlockKind::Revolute && !placed.block.momentum);
+    for (entry, speed) in joints.flat_map(|placed| placed.position.zip(placed.velocity)) {
+        let (angles, speeds) = channels.split_at_mut(speed);
+        let turns = unwrap_by_speed(time, &mut angles[entry], &speeds[0]);
+        branches.extend(turns.map(|turns| (Branch::Turns(entry), turns)));
+    }
     let mut repairs = vec![Repairs::default(); channels.len()];
     if options.remove_stale.unwrap_or(true) {
         tally.stale += remove_stale(time, channels, layout, &mut repairs);
     }
     let mut signals = vec![Some(Signal::Continuous); system.state_width()];
-    entries_of(Quantity::Angle).flatten().for_each(|entry| signals[entry] = Some(Signal::Angle));
+    let is_unwrapped =
+        |entry: &usize| branches.iter().any(|known| known.0 == Branch::Turns(*entry));
+    let wrapped: Vec<_> =
+        entries_of(Quantity::Angle).flatten().filter(|entry| !is_unwrapped(entry)).collect();
+    wrapped.iter().for_each(|&entry| signals[entry] = Some(Signal::Angle));
     signals.extend(system.actuation().iter().map(|_| Some(Signal::Input)));
     // An impact is a spike, and is real. A condition may change for a single row.
     signals.resize(channels.len(), None);
@@ -88,7 +101,6 @@ pub(crate) fn clean(
         tally.spikes +=
             channels.par_iter_mut().zip(&mut repairs).enumerate().map(remove).sum::<usize>();
     }
-    let mut branches = Branches::new();
     for (entries, negated) in negated {
         let rows = present(&channels[entries.start]);
         branches.push((
@@ -102,7 +114,7 @@ pub(crate) fn clean(
             repairs[entry].remove(&mut channels[entry], &rows);
         }
     }
-    for entry in entries_of(Quantity::Angle).flatten() {
+    for entry in wrapped {
         branches.push((Branch::Turns(entry), unwrap(time, &mut channels[entry])));
     }
     for (entry, values) in channels.iter_mut().enumerate() {
@@ -220,32 +232,4 @@ fn remove_stale(
     rows.sort_unstable();
     rows.dedup();
     rows.len()
-}
-
-/// Adds whole turns so that an angle never jumps by more than half a turn. A column that spans
-/// several turns is not wrapped to one, and keeps a jump that its speed explains.
-fn unwrap(time: &[f64], angles: &mut [f64]) -> Vec<(f64, i32)> {
-    let extreme = |pick: fn(f64, f64) -> f64| angles.iter().copied().fold(f64::NAN, pick);
-    let counts_turns = extreme(f64::max) - extreme(f64::min) > 1.5 * TAU;
-    let (mut last, mut turns, mut speed) = ((f64::NAN, f64::NAN), 0.0, None);
-    let rows = time.iter().zip(angles).filter(|(_, angle)| !angle.is_nan());
-    changes(rows.map(|(&time, angle)| {
-        let (pause, mut jump) = (time - last.0, *angle - last.1);
-        if jump.abs() > PI {
-            let expected = speed.map_or(jump, |speed: f64| speed * pause);
-            let whole = ((jump - if counts_turns { expected } else { 0.0 }) / TAU).round();
-            // Only a jump that the correction makes smaller can be a wrap.
-            let whole = if (jump - whole * TAU).abs() < jump.abs() { whole } else { 0.0 };
-            (turns, jump) = (turns + whole, jump - whole * TAU);
-        }
-        (last, speed) = ((time, *angle), Some(jump / pause).filter(|speed| speed.is_finite()));
-        *angle -= turns * TAU;
-        (time, turns as i32)
-    }))
-}
-
-/// The items whose value differs from the one before, or from 0 at the start.
-fn changes(values: impl Iterator<Item = (f64, i32)>) -> Vec<(f64, i32)> {
-    let mut last = 0;
-    values.filter(|(_, value)| std::mem::replace(&mut last, *value) != *value).collect()
 }

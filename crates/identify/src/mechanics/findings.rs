@@ -1,6 +1,7 @@
 //! What a fit found, as text and as data.
 
-use cotangent::Model;
+use cotangent::smm::Smm;
+use cotangent::{Dynamics, Model};
 use cotangent_train::Fitted;
 use faer::Mat;
 use serde_json::json;
@@ -9,12 +10,61 @@ use super::identified::{Estimate, assess};
 use super::task::mechanics;
 use crate::figure::figure;
 
+/// Over this validation loss a model does not fit. Holding the start state scores about 0.5.
+const POOR_LOSS: f64 = 0.15;
+/// How the findings on physical parameters begin.
+const TABLE: &str = "Identified parameters:";
+const OPEN: &str = "The data cannot determine these one by one:";
+const FREE_SCALE: &str = "No known force sets the scale";
+
 /// Describes a model without residuals. `information` is that of its least-squares start, and
 /// `offered` the number of Fourier terms from which its own were chosen.
 pub(super) fn describe(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offered: usize) {
+    describe_all(fitted, information, offered);
+    if fitted.validation_loss > POOR_LOSS {
+        withhold_parameters(fitted);
+    }
+}
+
+/// Takes a model's physical parameters out of its findings, since it does not fit its data.
+pub fn withhold_parameters(fitted: &mut Fitted<Model>) {
+    if fitted.notes.shift_remove("identified").is_some() {
+        fitted.findings.retain(|finding| {
+            ![TABLE, OPEN, FREE_SCALE].iter().any(|start| finding.starts_with(start))
+        });
+        fitted.findings.push("The model does not fit the data, so its physical parameters mean nothing and are not listed.".into());
+    }
+}
+
+/// Which columns each of a URDF's joints has been given.
+fn joint_map(model: &Smm) -> Option<String> {
+    let (config, system) = (model.config(), &model.plant().system);
+    let mechanism = config.mechanism.as_ref().filter(|_| config.urdf.is_some())?;
+    let line = |(joint, column): (usize, &String)| {
+        let gains = config.input.value.iter().flat_map(|rows| &rows[joint]);
+        let driving = system.actuation().iter().zip(gains).filter(|(_, gain)| **gain != 0.0);
+        let inputs: Vec<_> = driving
+            .map(|(name, gain)| if *gain < 0.0 { format!("{name} reversed") } else { name.clone() })
+            .collect();
+        let driven = if inputs.is_empty() {
+            String::new()
+        } else {
+            format!(", driven by {}", inputs.join(" and "))
+        };
+        format!("\n  {}: {column}{driven}", mechanism.joint_at(joint).unwrap_or_default())
+    };
+    let columns = system.blocks().flat_map(|placed| &placed.block.position);
+    Some(format!(
+        "The URDF's joints and their columns:{}",
+        columns.enumerate().map(line).collect::<String>()
+    ))
+}
+
+fn describe_all(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offered: usize) {
     let Fitted { model, findings, notes, .. } = fitted;
     let model = mechanics(model);
     let config = model.config();
+    findings.extend(joint_map(model));
     let parts = [
         ("mass", &config.mass),
         ("potential", &config.potential),
@@ -49,12 +99,12 @@ pub(super) fn describe(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>
     let (open, known): (Vec<_>, Vec<_>) = singles.iter().partition(|e| e.determined == Some(false));
     findings.push(table(known.into_iter().chain(&sums)));
     if !open.is_empty() {
-        findings.push(format!("The data cannot determine these one by one:{}", by_owner(&open)));
+        findings.push(format!("{OPEN}{}", by_owner(&open)));
     }
     let anchor = anchor.map(|anchor| anchor.0);
     if let Some(joint) = &anchor {
         findings.push(format!(
-            "No known force sets the scale, so the inertia that {joint} moves is held at its given \
+            "{FREE_SCALE}, so the inertia that {joint} moves is held at its given \
              value. Masses, inertias and forces are right only in proportion to it."
         ));
     }
@@ -81,8 +131,7 @@ fn table<'a>(estimates: impl Iterator<Item = &'a Estimate>) -> String {
     let line = |[value, error, given, unit, name]: [&str; 5]| {
         format!("\n{value:>11} {error:>9} {given:>11}  {unit:<10} {name}")
     };
-    let heading =
-        "Identified parameters:".to_owned() + &line(["value", "±", "given", "unit", "parameter"]);
+    let heading = TABLE.to_owned() + &line(["value", "±", "given", "unit", "parameter"]);
     estimates.fold(heading, |text, estimate| {
         let error = estimate.standard_error.map(|error| figure(error, 2)).unwrap_or_default();
         let (value, given) = (figure(estimate.value, 4), figure(estimate.given, 4));

@@ -15,12 +15,14 @@ mod servo;
 mod start;
 mod substeps;
 mod task;
+mod variants;
 
 use cotangent::machine::MachineConfig;
 use cotangent::smm::{Kind, Smm, SmmConfig};
 use cotangent::{Architecture, Model, Plant};
 use cotangent_train::{Fitted, Session, Split, TrainConfig, TrainError, fit};
 
+pub use self::findings::withhold_parameters;
 use self::task::{Task, WORTHWHILE, mechanics};
 use crate::rig::{Rig, through};
 use crate::search::{self, Wanted};
@@ -45,7 +47,11 @@ pub(super) fn identify(
     let mut config = config.clone();
     servo::start(&mut config, &mut machine, plant, split)?;
     let mut task = Task::new(&config, &machine, plant, split, training, session)?;
-    let settled = task.build(&config, &[])?.config().clone();
+    let mut settled = task.build(&config, &[])?.config().clone();
+    if config.has_prior() && config.input.value.is_none() && !machine.actuator.servo.is_present() {
+        settled.input.value =
+            task.reversed_inputs(&settled.without_residuals(), session)?.or(settled.input.value);
+    }
     let mut plain = settled.without_residuals();
     if settled.has_prior() && !plant.system.contact().is_empty() && plain.input != settled.input {
         tracing::warn!(
@@ -136,17 +142,8 @@ impl<'a> Task<'a> {
     fn start(&self, config: &SmmConfig, session: &mut Session) -> Result<Start, TrainError> {
         let (smm, is_near) = self.regress(config)?;
         let mut model = self.rigged(&smm)?;
-        let trained = |smm: &Smm| smm.parameters().iter().filter(|p| p.trained).count();
-        if is_near && config.symmetric.is_none() {
-            let symmetric = config.clone().with_symmetric(Some(true));
-            if trained(&self.build(&symmetric, &[])?) < trained(&smm) {
-                let (rival, horizon) =
-                    (self.rigged(&self.regress(&symmetric)?.0)?, self.training.horizon);
-                let loss = self.score(&rival, horizon, session)?;
-                if self.score(&model, horizon, session)? >= WORTHWHILE * loss {
-                    model = rival;
-                }
-            }
+        if is_near && config.symmetric.is_none() && self.prefers_symmetry(config, session)? {
+            model = self.rigged(&self.regress(&config.clone().with_symmetric(Some(true)))?.0)?;
         }
         let offered = smm.open_terms().iter().flatten().count();
         let selected = if offered > 0 && !has_net(config) {

@@ -40,26 +40,37 @@ pub(super) fn start(
     }
 
     machine.actuator.kp = Setting::Auto;
-    let Rig { inner, data, .. } = Rig::new(machine, config.scalable_parts(), plant, split)?;
+    let rig = Rig::new(machine, config.scalable_parts(), plant, split)?;
+    let Rig { inner, data, .. } = &rig;
     let prior = config.init(
-        &inner,
-        &config.normalisation(&inner, &data),
+        inner,
+        &config.normalisation(inner, data),
         &mut Init::new(0, &Device::flex()),
     )?;
     let state = data.state.clone().mean_dim(0);
     let inertias: Vec<_> =
         values(in_f64(&prior).mass_matrix(&state)).into_iter().step_by(joints.len() + 1).collect();
-    let linear = in_f64(&fit_linear(&LinearConfig::default(), &inner, &data)?);
-    let next = |port: Option<usize>| {
-        let ports: Vec<_> =
-            (0..inner.system.port_width()).map(|k| f64::from(Some(k) == port)).collect();
-        values(linear.step(state.clone(), Some(row(&ports, &state))))
-    };
-    let (still, largest) = (next(None), inertias.iter().copied().fold(0.0, f64::max));
+    let (responses, largest) = (responses(&rig)?, inertias.iter().copied().fold(0.0, f64::max));
     let stiffness = |(port, one): (usize, &Followed)| {
-        let acceleration = (next(Some(port))[one.velocity] - still[one.velocity]) / plant.period;
+        let acceleration = responses[port][one.velocity] / plant.period;
         (acceleration.abs() * (inertias[joint_of(one)] * largest).sqrt()).max(1e-9)
     };
     machine.actuator.kp = Setting::Fit(followed.iter().enumerate().map(stiffness).collect());
     Ok(())
+}
+
+/// What a unit of each actuation column adds to the next state, by least squares.
+pub(super) fn responses(Rig { inner, data, .. }: &Rig) -> Result<Vec<Vec<f64>>, TrainError> {
+    let (state, linear) = (
+        data.state.clone().mean_dim(0),
+        in_f64(&fit_linear(&LinearConfig::default(), inner, data)?),
+    );
+    let next = |port: Option<usize>| {
+        let ports: Vec<_> =
+            (0..inner.system.port_width()).map(|k| f64::from(Some(k) == port)).collect();
+        linear.step(state.clone(), Some(row(&ports, &state)))
+    };
+    Ok((0..inner.system.actuation().len())
+        .map(|port| values(next(Some(port)) - next(None)))
+        .collect())
 }

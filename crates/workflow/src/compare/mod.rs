@@ -84,7 +84,7 @@ impl<'a> Comparison<'a> {
             machine.depends.retain(|part, _| {
                 !own.contains(&&**part) || model.scalable_parts().contains(&&**part)
             });
-            (name, Box::new(Builtin { model, machine, members }) as Box<dyn Candidate>)
+            (name, Box::new(Builtin { model, machine, members, race: None }) as Box<dyn Candidate>)
         };
         let candidates = models.into_iter().map(boxed).collect();
         let (seeds, chosen_on) = (config.seeds.max(1), (name, Set::new(name, runs)));

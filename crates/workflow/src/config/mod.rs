@@ -1,23 +1,24 @@
 //! The config file of `fit`.
 
 mod decode;
+mod model;
 mod overrides;
 mod source;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use cotangent::ModelConfig;
 use cotangent::machine::{self, MachineConfig};
-use cotangent::{Model, ModelConfig};
 use cotangent_dataset::{DataConfig, PortsConfig, Setting, StateConfig};
 use cotangent_train::TrainConfig;
 use serde::Deserialize;
-use toml::{Table, Value};
+use toml::Table;
 
 pub use self::decode::decode;
 pub use self::overrides::Overrides;
 pub(crate) use self::source::Source;
-use crate::error::{Culprit, Error};
+use crate::error::Error;
+use crate::race::Race;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,8 +42,10 @@ pub struct Config {
     pub state: Vec<StateConfig>,
     /// The `[ports]` table.
     pub ports: PortsConfig,
-    /// The `[model]` table.
+    /// The `[model]` table. Under `kind = "auto"` it is the first of the contenders.
     pub model: ModelConfig,
+    /// Under `kind = "auto"`, what chooses the model.
+    pub race: Option<Race>,
     /// The keys of `[model]` on the actuator, the sensor and the hidden state, which every kind takes.
     pub machine: MachineConfig,
     /// The size of the ensemble: `model.members`, which every kind takes.
@@ -88,7 +91,7 @@ impl Config {
     /// The same config with another model, such as `MlpConfig::new().with_width(128)`.
     #[must_use]
     pub fn with_model(self, model: impl Into<ModelConfig>) -> Self {
-        Self { model: model.into(), ..self }
+        Self { model: model.into(), race: None, ..self }
     }
 
     /// The same config with other training settings.
@@ -123,8 +126,8 @@ impl Config {
     }
 
     fn settings(&self) -> serde_json::Value {
-        let Self { data, state, ports, model, machine, members, train, .. } = self;
-        serde_json::json!([data, state, ports, model, machine, members, train])
+        let Self { data, state, ports, model, machine, members, train, race, .. } = self;
+        serde_json::json!([data, state, ports, model, machine, members, train, race])
     }
 
     /// What tells this config from others. It is the keys as they were written, which a later
@@ -145,10 +148,10 @@ impl Config {
         written.sort_all_objects();
         let sections: Sections = decode(table, "").map_err(|error| source.locate(error))?;
         let Sections { data, state, ports, mut model, train } = sections;
-        let members = take_members(&mut model).map_err(|error| source.locate(error))?;
-        let machine = take_machine(&mut model).map_err(|error| source.locate(error))?;
+        let members = model::take_members(&mut model).map_err(|error| source.locate(error))?;
+        let machine = model::take_machine(&mut model).map_err(|error| source.locate(error))?;
         let leftover = |key: &str| kind_changed && overrides.that_sets(key).is_none();
-        let model = decode_model(model, leftover).map_err(|error| source.locate(error))?;
+        let (model, race) = model::decode(model, leftover).map_err(|error| source.locate(error))?;
         train.check().map_err(|error| source.locate(error.into()))?;
         let (base, as_parsed) = (base.into(), serde_json::Value::Null);
         let config = Self {
@@ -156,6 +159,7 @@ impl Config {
             state,
             ports,
             model,
+            race,
             machine,
             members,
             train,
@@ -170,54 +174,5 @@ impl Config {
     /// Adds to an error the place in this config that it is about.
     pub(crate) fn locate(&self, error: impl Into<Error>) -> Error {
         self.source.locate(error.into())
-    }
-}
-
-fn take_machine(model: &mut Table) -> Result<MachineConfig, Error> {
-    let keys: Table =
-        MachineConfig::KEYS.iter().filter_map(|key| model.remove_entry(*key)).collect();
-    // The first table of a path is taken for the kind's.
-    let tagged = decode::<BTreeMap<String, MachineConfig>>(
-        Table::from_iter([("machine".into(), keys.into())]),
-        "model",
-    )?;
-    Ok(tagged.into_values().next().unwrap_or_default())
-}
-
-fn take_members(model: &mut Table) -> Result<usize, Error> {
-    let count = model.remove("members").unwrap_or(1.into()).try_into().map_err(
-        |error: toml::de::Error| {
-            Error::input(format!("model.members: {}", error.message())).about("model.members")
-        },
-    )?;
-    Model::check_members(count)?;
-    Ok(count)
-}
-
-/// Reads `[model]` by its kind. A refused key for which `leftover` holds was written for another
-/// kind, and is left out.
-fn decode_model(mut table: Table, leftover: impl Fn(&str) -> bool) -> Result<ModelConfig, Error> {
-    let kind = match table.remove("kind").unwrap_or(ModelConfig::DEFAULT_KIND.into()) {
-        Value::String(kind) if ModelConfig::KINDS.contains(&kind.as_str()) => kind,
-        other => {
-            return Err(Error::input(format!("model.kind: there is no kind {other}"))
-                .help(format!("the kinds are {}", ModelConfig::KINDS.join(", ")))
-                .about("model.kind"));
-        }
-    };
-    loop {
-        let tagged = Table::from_iter([(kind.clone(), table.clone().into())]);
-        let error = match decode(tagged, "model") {
-            Ok(model) => return Ok(model),
-            Err(error) => error,
-        };
-        match error.culprit() {
-            Some(Culprit::Key(key))
-                if leftover(key) && table.remove(key.split('.').nth(1).unwrap_or("")).is_some() =>
-            {
-                tracing::info!("{key} is left out, as it does not suit kind = \"{kind}\"");
-            }
-            _ => return Err(error),
-        }
     }
 }

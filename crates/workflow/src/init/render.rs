@@ -6,6 +6,7 @@ use serde::Serialize;
 use toml::{Table, Value};
 
 use crate::error::Error;
+use crate::race::Race;
 
 /// Comments are wrapped at this many characters.
 const WIDTH: usize = 96;
@@ -76,7 +77,10 @@ pub fn render(proposal: &Proposal, given: &Table) -> Result<String, Error> {
     }
     for block in &proposal.state {
         text.section("[[state]]", &block.doubts, &block.config)?;
-        if block.config.kind == StateKind::Body && !block.config.position.is_empty() {
+        if block.config.kind == StateKind::Body
+            && !block.config.position.is_empty()
+            && block.config.gravity.is_none()
+        {
             text.line(
                 "# gravity = [0, 0, -9.81]  # the default, for z up; [0, 0, 9.81] for z down",
             );
@@ -86,15 +90,17 @@ pub fn render(proposal: &Proposal, given: &Table) -> Result<String, Error> {
     if !proposal.unused.is_empty() {
         text.comment(&format!("Not used: {}.", proposal.unused.join(", ")));
     }
-    let (kind, reason) =
-        ModelConfig::suggested(proposal.system.as_ref().expect("a proposal has been read"));
+    let kind = Race::KIND;
     let defaults = [("model", "kind", Value::from(kind)), ("train", "seed", Value::from(0))];
     for (title, key, value) in defaults {
         let mut keys = Table::from_iter([(key.to_owned(), value)]);
         keys.extend(given.get(title).and_then(Value::as_table).cloned().unwrap_or_default());
         text.section(&format!("[{title}]"), &[], &keys)?;
         if keys.get("kind") == Some(&kind.into()) {
-            text.comment(&format!("{reason} The kinds are {}.", ModelConfig::KINDS.join(", ")));
+            text.comment(&format!(
+                "`fit` tries the kinds that suit the state, and keeps the best. They are {}.",
+                ModelConfig::KINDS.join(", ")
+            ));
         }
     }
     Ok(text.0)

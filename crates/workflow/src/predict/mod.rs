@@ -78,9 +78,9 @@ impl<M: Trainable> Trained<M> {
             let kind = self.model.kind();
             return Err(Error::input(format!("--energy: a model of kind {kind} has no energy")));
         }
-        let members = record.interval.as_ref().map_or(Vec::new(), |_| self.model.members());
+        let members = self.interval()?.map_or(Vec::new(), |_| self.model.members());
         let ensemble = Ensemble::new(&self.model, &members, probe, context.backend());
-        let outside = outside || !members.is_empty();
+        let outside = outside || members.len() > 1;
         let rows = Rows { dataset: &dataset, record, ensemble, energy, outside };
 
         let mut draft = claim.draft()?;

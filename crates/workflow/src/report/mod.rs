@@ -6,6 +6,7 @@ mod model;
 mod motion;
 pub mod plan;
 pub mod ranking;
+mod residuals;
 mod rollouts;
 mod training;
 mod verdict;

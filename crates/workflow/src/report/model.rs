@@ -2,16 +2,16 @@
 
 use cotangent::state::System;
 use cotangent_report::{Axis, Figure, Page, Pen, Table};
-use cotangent_train::{Backend, Predictor, Window};
+use cotangent_train::{Backend, Ensemble, Predictor, Window};
 
 use super::axes::{unit, words};
 use super::rollouts::{Errors, Rollouts};
-use super::{drift, motion, training, verdict};
+use super::{drift, motion, residuals, training, verdict};
 use crate::data::Set;
 use crate::error::Error;
 use crate::learner::Trainable;
 use crate::record::Record;
-use crate::score::Scores;
+use crate::score::{Residuals, Scores};
 use crate::text::{number, seconds};
 use crate::trained::Trained;
 
@@ -43,14 +43,22 @@ pub fn describe<M: Trainable>(
     let probe = runs.find_map(|run| Window::along(run, 1, 1).next());
     let probe = probe.ok_or_else(|| Error::input("there is no step to report on"))?;
     // The rollouts are few, so the processor is fastest, whichever device scored the model.
-    let of_model = Predictor::new(model, probe, &Backend::default());
+    let (members, interval) = (model.members(), trained.interval()?);
+    let of_model = Ensemble::new(model, &members, probe, &Backend::default());
     let of_linear = Predictor::new(&linear, probe, &Backend::default());
     let studied = sets.iter().zip(scores).map(|(set, scores)| {
-        let rollouts = Rollouts::new(&of_model, &of_linear, &set.runs, scores.horizon);
+        let rollouts = Rollouts::new(&of_model, interval, &of_linear, &set.runs, scores.horizon);
         (scores, Errors::scored(scores), rollouts)
     });
     let studied: Vec<_> = studied.collect();
 
+    if let Some(diagnosis) = trained.diagnosis() {
+        match diagnosis.usable {
+            true => page.finding(&diagnosis.verdict),
+            false => page.warning(&diagnosis.verdict),
+        };
+        diagnosis.remarks.iter().for_each(|remark| _ = page.warning(remark));
+    }
     for (scores, scored, rollouts) in &studied {
         verdict::add(page, scores, plant, [scored, &rollouts.errors]);
     }
@@ -59,7 +67,7 @@ pub fn describe<M: Trainable>(
          baseline “hold” predicts that nothing changes, and “linear” is the least-squares model of \
          the same training data. Errors are means over the rollouts, in SI units.",
     );
-    for (scores, scored, rollouts) in &studied {
+    for ((scores, scored, rollouts), set) in studied.iter().zip(sets) {
         page.section(&format!("On {}", scores.title())).heading("Error against horizon");
         for errors in [scored, &rollouts.errors] {
             if std::ptr::eq(errors, scored) || errors.steps > scored.steps {
@@ -68,10 +76,9 @@ pub fn describe<M: Trainable>(
         }
         if let Some(share) = scores.coverage {
             let share = 100.0 * share;
-            page.text(&format!(
-                "The ensemble's 90 % intervals hold {share:.1} % of the logged values."
-            ));
+            page.text(&format!("The 90 % intervals hold {share:.1} % of the logged values."));
         }
+        residuals::add(page, scores, &plant.system, &Residuals::of(of_model.mean(), &set.runs));
         motion::add(page, model, rollouts);
         drift::add(page, model, rollouts, scores.symplectic_residual);
     }

@@ -35,8 +35,9 @@ pub fn add(page: &mut Page, model: &impl Trainable, rollouts: &Rollouts) {
             " Each part of the state is shown by the column where the worst rollout errs most.",
         )
     };
+    let bands = if worst.half_widths.is_empty() { "" } else { " The bands are 90 % intervals." };
     page.heading("Best, median and worst rollouts").text(&format!(
-        "Of {} rollouts of {}, {}.{choice}",
+        "Of {} rollouts of {}, {}.{choice}{bands}",
         rollouts.ranked.len(),
         seconds((worst.logged.len() - 1) as f64 * plant.period),
         picks.map(|(name, rollout)| format!("the {name} is {}", rollout.place)).join(", "),
@@ -47,7 +48,12 @@ pub fn add(page: &mut Page, model: &impl Trainable, rollouts: &Rollouts) {
             states.iter().zip(0..).map(|(x, k)| [f64::from(k) * plant.period, x[entry]]).collect()
         };
         page.figures(picks.map(|(name, rollout)| {
+            let steps = rollout.predicted[1..].iter().zip(&rollout.half_widths).zip(1..);
+            let bounds = steps.map(|((x, half), k)| {
+                [f64::from(k) * plant.period, x[entry] - half[entry], x[entry] + half[entry]]
+            });
             Figure::new(format!("{column}: {name} rollout"), Axis::linear("time", "s"), y.clone())
+                .band(&bounds.collect::<Vec<_>>())
                 .line("log", Pen::Truth, course(&rollout.logged))
                 .line(kind, Pen::Model, course(&rollout.predicted))
         }));

@@ -2,15 +2,11 @@
 
 use cotangent::state::{Group, Quantity, Trajectory};
 use cotangent::{Dynamics, Model};
-use cotangent_train::{Predictor, Score, Window, evaluate};
+use cotangent_train::{Calibration, Ensemble, Predictor, Score, Window, evaluate};
 
-use crate::score::{Scores, longest};
+use crate::score::{Scores, long_windows};
 use crate::text::seconds;
 
-/// The most rollouts in a set.
-const COUNT: usize = 100;
-/// How far the model is followed against the baselines, in s and in steps.
-const FOLLOWED: (f64, usize) = (5.0, 1000);
 /// How much of a rollout is drawn, in s.
 const SHOWN: f64 = 2.0;
 
@@ -36,10 +32,17 @@ pub struct Rollout {
     pub place: String,
     pub predicted: Vec<Vec<f64>>,
     pub logged: Vec<Vec<f64>>,
+    /// Those of the 90 % intervals after each step, if the model has any.
+    pub half_widths: Vec<Vec<f64>>,
 }
 
 impl Rollout {
-    fn new(Window { run, start }: Window, predicted: &[f64], groups: &[Group]) -> Self {
+    fn new(
+        Window { run, start }: Window,
+        predicted: &[f64],
+        half_widths: &[f64],
+        groups: &[Group],
+    ) -> Self {
         let (first, unwrapped) = (run.logged_state(start), run.state(start));
         let predicted = [&first[..]].into_iter().chain(predicted.chunks(first.len()));
         let predicted: Vec<_> = predicted.map(<[f64]>::to_vec).collect();
@@ -56,7 +59,13 @@ impl Rollout {
             state
         };
         let place = format!("run {} from {}", run.label(), seconds(run.time(start)));
-        Self { place, logged: (0..predicted.len()).map(on_branch).collect(), predicted }
+        let half_widths = half_widths.chunks(first.len()).map(<[f64]>::to_vec).collect();
+        Self {
+            place,
+            half_widths,
+            logged: (0..predicted.len()).map(on_branch).collect(),
+            predicted,
+        }
     }
 
     /// The sum of a group's errors over the steps, infinite if one is not a number.
@@ -80,18 +89,14 @@ pub struct Rollouts {
 impl Rollouts {
     /// At least one window of the `scored` steps must fit into the runs.
     pub fn new<M: Dynamics + 'static>(
-        model: &Predictor<M>,
+        ensemble: &Ensemble<M>,
+        interval: Option<&Calibration>,
         linear: &Predictor<Model>,
         runs: &[Trajectory],
         scored: usize,
     ) -> Self {
-        let plant = model.model().plant();
-        let steps_in = |time: f64| (time / plant.period).round() as usize;
-        // A quarter of the longest run is left for the starts to differ.
-        let steps = steps_in(FOLLOWED.0).min(FOLLOWED.1).min(longest(runs) * 3 / 4).max(scored);
-        let starts: usize = runs.iter().map(|run| run.len().saturating_sub(steps)).sum();
-        let windows = runs.iter().flat_map(|run| Window::along(run, steps, 1));
-        let windows: Vec<_> = windows.step_by(starts.div_ceil(COUNT)).collect();
+        let (model, plant) = (ensemble.mean(), ensemble.mean().model().plant());
+        let (windows, steps) = long_windows(runs, plant.period, scored);
         let errors = Errors {
             windows: windows.len(),
             steps,
@@ -100,11 +105,22 @@ impl Rollouts {
             hold: Score::of_holding(&plant.system, &windows, steps),
         };
 
-        let (shown, groups) = (steps_in(SHOWN).clamp(scored, steps), plant.system.groups());
+        let (shown, groups) =
+            (((SHOWN / plant.period).round() as usize).clamp(scored, steps), plant.system.groups());
         let predicted = model.rollouts(&windows, shown);
-        let pairs = windows.iter().zip(predicted.chunks(shown * plant.system.state_width()));
-        let all: Vec<_> =
-            pairs.map(|(&window, states)| Rollout::new(window, states, &groups)).collect();
+        let widths =
+            interval.map(|interval| ensemble.half_widths(interval, &windows, shown, &predicted));
+        let (widths, size) = (widths.unwrap_or_default(), shown * plant.system.state_width());
+        let rollout = |(k, &window): (usize, &Window)| {
+            let place = k * size..(k + 1) * size;
+            Rollout::new(
+                window,
+                &predicted[place.clone()],
+                widths.get(place).unwrap_or_default(),
+                &groups,
+            )
+        };
+        let all: Vec<_> = windows.iter().enumerate().map(rollout).collect();
         let scale = |group| (group, all.iter().map(|r| r.error_of_holding(group)).sum::<f64>());
         let scales: Vec<_> = groups.iter().map(scale).filter(|(_, scale)| *scale > 0.0).collect();
         let error = |r: &Rollout| scales.iter().map(|(group, scale)| r.error(group) / scale).sum();

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cotangent_train::Curve;
+use cotangent_train::{ColumnError, Curve};
 
 use super::scores::Scores;
 use crate::text::{number, table};
@@ -42,6 +42,17 @@ impl fmt::Display for Scores {
             }
         }
         writeln!(f, "{}", table(&rows, 2))?;
+        if self.model.columns.len() > self.model.groups.len() {
+            let header = ["RMSE over steps"].into_iter().chain(scores.iter().map(|score| score.0));
+            let row = |(k, own): (usize, &ColumnError)| {
+                let errors = scores.iter().map(|(_, score)| number(score.columns[k].overall_rmse));
+                [own.column.clone()].into_iter().chain(errors).collect()
+            };
+            let rows = [header.map(String::from).collect()]
+                .into_iter()
+                .chain(self.model.columns.iter().enumerate().map(row));
+            writeln!(f, "{}", table(&rows.collect::<Vec<_>>(), 1))?;
+        }
         let counts = scores.iter().take(scores.len() - 1);
         let counts = counts.map(|(predictor, score)| format!("{predictor} {}", score.diverged));
         write!(f, "diverged rollouts: {}", counts.collect::<Vec<_>>().join(", "))?;

@@ -4,11 +4,15 @@ mod display;
 mod energy;
 mod ranking;
 mod relative;
+mod residuals;
 mod scores;
 mod windows;
 
 pub use self::energy::energies;
-pub use self::ranking::{Entry, Ranking, Spread};
+pub use self::ranking::{Entry, Ranking, Spread, merit};
 pub use self::relative::{RELATIVE_ERROR, mean_ratio, relative_error};
+pub use self::residuals::Residuals;
 pub use self::scores::{Scores, labelled};
-pub use self::windows::{Measure, longest, no_window, spread_windows, usual_horizon};
+pub use self::windows::{
+    Measure, interval_windows, long_windows, longest, no_window, spread_windows, usual_horizon,
+};

@@ -11,6 +11,12 @@ use crate::text::{number, table};
 /// of its parameters. Validation data is like the training data, and so flatters large models.
 const PER_TENFOLD: f64 = 0.7;
 
+/// A validation error with the allowance for a model's size, by which models are ranked.
+pub fn merit(error: f64, parameters: usize, has_prior: bool) -> f64 {
+    // A prior's parameters are less prone to overfitting, so each counts as a tenth of one.
+    error / PER_TENFOLD.powf((parameters.max(1) as f64).log10() - f64::from(has_prior))
+}
+
 /// The mean and the standard deviation over seeds.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Spread {
@@ -71,11 +77,7 @@ pub struct Ranking {
 impl Ranking {
     /// Orders at least one candidate.
     pub(crate) fn new(chosen_on: &'static str, mut candidates: Vec<Entry>) -> Self {
-        let merit = |entry: &Entry| {
-            // A prior's parameters are less prone to overfitting, so each counts as a tenth of one.
-            let size = (entry.parameters.max(1) as f64).log10() - f64::from(entry.has_prior);
-            entry.validation.mean / PER_TENFOLD.powf(size)
-        };
+        let merit = |entry: &Entry| merit(entry.validation.mean, entry.parameters, entry.has_prior);
         candidates.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
         Self { recommended: candidates[0].name.clone(), chosen_on, candidates }
     }

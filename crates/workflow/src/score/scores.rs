@@ -6,7 +6,7 @@ use cotangent_train::{
 };
 use serde::Serialize;
 
-use super::windows::{Measure, no_window, spread_windows, usual_horizon};
+use super::windows::{Measure, interval_windows, no_window, usual_horizon};
 use crate::data::Set;
 use crate::error::Error;
 use crate::learner::Trainable;
@@ -42,7 +42,7 @@ pub struct Scores {
     pub hold: Score,
     /// How far the model's symplectic map is from being one, if it has such a map.
     pub symplectic_residual: Option<f64>,
-    /// The share of the logged values that lie within an ensemble's 90 % intervals.
+    /// The share of the logged values that lie within the model's 90 % intervals.
     pub coverage: Option<f64>,
     #[serde(skip)]
     pub(crate) kind: &'static str,
@@ -62,6 +62,16 @@ pub fn labelled(name: &str, training_share: f64) -> String {
 impl Scores {
     pub(crate) fn title(&self) -> String {
         labelled(&self.name, self.training_share)
+    }
+
+    /// The entries that move, each with its error as a share of holding's, the worst first.
+    pub(crate) fn worst_columns(&self) -> Vec<(usize, f64)> {
+        let pairs = self.model.columns.iter().zip(&self.hold.columns).enumerate();
+        let moving = pairs.filter(|(_, (_, held))| held.overall_rmse > 0.0);
+        let mut shares: Vec<_> =
+            moving.map(|(k, (own, held))| (k, own.overall_rmse / held.overall_rmse)).collect();
+        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+        shares
     }
 
     pub(crate) fn new(
@@ -101,6 +111,8 @@ impl Scores {
             return Err(Error::input(format!("{name} has no logged state to score against"))
                 .help("`predict` rolls a model out over a log that has only inputs"));
         }
+        let members = model.members();
+        let ensemble = Ensemble::new(model, &members, probe, backend);
         Ok(Self {
             name: name.into(),
             training_share: 0.0,
@@ -109,7 +121,7 @@ impl Scores {
             horizon,
             stride,
             period_s: plant.period,
-            model: evaluate(&Predictor::new(model, probe, backend), &windows, horizon),
+            model: evaluate(ensemble.mean(), &windows, horizon),
             linear: evaluate(
                 &Predictor::new(linear, probe, &Backend::default()),
                 &windows,
@@ -118,12 +130,10 @@ impl Scores {
             hold,
             symplectic_residual: symplectic_residual(model, &points),
             coverage: interval.map(|calibration| {
-                let (members, windows) = (model.members(), spread_windows(runs, horizon));
-                Ensemble::new(model, &members, probe, backend).coverage(
-                    calibration,
-                    &windows,
-                    horizon,
-                )
+                // Whole runs differ in length, and are their own windows.
+                let spread =
+                    steps.map(|steps| interval_windows(runs, steps, plant.system.state_width()));
+                ensemble.coverage(calibration, spread.as_ref().unwrap_or(&windows), horizon)
             }),
             kind: model.kind(),
             is_baseline: model.kind() == linear.config().kind(),

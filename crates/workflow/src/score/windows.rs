@@ -9,6 +9,11 @@ use crate::error::Error;
 const DEFAULT_HORIZON: (f64, usize) = (0.5, 500);
 /// The most windows of [`spread_windows`].
 const SPREAD_WINDOWS: usize = 2048;
+/// The horizon of [`long_windows`], in s, its most steps, and the most of them.
+const LONG_HORIZON: (f64, usize) = (5.0, 1000);
+const LONG_WINDOWS: usize = 100;
+/// Intervals are fitted and checked on windows with at most this many values in all.
+const INTERVAL_VALUES: usize = 1 << 21;
 
 /// Which windows are scored.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,9 +70,25 @@ pub fn spread_windows(runs: &[Trajectory], horizon: usize) -> Vec<Window<'_>> {
     all().step_by(all().count().div_ceil(SPREAD_WINDOWS).max(1)).collect()
 }
 
+/// A few windows that run far past the `scored` steps, which must fit into some run, and their steps.
+pub fn long_windows(runs: &[Trajectory], period: f64, scored: usize) -> (Vec<Window<'_>>, usize) {
+    let timely = ((LONG_HORIZON.0 / period).round() as usize).min(LONG_HORIZON.1);
+    // A quarter of the longest run is left for the starts to differ.
+    let steps = timely.min(longest(runs) * 3 / 4).max(scored);
+    let all = || runs.iter().flat_map(move |run| Window::along(run, steps, 1));
+    (all().step_by(all().count().div_ceil(LONG_WINDOWS)).collect(), steps)
+}
+
 /// The error for logs in which no window of `horizon` steps fits.
 pub fn no_window(name: &str, horizon: usize, runs: &[Trajectory]) -> Error {
     let longest = longest(runs);
     Error::input(format!("no window of {horizon} steps fits into {name}"))
         .help(format!("its longest unbroken run has {longest} steps"))
+}
+
+/// Fewer of the [`spread_windows`] where they are long, for a state of `width` entries.
+pub fn interval_windows(runs: &[Trajectory], horizon: usize, width: usize) -> Vec<Window<'_>> {
+    let all = spread_windows(runs, horizon);
+    let stride = (all.len() * horizon * width).div_ceil(INTERVAL_VALUES).max(1);
+    all.into_iter().step_by(stride).collect()
 }

@@ -90,7 +90,7 @@ pub struct SmmConfig {
     /// and a chain's without limit. Default true.
     pub refine_lengths: bool,
     /// For each actuation column, the joint that it drives, by URDF name or position column.
-    /// Default: all joints in order; with another number of columns, the input map is learned.
+    /// Default: by name, or else all joints in order; with another number of columns, the input map is learned.
     pub actuated: Option<Vec<String>>,
     /// The mass matrix `M(q)`.
     #[serde(deserialize_with = "kind_or_table")]
@@ -212,13 +212,14 @@ impl Architecture for SmmConfig {
         self.urdf.iter().filter_map(|path| mechanism::locate(path, base).ok()).collect()
     }
 
-    /// Reads the URDF, if one is named, into [`mechanism`](Self::mechanism).
+    /// Reads the URDF, if one is named, into [`mechanism`](Self::mechanism), and gives each actuation
+    /// column the joint that it names.
     fn resolve(&mut self, base: &Path, system: &System) -> Result<(), ModelError> {
         if let Some(path) = &self.urdf {
             let joints = Joints::new(system, Angles::Relative)?;
             self.mechanism = Some(mechanism::read_urdf(path, base, &self.joints, &joints)?);
         }
-        Ok(())
+        self.place_inputs_by_name(system)
     }
 
     fn resolved(&self) -> serde_json::Value {
@@ -235,12 +236,6 @@ impl Architecture for SmmConfig {
 
     fn scalable_parts(&self) -> &'static [&'static str] {
         &["mass", "potential", "viscous", "coulomb"]
-    }
-
-    fn suits(system: &System) -> Option<&'static str> {
-        let joints = Joints::new(system, Angles::Relative).ok()?;
-        let few = !joints.momentum && joints.count() <= 4;
-        few.then_some("A few joints suit a learned mass matrix, potential and friction.")
     }
 
     fn normalisation(&self, plant: &Plant, data: &Transitions) -> Normalisation {

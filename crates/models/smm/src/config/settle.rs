@@ -1,16 +1,17 @@
 //! Checks the settings against the system and makes every automatic choice.
 
 use cotangent_core::state::System;
+use cotangent_core::state::names::pair_by_name;
 use cotangent_core::{Architecture, ModelError};
 
 use super::{Kind, Part, SmmConfig};
 use crate::joints::Joints;
 use crate::mechanism;
 
-/// Fourier series are the default up to this many joints; their terms grow as 5ⁿ.
-const MOST_FOURIER_JOINTS: usize = 3;
-/// And for the input map, up to this many ports.
-const MOST_FOURIER_PORTS: usize = 4;
+/// Fourier series are the default up to this many joints.
+const MOST_FOURIER_JOINTS: usize = 7;
+/// For the input map they are the default up to this many joints and ports.
+const MOST_FOURIER_INPUT: (usize, usize) = (3, 4);
 const MOST_SUBSTEPS: usize = 64;
 
 impl SmmConfig {
@@ -63,7 +64,7 @@ impl SmmConfig {
             self.input = Kind::Absent.into();
             return Ok(());
         }
-        let few = ports <= MOST_FOURIER_PORTS;
+        let few = joints.count() <= MOST_FOURIER_INPUT.0 && ports <= MOST_FOURIER_INPUT.1;
         if self.input.kind == Kind::Auto {
             let has_contact = motors < ports;
             let varying = if few { learned } else { Kind::Net };
@@ -97,6 +98,31 @@ impl SmmConfig {
             self.input.value = Some((0..joints.count()).map(row).collect());
         }
         Ok(())
+    }
+
+    /// Sets `actuated` where a prior would otherwise get its torques in an order that their names deny.
+    pub(super) fn place_inputs_by_name(&mut self, system: &System) -> Result<(), ModelError> {
+        let is_open = self.actuated.is_none()
+            && self.input.value.is_none()
+            && (self.input.kind == Kind::Auto || self.input.kind.is_formula());
+        if !(self.has_prior() && is_open) {
+            return Ok(());
+        }
+        let (joints, inputs) = (Joints::new(system, self.angles())?.names, system.actuation());
+        let named = pair_by_name(&joints, inputs);
+        let is_misplaced = |&k: &usize| named[k].is_some_and(|joint| joint != k);
+        let Some(first) =
+            (0..inputs.len()).find(is_misplaced).filter(|_| inputs.len() == joints.len())
+        else {
+            return Ok(());
+        };
+        self.actuated = named.iter().map(|joint| Some(joints[(*joint)?].clone())).collect();
+        let cause = format!(
+            "\"{}\" stands in the place of \"{}\" and is named after another joint: list the joint that \
+             each actuation column drives",
+            inputs[first], joints[first]
+        );
+        ModelError::check(self.actuated.is_some(), "actuated", cause)
     }
 
     /// The joint that each actuation column drives, if that is known.

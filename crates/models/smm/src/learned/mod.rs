@@ -15,6 +15,10 @@ use crate::tensors::{apply, apply_transposed, fold, repeated};
 use crate::{Kind, Part, SmmConfig};
 
 const MOST_TERMS: usize = 20_000;
+/// A whole series grows as 5ⁿ, so past this many joints the default has only the terms of chains,
+const MOST_DENSE_JOINTS: usize = 3;
+/// and the finer of those only while they number no more than this.
+const MOST_SPARSE_TERMS: usize = 1000;
 const HIGHEST_DEGREE: u8 = 16;
 
 /// What a learned function has to be.
@@ -52,6 +56,12 @@ impl Signature {
             let cause = "its terms repeat, are too many, or do not fit the joints";
             ModelError::check(distinct && small && terms.iter().all(fits), self.key, cause)?;
             return Ok(terms.clone());
+        }
+        if degree.is_none() && periodic.len() > MOST_DENSE_JOINTS {
+            let mut terms =
+                Term::of_chains(periodic, self.default_degree as i8, outputs, MOST_SPARSE_TERMS);
+            terms.retain(|term| !(self.relative && term.is_constant()));
+            return Ok(terms);
         }
         let degree = degree.unwrap_or(self.default_degree);
         let cause = format!("its degree {degree} is not 0 to {HIGHEST_DEGREE}");

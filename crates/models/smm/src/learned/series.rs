@@ -53,6 +53,55 @@ impl Term {
                 return None;
             }
         }
+        Some(Self::of_harmonics(&all, periodic, outputs))
+    }
+
+    /// The terms that chains of links need most: those in one coordinate and in the sum of neighbouring
+    /// ones. As far as `limit` allows, also those in any two, and in sums whose first angles count twice.
+    pub(crate) fn of_chains(
+        periodic: &[bool],
+        degree: i8,
+        outputs: usize,
+        limit: usize,
+    ) -> Vec<Self> {
+        let count = periodic.len();
+        let orders = |of: &dyn Fn(usize) -> i8| (0..count).map(of).collect::<Vec<_>>();
+        let spans = || (0..count).flat_map(|first| (first..count).map(move |last| (first, last)));
+        let sum = |(first, last): (usize, usize), twice: usize| {
+            orders(&|k| i8::from((first..=last).contains(&k)) * (1 + i8::from(k < first + twice)))
+        };
+        let pair = |(a, b): (usize, usize), sign: i8| {
+            orders(&|k| i8::from(k == a) + sign * i8::from(k == b))
+        };
+        let tiers: [Vec<Vec<i8>>; 3] = [
+            spans().map(|span| sum(span, 0)).collect(),
+            spans().flat_map(|span| [pair(span, 1), pair(span, -1)]).collect(),
+            spans().flat_map(|span| (1..=count).map(move |twice| sum(span, twice))).collect(),
+        ];
+        let mut all = BTreeSet::from([vec![0; count]]);
+        for (tier, harmonics) in tiers.iter().enumerate() {
+            let mirrored = |orders: &Vec<i8>| {
+                orders.iter().zip(periodic).map(|(&k, &angle)| if angle { -k } else { k }).collect()
+            };
+            let fits = |orders: &Vec<i8>| {
+                orders
+                    .iter()
+                    .zip(periodic)
+                    .all(|(&k, &angle)| k.abs() <= degree && (angle || k >= 0))
+            };
+            let mut more = all.clone();
+            more.extend(
+                harmonics.iter().flat_map(|orders| [orders.clone(), mirrored(orders)]).filter(fits),
+            );
+            if tier > 0 && more.len() * outputs > limit {
+                break;
+            }
+            all = more;
+        }
+        Self::of_harmonics(&Vec::from_iter(all), periodic, outputs)
+    }
+
+    fn of_harmonics(all: &[Vec<i8>], periodic: &[bool], outputs: usize) -> Vec<Self> {
         // Of a harmonic and its negative, one stands for the cosine and the other for the sine.
         let term = |orders: &Vec<i8>, output| {
             let leading =
@@ -62,7 +111,7 @@ impl Term {
                 |(&order, &angle): (&i8, &bool)| if sine && angle { -order } else { order };
             Self { output, orders: orders.iter().zip(periodic).map(mirror).collect(), sine }
         };
-        Some(all.iter().flat_map(|orders| (0..outputs).map(move |e| term(orders, e))).collect())
+        all.iter().flat_map(|orders| (0..outputs).map(move |e| term(orders, e))).collect()
     }
 
     /// The derivative by one coordinate, as a factor and another term.

@@ -93,6 +93,11 @@ impl Mechanism {
         self.leaders().find(|link| link.joint == joint).map(|link| link.coordinate)
     }
 
+    /// The name of the joint at a place among the state's joints.
+    pub fn joint_at(&self, coordinate: usize) -> Option<&str> {
+        self.leaders().find(|link| link.coordinate == coordinate).map(|link| link.joint.as_str())
+    }
+
     /// Whether a whole turn of a coordinate leaves the mechanism as it was.
     pub(crate) fn repeats(&self, coordinate: usize) -> bool {
         let mut moved = self.links.iter().filter(|link| link.coordinate == coordinate);
