@@ -7,15 +7,13 @@ fn the_main_job_beats_both_baselines() {
     let folder = Folder::new();
     folder.ok("examples");
     let printed = folder.ok("fit configs/double_pendulum.toml");
-    for word in ["angle (rad)", "calisym", "linear", "hold", "symplectic residual"] {
+    for word in ["The kind is smm", "angle (rad)", "linear", "hold", "The model can be used"] {
         assert!(printed.contains(word), "{word} in\n{printed}");
     }
     folder.ok("simulate double-pendulum -o fresh.csv --runs 4 --seed 77");
     let scores = folder.json("eval runs/double_pendulum fresh.csv");
     let error = |predictor| cumulative(&scores, predictor, "angle");
-    assert!(error("model") < 0.25 * error("linear").min(error("hold")), "{scores}");
-    assert!(scores["sets"][0]["symplectic_residual"].as_f64().unwrap() < 1e-12);
-    assert!(folder.read("runs/double_pendulum/metrics.csv").lines().count() > 30);
+    assert!(error("model") < 0.02 * error("linear").min(error("hold")), "{scores}");
 }
 
 #[test]
