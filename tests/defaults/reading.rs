@@ -89,6 +89,19 @@ fn stamps_in_bursts_or_whole_milliseconds_give_the_true_period() {
     }
 }
 
+#[test]
+fn topics_that_take_turns_in_the_rows_are_one_log() {
+    let folder = Folder::new();
+    let lines = PLAIN.rows(1, 600).into_iter().enumerate().map(|(k, [q, v, u])| {
+        format!("{t},{q},{v},\n{},,,{u}\n", k as f64 * PERIOD + 1e-4, t = k as f64 * PERIOD)
+    });
+    folder.write(
+        "train.csv",
+        "t,/joint/position,/joint/velocity,/effort/data\n".to_owned() + &lines.collect::<String>(),
+    );
+    assert_eq!(proposed(&folder)["state"][0]["velocity"][0].as_str(), Some("/joint/velocity"));
+}
+
 /// Two rods as `rostopic echo -p` writes them, in the given order.
 fn joint_states(seed: usize, order: [usize; 2]) -> String {
     let (names, rods) = (

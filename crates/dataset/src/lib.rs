@@ -14,6 +14,7 @@ mod inspect;
 mod joint_names;
 mod jumps;
 mod layout;
+mod noise;
 mod propose;
 mod reader;
 mod record;

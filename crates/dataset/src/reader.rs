@@ -14,7 +14,7 @@ use crate::layout::{self, Layout};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
 use crate::stats::median;
-use crate::{Dataset, Log, Source, check, delay, joint_names};
+use crate::{Dataset, Log, Source, check, delay, joint_names, noise};
 
 /// How a model's logs are read: its config, with all that the training logs settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub struct Reader {
     /// The [span](Estimator::span) that suits the noise of the training logs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     velocity_span: Option<usize>,
+    /// The rows over which logged velocities are [averaged](Estimator::averaged).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    averaged_rows: Option<usize>,
     #[serde(skip)]
     blanks: Blanks,
 }
@@ -102,6 +105,7 @@ impl Reader {
             joint_names: BTreeMap::new(),
             modelled_delay,
             velocity_span: None,
+            averaged_rows: None,
             blanks: Blanks::Split,
         };
         let loaded = reader.load(logs)?;
@@ -114,6 +118,7 @@ impl Reader {
         let layout = loaded.layout.clone();
         let (mut dataset, span) = reader.assemble(loaded)?;
         reader.velocity_span = span;
+        reader.averaged_rows = Some(dataset.runs[0].estimator().averaged).filter(|&rows| rows > 1);
         check::require_motion(&dataset, &layout).map_err(|error| match logs {
             [log] => error.in_file(log.to_string()),
             _ => error,
@@ -148,7 +153,9 @@ impl Reader {
                 .with_help("data.period states the period of a log that has no time stamps"));
         }
         let usual = ((USUAL_SPAN / self.step) as usize).clamp(2, 16);
-        let mut reader = Self { velocity_span: self.velocity_span.or(Some(usual)), ..self.clone() };
+        let (velocity_span, averaged_rows) =
+            (self.velocity_span.or(Some(usual)), self.averaged_rows.or(Some(1)));
+        let mut reader = Self { velocity_span, averaged_rows, ..self.clone() };
         let loaded = reader.load(logs)?;
         Ok(reader.assemble(loaded)?.0)
     }
@@ -298,8 +305,13 @@ impl Reader {
         // A line through a third of the rows is about as noisy as the smoothing quartic through all.
         let suitable = median(windows).map(|window| ((window / 3.0) as usize).max(2));
         let span = self.velocity_span.or(suitable);
-        let estimator =
-            Estimator { entries: layout.estimated(), span: span.unwrap_or(2).min(MOST_SPAN) };
+        let averaged =
+            self.averaged_rows.unwrap_or_else(|| noise::rows_to_average(&dataset.runs, &layout));
+        let estimator = Estimator {
+            entries: layout.estimated(),
+            span: span.unwrap_or(2).min(MOST_SPAN),
+            averaged: averaged.min(MOST_SPAN),
+        };
         let runs = dataset.runs.drain(..).map(|run| run.with_estimator(estimator.clone()));
         dataset.runs = runs.collect();
         Ok((dataset, span))

@@ -20,12 +20,16 @@ pub struct Estimator {
     pub entries: Vec<usize>,
     /// The rows over which noise is averaged, at least 2. More resist noise and rely more on the model.
     pub span: usize,
+    /// The rows over which a joint's measured velocity is averaged with the model's. Under 2, it is
+    /// taken as it is.
+    pub averaged: usize,
 }
 
 impl Estimator {
     /// The earlier rows that an estimate needs.
     pub fn memory(&self) -> usize {
-        if self.entries.is_empty() { 0 } else { SETTLING_SPANS * self.span.max(2) }
+        let span = if self.entries.is_empty() { 0 } else { self.span.max(2) };
+        SETTLING_SPANS * span.max(self.averaged.saturating_sub(1))
     }
 
     /// Corrects `state`, the prediction for the row that `measured` holds. That row is the
@@ -56,7 +60,18 @@ impl Estimator {
         for placed in system.blocks() {
             let (q, v) = (placed.position.start, placed.velocity.start);
             let BlockKind::Body(body) = placed.block.kind else {
+                let is_joint =
+                    matches!(placed.block.kind, BlockKind::Revolute | BlockKind::Prismatic);
+                let rows = count.min(self.averaged) as f64;
+                let blend = |at: usize| state[at] + (measured[at] - state[at]) / rows;
+                let averaged: Vec<_> = placed
+                    .velocity
+                    .clone()
+                    .filter(|at| is_joint && rows > 1.0 && !self.entries.contains(at))
+                    .map(blend)
+                    .collect();
                 let errors = filter(state, placed.position.clone(), placed.velocity);
+                state[v..][..averaged.len()].copy_from_slice(&averaged);
                 push(state, v, &errors.unwrap_or_default());
                 if placed.block.kind == BlockKind::Sphere {
                     normalise(&mut state[placed.position]);
@@ -114,7 +129,7 @@ mod tests {
         let block = Block::new(BlockKind::Prismatic, &["x"], &["v"]);
         let system = System::new::<&str>(vec![block], &[], &[]).unwrap();
         let (estimator, rows) =
-            (Estimator { entries: vec![1], span: 8 }, [0.3, 1.1, 1.7, 3.4, 3.9]);
+            (Estimator { entries: vec![1], span: 8, averaged: 1 }, [0.3, 1.1, 1.7, 3.4, 3.9]);
         let mut state = [rows[0], 0.0];
         for (count, &row) in (2..).zip(&rows[1..]) {
             state[0] += 0.5 * state[1];
@@ -123,6 +138,20 @@ mod tests {
         let slope = (0..5).map(|k| (k as f64 - 2.0) * rows[k]).sum::<f64>() / 10.0;
         let end = rows.iter().sum::<f64>() / 5.0 + 2.0 * slope;
         assert!((state[0] - end).abs() < 1e-12 && (state[1] - 2.0 * slope).abs() < 1e-12);
+    }
+
+    #[test]
+    fn a_noisy_velocity_is_averaged_and_its_position_is_not() {
+        let system =
+            System::new::<&str>(vec![Block::new(BlockKind::Revolute, &["q"], &["v"])], &[], &[]);
+        let mut state = [0.0, 1.0];
+        Estimator { entries: Vec::new(), span: 2, averaged: 4 }.correct(
+            (&system.unwrap(), 0.1),
+            &mut state,
+            &[0.5, 3.0],
+            9,
+        );
+        assert_eq!(state, [0.5, 1.5]);
     }
 
     #[test]
@@ -136,7 +165,7 @@ mod tests {
         let rolled = product(facing, [0.0005_f64.cos(), 0.0005_f64.sin(), 0.0, 0.0]);
         let mut state = [&[0.0; 3][..], &facing, &[0.0; 6]].concat();
         let measured = [&[0.0, 0.002, 0.0][..], &rolled, &[0.0; 6]].concat();
-        let estimator = Estimator { entries: (7..13).collect(), span: 2 };
+        let estimator = Estimator { entries: (7..13).collect(), span: 2, averaged: 1 };
         estimator.correct((&system.unwrap(), 0.001), &mut state, &measured, 2);
         for (found, right) in state[7..].iter().zip([2.0, 0.0, 0.0, 1.0, 0.0, 0.0]) {
             assert!((found - right).abs() < 1e-5, "{state:?}");

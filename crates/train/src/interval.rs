@@ -5,6 +5,7 @@ use cotangent_core::Dynamics;
 use cotangent_core::state::System;
 use serde::{Deserialize, Serialize};
 
+use crate::track_record::TrackRecord;
 use crate::{Backend, Novelty, Predictor, Window};
 
 /// The share of the validation points that an interval holds.
@@ -23,8 +24,8 @@ const GROWTH: (f64, f64) = (0.5, 2.0);
 ///
 /// The spread is that of an ensemble's members. The floor is its median on the validation windows,
 /// so that members which agree by chance give no narrow interval. The distance is the root mean
-/// square of the [`Novelty`] so far, as a multiple of the usual one and at least 1. The gain is the
-/// quantile that covers the validation windows.
+/// square of the [`Novelty`] so far, times the model's errors just before the start. Each is a
+/// multiple of the usual one, and at least 1. The gain is the quantile that covers the validation windows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Calibration {
     /// The share of the validation points that the intervals hold.
@@ -37,6 +38,8 @@ pub struct Calibration {
     /// With its median square on the validation windows.
     #[serde(default)]
     novelty: Option<(Novelty, f64)>,
+    #[serde(default)]
+    record: Option<TrackRecord>,
 }
 
 impl Calibration {
@@ -133,6 +136,29 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         Some(squares)
     }
 
+    /// The distance at each step of the rollouts `mean`.
+    fn distances(
+        &self,
+        calibration: &Calibration,
+        windows: &[Window],
+        horizon: usize,
+        mean: &[f64],
+    ) -> Vec<f64> {
+        let mut all = vec![1.0_f64; windows.len() * horizon];
+        if let Some((novelty, usual)) = &calibration.novelty {
+            let squares = self.novelties(novelty, windows, horizon, mean).unwrap_or_default();
+            all.iter_mut()
+                .zip(squares)
+                .for_each(|(far, square)| *far = far.max((square / usual).sqrt()));
+        }
+        let factors =
+            calibration.record.iter().flat_map(|record| record.factors(&self.whole, windows));
+        for (rollout, factor) in all.chunks_mut(horizon).zip(factors) {
+            rollout.iter_mut().for_each(|far| *far *= factor.max(1.0));
+        }
+        all
+    }
+
     /// The half-widths of the intervals around `mean`, a result of [`Predictor::rollouts`].
     ///
     /// # Panics
@@ -150,11 +176,9 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
             .iter_mut()
             .zip(factors.iter().cycle())
             .for_each(|(width, [gain, floor])| *width = gain * (*width + floor));
-        if let Some((novelty, usual)) = &calibration.novelty {
-            let squares = self.novelties(novelty, windows, horizon, mean).unwrap_or_default();
-            for (row, square) in widths.chunks_mut(self.system().state_width()).zip(squares) {
-                row.iter_mut().for_each(|width| *width *= distance(square, *usual));
-            }
+        let distances = self.distances(calibration, windows, horizon, mean);
+        for (row, distance) in widths.chunks_mut(self.system().state_width()).zip(distances) {
+            row.iter_mut().for_each(|width| *width *= distance);
         }
         widths
     }
@@ -185,14 +209,18 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
             novelty.as_ref().and_then(|novelty| self.novelties(novelty, windows, horizon, &mean));
         let squares = squares.unwrap_or_default();
         let usual = quantile(squares.iter().copied(), 0.5).clamp(1e-30, 1e30);
-        let far =
-            |at: usize| squares.get(at / width).map_or(1.0, |&square| distance(square, usual));
+        let (novelty, record) =
+            (novelty.map(|novelty| (novelty, usual)), Some(TrackRecord::of(&self.whole, windows)));
+        let unfitted =
+            Calibration { level: LEVEL, factors: Vec::new(), steps: Vec::new(), novelty, record };
+        let distances = self.distances(&unfitted, windows, horizon, &mean);
         let factors = |place: usize| {
             let places =
                 || (place..mean.len()).step_by(horizon * width).filter(|&at| !errors[at].is_nan());
             let median = |of: &[f64]| quantile(places().map(|at| of[at]), 0.5);
             let floor = median(&spread).max(LEAST_FLOOR * median(&errors)).clamp(1e-30, 1e30);
-            let ratios = places().map(|at| (errors[at] / (spread[at] + floor) / far(at)).min(1e30));
+            let ratios = places()
+                .map(|at| (errors[at] / (spread[at] + floor) / distances[at / width]).min(1e30));
             [quantile(ratios, LEVEL), floor]
         };
         let next = |&step: &usize| {
@@ -201,12 +229,7 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
         let steps: Vec<_> = std::iter::successors(Some(1), next).collect();
         let of_step = |step: &usize| ((step - 1) * width..step * width).map(factors).collect();
         let factors = steps.iter().map(of_step).collect();
-        Calibration {
-            level: LEVEL,
-            factors,
-            steps,
-            novelty: novelty.map(|novelty| (novelty, usual)),
-        }
+        Calibration { factors, steps, ..unfitted }
     }
 
     /// The share of all predicted values, over the steps and the entries of the state, whose
@@ -226,11 +249,7 @@ impl<'a, M: Dynamics + 'static> Ensemble<'a, M> {
     }
 }
 
-fn distance(square: f64, usual: f64) -> f64 {
-    (square / usual).max(1.0).sqrt()
-}
-
-fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+pub(crate) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<_> = values.collect();
     if values.is_empty() {
         return 1.0;

@@ -25,6 +25,7 @@ mod remote;
 mod session;
 mod split;
 mod symplectic;
+mod track_record;
 mod windows;
 
 pub use backend::Backend;

@@ -90,15 +90,15 @@ impl Split {
             let samples = || {
                 pieces
                     .iter()
-                    .flat_map(|run| (0..run.len()).map(move |k| (run.state(k), run.ports(k))))
+                    .flat_map(|run| (0..run.len()).map(move |k| [run.state(k), run.ports(k)]))
             };
-            let mean = |of: &dyn Fn((&[f64], &[f64])) -> f64| {
+            let mean = |of: &dyn Fn([&[f64]; 2]) -> f64| {
                 samples().map(of).sum::<f64>() / samples().count() as f64
             };
-            let speeds = velocities.iter().map(|&entry| mean(&|(state, _)| state[entry].powi(2)));
+            let speeds = velocities.iter().map(|&entry| mean(&|[state, _]| state[entry].powi(2)));
             let spreads = (0..system.port_width()).map(|port| {
-                let centre = mean(&|(_, ports)| ports[port]);
-                mean(&|(_, ports)| (ports[port] - centre).powi(2))
+                let centre = mean(&|[_, ports]| ports[port]);
+                mean(&|[_, ports]| (ports[port] - centre).powi(2))
             });
             speeds.chain(spreads).map(f64::sqrt).collect()
         };

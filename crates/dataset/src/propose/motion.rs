@@ -121,6 +121,23 @@ impl Motion {
                 stamps::even_out(run);
             }
             let wraps = header.by_column(&options.wrap);
+            // Where topics take turns in the rows, those of the first position are compared.
+            let is_position = |(signal, _): &(&Signal, _)| {
+                signal.words.is_position() && signal.words.remoteness() < 2
+            };
+            let lead = motion
+                .signals
+                .iter()
+                .zip(&columns)
+                .filter(is_position)
+                .find_map(|(_, column)| *column);
+            let has_lead = |run: &Run| {
+                lead.iter()
+                    .flat_map(|&lead| &run.channels[lead])
+                    .map(|value| !value.is_nan())
+                    .collect()
+            };
+            let kept: Vec<Vec<bool>> = runs.iter().map(has_lead).collect();
             for (signal, column) in motion.signals.iter_mut().zip(&columns) {
                 // Only a column that every log has can be used.
                 let Some(index) = *column else {
@@ -144,6 +161,11 @@ impl Motion {
                     signal.varies |= steps(values).any(|step| step != 0.0);
                     signal.run_ranges.extend(range(values.iter().copied()).map(<[f64; 2]>::from));
                     signal.turn = signal.turn.or(turn).or_else(|| turn_of(values));
+                }
+            }
+            for (run, kept) in runs.iter_mut().zip(kept) {
+                if 4 * kept.iter().filter(|&&kept| kept).count() < 3 * kept.len() {
+                    run.keep_rows(|row| kept[row]);
                 }
             }
             motion.stretches.extend(stretches(&runs, &columns, (STRETCHES / logs.len()).max(10)));

@@ -45,7 +45,7 @@ pub(super) struct Arena {
     places: Places,
     training: Rollouts,
     validation: Rollouts,
-    is_small: bool,
+    pub is_small: bool,
 }
 
 impl Arena {

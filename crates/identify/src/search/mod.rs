@@ -235,7 +235,11 @@ impl Search<'_> {
             return Ok(());
         };
         let is_one = self.arena.is_used(&self.point, DELAY) != self.arena.is_used(&self.point, LAG);
-        if !is_one || self.point.leads || self.is_exact() || !self.kept.iter().any(is_timing) {
+        if !(is_one && self.arena.is_small)
+            || self.point.leads
+            || self.is_exact()
+            || !self.kept.iter().any(is_timing)
+        {
             return Ok(());
         }
         let part = Part::delay_with_lag(&delay, &lag, self.arena.lateness(&self.point));

@@ -53,9 +53,6 @@ pub struct CaLiSymConfig {
     pub knot_spacing: f64,
     /// The weight of the splines' mean square in the loss. Default 0.01. More extrapolates better.
     pub spline_penalty: f64,
-    /// The weight of the mean square of the ridges' linear terms in the loss. Default 0. More keeps a
-    /// step bounded far from the training data.
-    pub linear_penalty: f64,
     /// The weight of the section loss, the mean square of the fibres after a step. Default 0.01.
     /// More keeps the lifted map nearer the section, at a cost in fit.
     pub section_weight: f64,
@@ -72,7 +69,6 @@ cotangent_core::builders!(new CaLiSymConfig {
     with_knots(knots: usize),
     with_knot_spacing(knot_spacing: f64),
     with_spline_penalty(spline_penalty: f64),
-    with_linear_penalty(linear_penalty: f64),
     with_section_weight(section_weight: f64),
 });
 
@@ -89,7 +85,6 @@ impl Default for CaLiSymConfig {
             knots: 9,
             knot_spacing: 0.75,
             spline_penalty: 0.01,
-            linear_penalty: 0.0,
             section_weight: 0.01,
         }
     }
@@ -108,7 +103,6 @@ impl CaLiSymConfig {
         let knots = self.knots;
         ModelError::check((1..=100).contains(&knots), "knots", format!("{knots} is not 1 to 100"))?;
         ModelError::check_weight("spline_penalty", self.spline_penalty)?;
-        ModelError::check_weight("linear_penalty", self.linear_penalty)?;
         ModelError::check_weight("section_weight", self.section_weight)
     }
 }

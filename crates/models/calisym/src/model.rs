@@ -75,16 +75,7 @@ impl Dynamics for CaLiSym {
     }
 
     fn weight_penalty(&self) -> Option<Tensor<1>> {
-        let CaLiSymConfig { spline_penalty, linear_penalty, .. } = self.config;
-        let linear = self
-            .net
-            .linear_penalty()
-            .filter(|_| linear_penalty > 0.0)
-            .map(|square| square * linear_penalty);
-        linear
-            .into_iter()
-            .chain(self.net.spline_penalty().map(|square| square * spline_penalty))
-            .reduce(Tensor::add)
+        Some(self.net.spline_penalty()? * self.config.spline_penalty)
     }
 
     fn origin(&self) -> Origin {

@@ -45,14 +45,6 @@ impl RidgeNet {
         self.layers.iter().rev().fold(point, |point, layer| layer.forward(point, -h))
     }
 
-    /// The mean square of the ridges' linear terms, which alone let a step grow without bound.
-    pub fn linear_penalty(&self) -> Option<Tensor<1>> {
-        Some(
-            self.layers.iter().map(RidgeLayer::linear_penalty).reduce(Tensor::add)?
-                / self.layers.len() as f64,
-        )
-    }
-
     /// The mean square of the spline weights, if there are splines.
     pub fn spline_penalty(&self) -> Option<Tensor<1>> {
         let each = self.layers.iter().filter_map(|layer| layer.spline.as_ref());

@@ -55,11 +55,6 @@ impl RidgeLayer {
         }
     }
 
-    /// The mean square of `l`.
-    pub fn linear_penalty(&self) -> Tensor<1> {
-        (self.linear.val() * self.linear.val()).mean()
-    }
-
     /// `h Mᵀ K'(M x + c)`.
     fn velocity(&self, x: Tensor<2>, h: f64) -> Tensor<2> {
         let s = x.matmul(self.mix.val().transpose()) + self.bias.val();

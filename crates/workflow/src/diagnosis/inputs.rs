@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use cotangent::ops::{in_f64, matrix, values};
-use cotangent::{Dynamics, Model, Scaling, Transitions};
+use cotangent::{Dynamics, Model, Persist, Scaling, Transitions};
 use cotangent_identify::unexplained_shares;
 use cotangent_train::{Split, TrainError};
 
@@ -29,7 +29,9 @@ pub(super) fn remarks<M: Dynamics>(
         Some(names.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(", "))
             .filter(|names| !names.is_empty())
     };
-    let follows = |port: usize| shares[port].is_some_and(|share| share < FOLLOWS);
+    // It is the state that follows a set point.
+    let is_servo = linear.blueprint().machine(0).config.actuator.servo.is_present();
+    let follows = |port: usize| !is_servo && shares[port].is_some_and(|share| share < FOLLOWS);
     let remarks = [
         named(&|port| shares[port].is_none())
             .map(|names| format!("The input {names} never moves in training, so the model knows nothing of its effect.")),

@@ -20,7 +20,7 @@ use crate::text::number;
 /// A structured model with a relative error under this is not challenged by networks.
 const ACCURATE: f64 = 0.02;
 /// Without a prior, a structured model is tried up to this many joints.
-const MOST_JOINTS: usize = 7;
+const MOST_JOINTS: usize = 4;
 
 /// The settings of `kind = "auto"`.
 #[derive(Clone, Debug, Serialize)]

@@ -20,10 +20,14 @@ const SHARES: [f64; 3] = [0.025, 0.07, 0.4];
 const STEPS: [(usize, usize); 3] = [(50, 500), (100, 1500), (300, 6000)];
 /// Full training brings a first trial's error down to no less than this share.
 const HOPE: f64 = 0.4;
-/// The second-best kind goes on if its error is within this factor of the best's.
+/// An error within this factor of the best is close to it. A second kind then goes on too.
 const CLOSE: f64 = 1.15;
 /// A change of settings must bring the error under this share.
 const WORTHWHILE: f64 = 0.98;
+/// A memory makes a model harder to start, to plan with and to export, so it must gain this factor.
+const MEMORY_HANDICAP: f64 = 1.2;
+/// The strongest of these that is close to the best is taken, since new motion is further from the
+/// training data than any held-out run.
 const WEIGHT_DECAYS: [f64; 2] = [0.3, 1.0];
 
 type Change = Box<dyn Fn(&mut Settings)>;
@@ -92,6 +96,17 @@ impl Field<'_> {
         dropped.extend(finalists.iter().map(Trial::entry));
 
         tracing::info!("tuning {}", best.settings.model.kind());
+        let mut least = best.score;
+        for weight_decay in WEIGHT_DECAYS.into_iter().filter(|_| self.train.weight_decay == 0.0) {
+            let mut settings = best.settings.clone();
+            settings.train.weight_decay = weight_decay;
+            let rival = self.trial(settings, &course, 1)?;
+            least = least.min(rival.score);
+            if rival.score > CLOSE * least {
+                break;
+            }
+            best = rival;
+        }
         for change in self.changes(race) {
             let mut settings = best.settings.clone();
             change(&mut settings);
@@ -105,7 +120,10 @@ impl Field<'_> {
             (settings.train.steps, self.affordable(&settings, race.budget, 2)?);
         // Within the budget, training chooses its own length and may stop early.
         settings.train.steps = given.or(Some(affordable).filter(|&steps| steps < STEPS[2].1));
-        if settings.train.steps != given && settings.train.refine == Refine::Auto {
+        // A second-order finish would undo the decay.
+        if (settings.train.steps != given || settings.train.weight_decay > 0.0)
+            && settings.train.refine == Refine::Auto
+        {
             settings.train.refine = Refine::None;
         }
         self.run(settings).map(Some)
@@ -114,9 +132,6 @@ impl Field<'_> {
     /// The changes that are tried in turn, of the settings that the config leaves at their defaults.
     fn changes(&self, race: &Race) -> Vec<Change> {
         let mut changes: Vec<Change> = Vec::new();
-        for decay in WEIGHT_DECAYS.into_iter().filter(|_| self.train.weight_decay == 0.0) {
-            changes.push(Box::new(move |settings| settings.train.weight_decay = decay));
-        }
         let usual = training_horizon(self.train, &self.split.train, self.plant.period);
         if self.train.horizon.is_none() && usual >= 16 {
             changes.push(Box::new(move |settings| settings.train.horizon = Some(usual / 2)));
@@ -194,10 +209,11 @@ impl Field<'_> {
             "{}, {steps} steps, decay {weight_decay}, horizon {horizon:?}: {error:.4} on validation, {on_unlike:.4} on unlike runs",
             settings.model.kind()
         );
+        let has_memory = !self.untrained(&settings.model)?.hidden().is_empty();
         Ok(Trial {
             settings,
             error,
-            score: (error * on_unlike).sqrt(),
+            score: (error * on_unlike).sqrt() * if has_memory { MEMORY_HANDICAP } else { 1.0 },
             parameters: fitted.model.num_params(),
         })
     }

@@ -9,7 +9,7 @@ use crate::joints::Joints;
 use crate::mechanism;
 
 /// Fourier series are the default up to this many joints.
-const MOST_FOURIER_JOINTS: usize = 7;
+const MOST_FOURIER_JOINTS: usize = 5;
 /// For the input map they are the default up to this many joints and ports.
 const MOST_FOURIER_INPUT: (usize, usize) = (3, 4);
 const MOST_SUBSTEPS: usize = 64;
