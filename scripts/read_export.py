@@ -31,7 +31,7 @@ def run_onnx(path: Path, rows_path: Path, rollout: bool) -> dict[str, object]:
 
     def step(state: np.ndarray, held: np.ndarray) -> np.ndarray:
         inputs = {entry.name: held.astype(np.float32) for entry in port_inputs}
-        return session.run(["next_state"], inputs | {state_input.name: state})[0]
+        return np.asarray(session.run(["next_state"], inputs | {state_input.name: state})[0])
 
     if rollout:
         visited = [states[:1]]

@@ -55,7 +55,7 @@ fn steps_outside_the_training_data_are_flagged() {
         "predict model odd.csv -o out.csv --horizon 1 --outside --set data.remove_spikes=false",
     );
     let flagged: Vec<_> =
-        folder.table("out.csv").1.iter().filter(|row| row[6] == 1.0).map(|row| row[1]).collect();
+        folder.table("out.csv").1.iter().filter(|row| row[10] == 1.0).map(|row| row[1]).collect();
     assert_eq!(flagged, [12.0]);
     assert!(warning.contains("1 of 14 steps lie outside"), "{warning}");
 }

@@ -38,7 +38,8 @@ fn predictions_line_up_with_the_log_and_with_eval() {
 
     folder.ok("predict model log.csv -o whole.csv");
     let (header, whole) = folder.table("whole.csv");
-    assert_eq!((&*header, whole.len()), ("run,start,step,t,theta,omega", 3 * (samples - 1)));
+    let columns = "run,start,step,t,theta,omega,theta_low,theta_high,omega_low,omega_high";
+    assert_eq!((&*header, whole.len()), (columns, 3 * (samples - 1)));
 
     folder.ok("predict model log.csv -o out/windows.csv --horizon 10 --stride 7");
     let (_, rows) = folder.table("out/windows.csv");

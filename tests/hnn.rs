@@ -37,14 +37,14 @@ fn the_example_chain_stays_on_its_spheres_and_keeps_the_true_energy() {
     assert!(over_linear(&folder.json("eval model fresh.csv"), "direction") < 0.01);
     folder.ok("predict model fresh.csv -o out.csv --energy");
     let (header, rows) = folder.table("out.csv");
-    assert!(header.ends_with("p2z,energy"), "{header}");
+    assert!(header.ends_with("p2z_high,energy"), "{header}");
     let dot = |a: &[f64], b: &[f64]| (0..3).map(|i| a[i] * b[i]).sum::<f64>();
     for row in &rows {
         for link in row[4..16].chunks(6) {
             assert!((dot(link, link) - 1.0).abs() < 1e-5 && dot(link, &link[3..]).abs() < 1e-5);
         }
         let first = rows.iter().find(|first| first[0] == row[0]).unwrap();
-        assert!((row[16] - first[16]).abs() < 1e-3, "{} from {}", row[16], first[16]);
+        assert!((row[40] - first[40]).abs() < 1e-3, "{} from {}", row[40], first[40]);
     }
 }
 

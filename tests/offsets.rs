@@ -189,7 +189,8 @@ fn predictions_and_energies_differ_by_the_offset_alone() {
     assert!(header.contains("energy") && !near.is_empty() && near.len() == far.len());
     for (near, far) in near.iter().zip(&far) {
         for ((name, near), far) in header.split(',').zip(near).zip(far) {
-            let far = far - CARTPOLE.offset(name);
+            let far =
+                far - CARTPOLE.offset(name.trim_end_matches("_low").trim_end_matches("_high"));
             assert!((far - near).abs() < 1e-3 * (1.0 + near.abs()), "{name}: {far} against {near}");
         }
     }

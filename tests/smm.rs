@@ -162,7 +162,7 @@ fn the_papers_structured_model_beats_its_black_box() {
 /// The angles' RMSE after half a second on the real pendulum's test logs, by their names.
 fn real_errors(config: &str) -> impl Fn(&str) -> f64 {
     let folder = Folder::new();
-    folder.ok(&format!("fit @/configs/{config}.toml -o model"));
+    folder.ok(&format!("fit @/configs/{config} -o model"));
     let errors = angle_errors(&folder.json("eval model --horizon 100 --stride 10"), "model");
     move |name| errors.iter().find(|set| set.0 == name).unwrap().1[99]
 }
@@ -170,7 +170,7 @@ fn real_errors(config: &str) -> impl Fn(&str) -> f64 {
 #[test]
 #[ignore = "needs COTANGENT_DATA"]
 fn with_its_urdf_the_real_pendulum_is_ahead_of_classical_identification() {
-    let error = real_errors("real_double_pendulum");
+    let error = real_errors("real_double_pendulum.toml");
     for (name, classical) in [
         ("similar_1", 0.132),
         ("similar_2", 0.114),
@@ -186,7 +186,7 @@ fn with_its_urdf_the_real_pendulum_is_ahead_of_classical_identification() {
 #[ignore = "needs COTANGENT_DATA"]
 fn without_a_prior_the_real_pendulum_is_predicted_outside_its_training_data() {
     let errors = ["slow_full_range", "swing_up", "elbow_over"]
-        .map(real_errors("real_double_pendulum_no_prior"));
+        .map(real_errors("real_double_pendulum_no_prior.toml --set model.search=false"));
     assert!(errors.iter().product::<f64>().cbrt() < 0.65, "{errors:?}");
 }
 
@@ -194,7 +194,7 @@ fn without_a_prior_the_real_pendulum_is_predicted_outside_its_training_data() {
 #[ignore = "needs COTANGENT_DATA"]
 fn the_free_pendulum_is_predicted_over_whole_test_pieces() {
     let folder = Folder::new();
-    folder.ok("fit @/configs/free_pendulum.toml -o model");
+    folder.ok("fit @/configs/free_pendulum.toml -o model --set model.search=false");
     // The shortest of the four pieces has this many steps, and the others nine more.
     let scores = folder.json("eval model --horizon 2657 --stride 2657");
     let overall = |predictor| {

@@ -21,8 +21,8 @@ fn a_good_model_is_called_usable_everywhere_and_has_no_remark() {
     assert_eq!(diagnosis["remarks"].to_string(), "[]");
     assert_eq!(result["sets"][0]["model"]["columns"][1]["column"], "omega");
     let page = folder.read("model/report.html");
-    assert!(page.find(verdict).unwrap() < page.find("On validation").unwrap());
-    assert!(page.contains("<polygon") && page.contains("omega: residuals"));
+    assert!(page.find(verdict).unwrap() < page.find("the model beats").unwrap());
+    assert!(page.contains("<polygon") && page.contains("Residuals of omega"));
     assert!(folder.ok("fit c.toml -o model --force").contains(verdict));
 }
 

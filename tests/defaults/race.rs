@@ -27,6 +27,9 @@ fn a_linear_system_gets_no_model_that_loses_to_linear() {
         torques(seed, 1000).into_iter().scan(0.0, spin).collect()
     });
     assert_eq!(summary(&folder, "--set model.budget=5")["kind"], "linear");
+    for kind in ["hnn", "sympnet"] {
+        folder.refuses(&format!("fit c.toml --set model.kind={kind}"), &["no output block"]);
+    }
 }
 
 #[test]

@@ -6,11 +6,11 @@ use burn::prelude::*;
 use cotangent_control::{ControlModel, Cost, Mpc, MpcConfig};
 
 use super::rod::{PLAIN, Rod, fitted};
-use crate::Folder;
 
 const LATE: Rod = Rod { delay: 0.12, ..PLAIN };
 /// The same delay given, and ignored.
-const SETTINGS: [&str; 2] = ["--set data.delay=0.12", "--set model.search=false"];
+const SETTINGS: [&str; 2] =
+    ["--set data.delay=0.12", "--set model.kind=smm --set model.search=false"];
 
 /// The true state after a policy has run for 6 s from rest.
 fn run(rod: Rod, mut policy: impl FnMut(usize, [f64; 2]) -> f64) -> [f64; 3] {
@@ -61,10 +61,15 @@ fn a_late_pendulum_swings_up_from_plan_csv_alone() {
 }
 
 #[test]
-fn a_plan_moves_a_joint_that_starts_stuck() {
+fn friction_that_sticks_holds_a_joint_still_until_a_plan_moves_it() {
     let rod = Rod { coulomb: 3.0, ..PLAIN };
     let folder = rod.logs();
     assert_eq!(fitted(&folder, "")["sticks"], true);
+    folder.write("held.csv", super::rod::csv("theta,omega,tau", &[[0.1, 0.0, 3.0]; 500]));
+    folder.ok("predict model held.csv -o out.csv");
+    let end = folder.table("out.csv").1.pop().unwrap();
+    assert!((end[4] - 0.1).abs() < 1e-5, "{end:?}");
+
     folder.ok("plan model --from 0,0 --to 0.8,0 -o out --duration 1.5");
     let rows = folder.table("out/plan.csv").1;
     let [q, v, _] = run(rod, |step, [q, v]| {
@@ -72,14 +77,4 @@ fn a_plan_moves_a_joint_that_starts_stuck() {
         row[3] + row[4] * (q - row[1]) + row[5] * (v - row[2])
     });
     assert!((q - 0.8).hypot(v) < 0.02, "{q}, {v}");
-}
-
-#[test]
-fn a_servo_is_planned_through_its_delay_and_slew_limit() {
-    let folder = Folder::new();
-    folder.ok("simulate servo -o train.csv --runs 8");
-    fitted(&folder, "");
-    let result =
-        folder.json("plan model --from 0,0 --to 1,0 --duration 0.6 -o out --simulate servo");
-    assert!(result["final_distance"].as_f64().unwrap() < 0.01, "{result}");
 }

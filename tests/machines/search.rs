@@ -42,7 +42,7 @@ fn each_part_of_an_actuator_is_found_alone_and_with_its_value() {
 fn parts_are_found_together_and_printed_with_their_units() {
     let folder = Rod { delay: 0.04, lag: 0.05, saturation: 5.0, ..PLAIN }.logs();
     folder.ok("init train.csv -o c.toml");
-    let printed = folder.json("fit c.toml -o model")["findings"][0].to_string();
+    let printed = folder.json("fit c.toml -o model")["findings"].to_string();
     for part in ["delay 40.0 ms", "lag 50.0 ms", "saturation 5.00 units of tau"] {
         assert!(printed.contains(part), "{part} in {printed}");
     }
@@ -60,16 +60,6 @@ fn what_an_input_does_between_rows_is_found() {
     });
     assert_eq!(fitted(&folder, "")["timing"], "after");
     assert!(error(&folder) < 0.005, "{}", error(&folder));
-}
-
-#[test]
-fn friction_that_sticks_holds_the_joint_still() {
-    let folder = Rod { coulomb: 3.0, ..PLAIN }.logs();
-    assert_eq!(fitted(&folder, "")["sticks"], true);
-    folder.write("held.csv", super::rod::csv("theta,omega,tau", &[[0.1, 0.0, 3.0]; 500]));
-    folder.ok("predict model held.csv -o out.csv");
-    let end = folder.table("out.csv").1.pop().unwrap();
-    assert!((end[4] - 0.1).abs() < 1e-5, "{end:?}");
 }
 
 #[test]
@@ -105,7 +95,7 @@ fn a_network_gets_the_delay_too() {
 }
 
 #[test]
-fn the_simulated_servo_is_found_with_its_delay_and_slew_limit() {
+fn the_simulated_servo_is_found_and_planned_through_its_delay_and_slew_limit() {
     let folder = Folder::new();
     folder.ok("simulate servo -o train.csv --runs 8");
     folder.ok("simulate servo -o test.csv --runs 2 --seed 1");
@@ -114,6 +104,8 @@ fn the_simulated_servo_is_found_with_its_delay_and_slew_limit() {
     assert_found(&machine, "actuator.delay", 0.03, 0.05);
     assert_found(&machine, "actuator.slew", 5.0, 0.05);
     assert!(error(&folder) < 0.01, "{}", error(&folder));
+    let plan = folder.json("plan model --from 0,0 --to 1,0 --duration 0.6 -o out --simulate servo");
+    assert!(plan["final_distance"].as_f64().unwrap() < 0.01, "{plan}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::rod::{PLAIN, Rod, assert_found, error, fitted, keys};
 
-const GIVEN: &str = "--set model.search=false";
+const GIVEN: &str = "--set model.kind=smm --set model.search=false";
 
 #[test]
 fn a_part_is_fixed_or_fitted_or_left_out_as_the_config_says() {
@@ -25,7 +25,7 @@ fn a_part_is_fixed_or_fitted_or_left_out_as_the_config_says() {
         );
     }
     assert!(fitted(&folder, GIVEN).is_null() && error(&folder) > 0.02);
-    let without = fitted(&folder, "--set model.actuator.delay=absent");
+    let without = fitted(&folder, "--set model.kind=smm --set model.actuator.delay=absent");
     assert!(!keys(&without).contains(&"actuator.delay"), "{without}");
 }
 

@@ -102,7 +102,7 @@ fn rounding(runs: &[&[f64]], period: f64) -> f64 {
 }
 
 /// The period within a tolerance that has, or whose rate has, the fewest digits.
-fn simplest(period: f64, tolerance: f64) -> f64 {
+pub(crate) fn simplest(period: f64, tolerance: f64) -> f64 {
     let shorten = |value: f64, digits: usize| format!("{value:.digits$e}").parse().unwrap_or(value);
     let candidates = (0..12).flat_map(|digits| {
         let mut pair = [shorten(period, digits), shorten(period.recip(), digits).recip()];

@@ -1,5 +1,6 @@
 //! Stamps that say less than the rows do: those that are rounded, and those of a batch's arrival.
 
+use crate::cadence::simplest;
 use crate::runs::Run;
 use crate::stats::{median, quantile, steps};
 
@@ -45,6 +46,7 @@ fn undo_rounding(time: &mut [f64]) {
     let period = moment(&|k| time[k] - mean) / moment(&|k| k as f64 - middle);
     let is_near = |k: usize| (time[k] - mean - (k as f64 - middle) * period).abs() < 0.6 * tick;
     if (0..=count).all(is_near) {
+        let period = simplest(period, 0.5 * tick / count as f64);
         time.iter_mut().enumerate().for_each(|(k, time)| *time = k as f64 * period);
     }
 }
@@ -84,6 +86,8 @@ fn spread_bursts(time: &mut [f64], pause: f64) {
     while let Some(ends) = pending.pop() {
         let [first, .., last] = *ends else { continue };
         let period = (stamps[last] - stamps[first]) / (last - first) as f64;
+        let is_whole = (first, last) == (opening, stamps.len() - 1);
+        let period = if is_whole { simplest(period, 0.5 * pause / last as f64) } else { period };
         let line = |k: usize| stamps[first] + (k as f64 - first as f64) * period;
         if ends.iter().any(|&k| (stamps[k] - line(k)).abs() > pause) {
             pending.extend([&ends[..=ends.len() / 2], &ends[ends.len() / 2..]]);

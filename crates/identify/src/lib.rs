@@ -72,7 +72,8 @@ pub fn fit_machine(
             descend(model, &rig, split, config, session)?
         }
     };
-    let is_open = wanted.searches && model.recipe() != Recipe::LeastSquares;
+    // Learned entries would cover up what is wrong with a prior.
+    let is_open = wanted.searches && model.recipe() != Recipe::LeastSquares && !model.has_prior();
     fitted = hidden::add(fitted, hidden, is_open, split, config, session)?;
     fitted.model = weights::without_idle_machine(fitted.model)?;
     parts::describe(&mut fitted);

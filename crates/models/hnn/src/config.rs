@@ -173,6 +173,7 @@ impl Architecture for HnnConfig {
         normalisation: &Normalisation,
         init: &mut Init,
     ) -> Result<Hnn, ModelError> {
+        cotangent_sympnet::PhasePoint::check_system(&plant.system)?;
         let method = Method::choose(self, &plant.system)?;
         let (size, ports) = (plant.system.state_width() / 2, plant.system.port_width());
         ModelError::check_size(self.layers, self.width, self.width.max(size * (size + ports)))?;

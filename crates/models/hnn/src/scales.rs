@@ -35,6 +35,11 @@ impl Scales {
     /// The statistics of `[features, second halves, ports, first integral]`, and of the rates of
     /// change of `[q, second halves]`.
     pub fn normalisation(plant: &Plant, data: &Transitions, integral: Tensor<2>) -> Normalisation {
+        if PhasePoint::check_system(&plant.system).is_err() {
+            // `init` reports that.
+            let states = || Scaling::of(data.state.clone());
+            return Normalisation::new(states(), states());
+        }
         let [start, end] =
             [&data.state, &data.next].map(|x| PhasePoint::of_state(&plant.system, x));
         let mut inputs = vec![raw_features(&spans(&plant.system), &start.q), start.p.clone()];

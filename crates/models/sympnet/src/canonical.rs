@@ -23,6 +23,11 @@ pub(crate) struct Canonical {
 impl Canonical {
     /// The statistics of `[q, p]` and of its change in a step.
     pub fn normalisation(plant: &Plant, data: &Transitions) -> Normalisation {
+        if PhasePoint::check_system(&plant.system).is_err() {
+            // `init` reports that.
+            let states = || Scaling::of(data.state.clone());
+            return Normalisation::new(states(), states());
+        }
         let rows = |state| PhasePoint::of_state(&plant.system, state).join();
         Normalisation::new(
             Scaling::of(rows(&data.state)),

@@ -138,6 +138,7 @@ impl Architecture for SympNetConfig {
         normalisation: &Normalisation,
         init: &mut Init,
     ) -> Result<SympNetModel, ModelError> {
+        crate::PhasePoint::check_system(&plant.system)?;
         ModelError::check(
             plant.system.port_width() == 0,
             "kind",

@@ -1,6 +1,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use burn::prelude::*;
+use cotangent_core::ModelError;
 use cotangent_core::ops::columns;
 use cotangent_core::state::System;
 
@@ -14,6 +15,16 @@ pub struct PhasePoint {
 }
 
 impl PhasePoint {
+    /// Refuses a system with a block that has no positions to pair with momenta.
+    ///
+    /// # Errors
+    /// If it has outputs.
+    pub fn check_system(system: &System) -> Result<(), ModelError> {
+        let is_paired = system.blocks().all(|placed| !placed.position.is_empty());
+        let cause = "a Hamiltonian model takes no output block: use \"calisym\" or \"mlp\"";
+        ModelError::check(is_paired, "kind", cause)
+    }
+
     /// Splits rows `[q, p]`.
     pub fn split(rows: &Tensor<2>) -> Self {
         let half = rows.dims()[1] / 2;

@@ -42,7 +42,7 @@ pub fn add(page: &mut Page, scores: &Scores, system: &System, residuals: &Residu
                 .max_by(|a, b| a[1].abs().total_cmp(&b[1].abs()))
         };
         let drawn = points.chunks(points.len().div_ceil(POINTS).max(1)).filter_map(largest);
-        let caption = format!("{}: residuals", scores.model.columns[entry].column);
+        let caption = format!("Residuals of {}", scores.model.columns[entry].column);
         Figure::new(caption, Axis::linear("time", "s"), axes[entry].clone()).line(
             scores.kind,
             Pen::Model,
