@@ -63,7 +63,7 @@ fn what_cannot_be_read_says_what_to_do() {
         (b"#ROSBAG V2.0\n", "rostopic"),
         (b"\x89MCAP0\r\n", "PlotJuggler"),
         (b"ULog\x01\x12\x35\x01", "ulog2csv"),
-        (b"\x89HDF\r\n\x1a\n", "h5py"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5 file is damaged"),
         (b"MATLAB 7.3 MAT-file", "-v7"),
         (b"\x80\x04\x95", "pickle"),
         (b"{\"t\": \"a\"}", "JSON"),

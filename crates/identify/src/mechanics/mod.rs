@@ -174,10 +174,16 @@ impl<'a> Task<'a> {
             return Ok(false);
         }
         let (further, mut passes, is_few) = (wanted.further(), 0, start.offered <= FEW_TERMS);
+        // One joint's inertia is nearly always constant. While parts are missing, a series in its place
+        // falls towards zero somewhere, and no step then moves on.
+        let mut searched = config.clone();
+        if config.mass.kind == Kind::Fourier && self.rig.inner.system.state_width() == 2 {
+            searched.mass.degree = config.mass.degree.or(Some(0));
+        }
         while passes < if is_few { 1 } else { PASSES } {
             let wanted = if passes == 0 { wanted } else { &further };
             let model = if is_few {
-                selection::reopened(self, &start.model, config)?.0
+                selection::reopened(self, &start.model, &searched)?.0
             } else {
                 start.model.clone()
             };

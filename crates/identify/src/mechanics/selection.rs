@@ -92,6 +92,7 @@ pub(super) fn reopened(
         (given.mass.terms.clone(), given.potential.terms.clone());
     (config.input.terms, config.force.terms) =
         (given.input.terms.clone(), given.force.terms.clone());
+    config.mass.degree = given.mass.degree;
     let model = task.changed(fitted, config)?;
     let (terms, known) = (open_terms(&model), by_weight(fitted, |smm| smm.terms(), None));
     let (weights, mut own) =

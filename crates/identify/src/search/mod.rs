@@ -33,6 +33,9 @@ const LEAST_GAIN: f64 = 0.1;
 const LEAST_LINEAR_GAIN: f64 = 0.35;
 /// Under feedback the next row's input gives the next state away, so using it must gain 25 %.
 const LEAST_LEADING_GAIN: f64 = 0.58;
+/// Hysteresis has three parameters and takes over some of the dry friction, so it must gain twice as much.
+const HYSTERESIS: &str = "friction.hysteresis";
+const HYSTERESIS_FACTOR: f64 = 2.0;
 /// A part is fitted if it promises this share of what it has to gain.
 const PROMISING: f64 = 0.3;
 /// The most weights of a linear stand-in.
@@ -152,6 +155,7 @@ impl Search<'_> {
     fn judge(&mut self, name: &str, rival: &Point) -> Result<bool, TrainError> {
         let (own, leads) = (&self.point, rival.leads && !self.point.leads);
         let needed = self.least_gain.max(if leads { LEAST_LEADING_GAIN } else { 0.0 });
+        let needed = needed * if name.starts_with(HYSTERESIS) { HYSTERESIS_FACTOR } else { 1.0 };
         let gains = [own.training - rival.training, own.validation - rival.validation];
         tracing::debug!("{name} gains {gains:.2?} of {needed:.2}, from {:.2}", own.validation);
         self.trials += 1;

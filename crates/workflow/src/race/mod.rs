@@ -18,7 +18,7 @@ use crate::score::{merit, relative_error};
 use crate::text::number;
 
 /// A structured model with a relative error under this is not challenged by networks.
-const ACCURATE: f64 = 0.02;
+const ACCURATE: f64 = 0.03;
 /// Without a prior, a structured model is tried up to this many joints.
 const MOST_JOINTS: usize = 4;
 

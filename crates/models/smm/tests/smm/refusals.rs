@@ -47,7 +47,11 @@ fn settings_that_do_not_suit_the_system_are_named() {
     ] {
         refuses(system("rr", 1), settings, words);
     }
-    refuses(system("rrrrrrr", 0), json!({ "mass": "fourier" }), "more than 20000 terms");
+    refuses(
+        system("rrrrrrr", 0),
+        json!({ "mass": { "kind": "fourier", "degree": 2 } }),
+        "more than 20000 terms",
+    );
     let link = Block::new(BlockKind::Sphere, &["a", "b", "c"], &["d", "e", "f"]);
     refuses(System::new::<&str>(vec![link], &[], &[]).unwrap(), json!({}), "state block 1");
 }
