@@ -12,7 +12,7 @@ use cotangent_train::{Split, TrainConfig, TrainError};
 use crate::rig::Rig;
 use crate::weights::rebuilt;
 
-/// Residuals, further substeps and a broken symmetry must bring the validation loss under this
+/// Residuals and further substeps must bring the validation loss under this
 /// share. Less of a gain is within what chance gives, and each costs time or extrapolates worse.
 pub(super) const WORTHWHILE: f64 = 0.9;
 

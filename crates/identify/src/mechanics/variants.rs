@@ -1,13 +1,13 @@
 //! Choices about a prior that least squares can make before any training.
 
 use cotangent::smm::{Kind, Smm, SmmConfig};
-use cotangent::state::Trajectory;
-use cotangent_train::{Session, Split, TrainError};
+use cotangent_train::{Session, TrainError};
 
-use super::task::{Task, WORTHWHILE};
+use super::task::Task;
 
-/// The most groups of whole runs that are held out in turn.
-const FOLDS: usize = 3;
+/// A centre of mass that leaves its axis must bring the validation loss under this share. It also
+/// absorbs an encoder's offset, which gains about a fifth and differs in the next session's log.
+const ASYMMETRY_GAIN: f64 = 0.7;
 /// Reversing an input must bring the validation loss under this share.
 const REVERSAL_GAIN: f64 = 0.5;
 
@@ -46,9 +46,6 @@ impl Task<'_> {
     }
 
     /// Whether the centres of mass that the prior has on an axis should stay there.
-    ///
-    /// Off the axis they also absorb an encoder's offset, which may differ from run to run. So they
-    /// must help on runs that they were not fitted to.
     pub fn prefers_symmetry(
         &self,
         config: &SmmConfig,
@@ -59,36 +56,6 @@ impl Task<'_> {
         if trained(self.build(&symmetric, &[])?) == trained(self.build(config, &[])?) {
             return Ok(false);
         }
-        let ratio = |task: &Task| {
-            Ok::<_, TrainError>(task.loss_of(config, session)? / task.loss_of(&symmetric, session)?)
-        };
-        if ratio(self)? >= WORTHWHILE {
-            return Ok(true);
-        }
-        let runs: Vec<&[Trajectory]> =
-            self.split.train.chunk_by(|a, b| a.label() == b.label()).collect();
-        let folds = if runs.len() > 1 { runs.len().min(FOLDS) } else { 0 };
-        for fold in 0..folds {
-            let half = |is_held: bool| {
-                runs.iter()
-                    .enumerate()
-                    .filter(|(k, _)| (k * folds / runs.len() == fold) == is_held)
-                    .flat_map(|(_, run)| run.to_vec())
-                    .collect()
-            };
-            let split = Split { train: half(false), validation: half(true) };
-            if ratio(&Task::new(
-                config,
-                &self.rig.rigging.config,
-                &self.rig.plant,
-                &split,
-                &self.training,
-                session,
-            )?)? >= 1.0
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        Ok(self.loss_of(config, session)? >= ASYMMETRY_GAIN * self.loss_of(&symmetric, session)?)
     }
 }
