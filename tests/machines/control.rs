@@ -61,7 +61,20 @@ fn a_late_pendulum_swings_up_from_plan_csv_alone() {
 }
 
 #[test]
-fn friction_that_sticks_is_found() {
-    let folder = Rod { coulomb: 3.0, ..PLAIN }.logs();
+fn friction_that_sticks_holds_a_joint_still_until_a_plan_moves_it() {
+    let rod = Rod { coulomb: 3.0, ..PLAIN };
+    let folder = rod.logs();
     assert_eq!(fitted(&folder, "")["sticks"], true);
+    folder.write("held.csv", super::rod::csv("theta,omega,tau", &[[0.1, 0.0, 3.0]; 500]));
+    folder.ok("predict model held.csv -o out.csv");
+    let end = folder.table("out.csv").1.pop().unwrap();
+    assert!((end[4] - 0.1).abs() < 1e-5, "{end:?}");
+
+    folder.ok("plan model --from 0,0 --to 0.8,0 -o out --duration 1.5");
+    let rows = folder.table("out/plan.csv").1;
+    let [q, v, _] = run(rod, |step, [q, v]| {
+        let row = &rows[step.min(rows.len() - 1)];
+        row[3] + row[4] * (q - row[1]) + row[5] * (v - row[2])
+    });
+    assert!((q - 0.8).hypot(v) < 0.02, "{q}, {v}");
 }

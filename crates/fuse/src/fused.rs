@@ -44,10 +44,21 @@ impl Fused {
         Ok(fused)
     }
 
-    /// The same program on the kernels for processors without a known vector instruction set.
+    /// The same program on the next narrower instruction set, so that tests reach all kernels.
     #[doc(hidden)]
-    pub fn without_simd(self) -> Self {
-        Self { arch: Arch::Scalar, ..self }
+    pub fn narrowed(self) -> Option<Self> {
+        let arch = match self.arch {
+            Arch::Scalar => return None,
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(simd) => Arch::V3(*simd),
+            _ => Arch::Scalar,
+        };
+        Some(Self { arch, ..self })
+    }
+
+    /// Whether the two compute the same function of their weights.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.forward == other.forward
     }
 
     /// The number of outputs of one step.

@@ -144,6 +144,7 @@ impl Trajectory {
         self.all.start_time + (self.rows.start + sample) as f64 * self.all.step
     }
 
+    #[inline]
     fn row(&self, sample: isize) -> usize {
         let rows = self.all.states.len() / self.all.state_width;
         self.rows.start.saturating_add_signed(sample).min(rows - 1)
@@ -161,11 +162,13 @@ impl Trajectory {
     }
 
     /// [`state`](Self::state) at a sample that may lie outside this slice.
+    #[inline]
     pub fn state_at(&self, sample: isize) -> &[f64] {
         &self.all.states[self.row(sample) * self.all.state_width..][..self.all.state_width]
     }
 
     /// [`ports`](Self::ports) at a sample that may lie outside this slice.
+    #[inline]
     pub fn ports_at(&self, sample: isize) -> &[f64] {
         &self.all.ports[self.row(sample) * self.all.port_width..][..self.all.port_width]
     }

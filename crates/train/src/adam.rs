@@ -36,6 +36,14 @@ impl Adam {
 
     /// Clips the gradient and takes a step, or changes nothing if the gradient is not finite.
     pub fn step(&mut self, gradient: &[f32], update: Update) -> Option<()> {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || self.vectorised_step(gradient, update),
+        )
+    }
+
+    #[inline(always)]
+    fn vectorised_step(&mut self, gradient: &[f32], update: Update) -> Option<()> {
         let norm = Some(norm(gradient)).filter(|norm| norm.is_finite())?;
         let Update { rate, clip, weight_decay } = update;
         let shrink = if clip > 0.0 && norm > clip { (clip / norm) as f32 } else { 1.0 };
@@ -58,13 +66,17 @@ impl Adam {
     }
 }
 
+#[inline(always)]
 fn norm(values: &[f32]) -> f64 {
-    // Eight sums side by side let the compiler use vector instructions.
-    let (chunks, rest) = values.as_chunks::<8>();
-    let mut sums = [0.0; 8];
-    for chunk in chunks.iter().map(<[f32; 8]>::as_slice).chain([rest]) {
-        sums.iter_mut().zip(chunk).for_each(|(sum, &x)| *sum += f64::from(x) * f64::from(x));
+    // Sums side by side let the compiler use vector instructions.
+    let (chunks, rest) = values.as_chunks::<32>();
+    let mut sums = [0.0; 32];
+    for chunk in chunks {
+        for (sum, &x) in sums.iter_mut().zip(chunk) {
+            *sum += f64::from(x) * f64::from(x);
+        }
     }
+    sums[0] += rest.iter().map(|&x| f64::from(x) * f64::from(x)).sum::<f64>();
     sums.iter().sum::<f64>().sqrt()
 }
 

@@ -1,15 +1,14 @@
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use burn::prelude::*;
 use cotangent_fuse::{Batch, Eager, Fused, Scan};
 
 use crate::TrainError;
+use crate::placement::Placement;
 use crate::remote::{Accelerator, Remote};
-
-/// A job that takes less than this on the CPU is not worth the start of a GPU.
-pub(crate) const SHORT_JOB: Duration = Duration::from_secs(5);
 
 /// Where and how a model is run. The default is the fused path on the CPU.
 #[derive(Clone, Debug)]
@@ -38,7 +37,7 @@ impl Backend {
     pub fn auto() -> Self {
         #[cfg(feature = "gpu")]
         return Self {
-            gpu: Some(Arc::new(crate::gpu::Hardware)),
+            gpu: Some(Arc::new(crate::gpu::Hardware::default())),
             automatic: true,
             ..Self::default()
         };
@@ -46,8 +45,7 @@ impl Backend {
         Self::default()
     }
 
-    /// The fused path on a GPU, for Adam and for rollouts. The second-order finish, and a model
-    /// that cannot be fused, run on the CPU.
+    /// The fused path on a GPU. A model that cannot be fused runs on the CPU.
     #[cfg(feature = "gpu")]
     pub fn gpu(gpu: &cotangent_fuse::gpu::Gpu) -> Self {
         Self { gpu: Some(Arc::new(gpu.clone())), ..Self::default() }
@@ -69,8 +67,14 @@ impl Backend {
         self.fused
     }
 
-    /// Fuses a recurrence if that is wanted and possible.
-    pub(crate) fn prepare(&self, eager: Eager, probe: &Batch) -> Engine {
+    /// The dispatches on its GPU so far, and the time for which the host has waited for them.
+    pub fn gpu_activity(&self) -> (usize, Duration) {
+        self.gpu.as_ref().map(|gpu| gpu.activity()).unwrap_or_default()
+    }
+
+    /// Fuses a recurrence if that is wanted and possible. With `differentiates`, a GPU's program
+    /// gives gradients too.
+    pub(crate) fn prepare(&self, eager: Eager, differentiates: bool, probe: &Batch) -> Engine {
         let fused = if self.fused {
             Fused::compile(&eager, probe).map_err(|cause| cause.to_string()).inspect_err(|cause| {
                 tracing::warn!("running eagerly, which is much slower: {cause}")
@@ -78,30 +82,21 @@ impl Backend {
         } else {
             Err("the backend is eager".into())
         };
-        let (backend, probe) = (self.clone(), probe.clone());
-        let (remote, rollouts) = (OnceCell::new(), Cell::new(Rollouts::Undecided(Duration::ZERO)));
-        Engine { backend, eager, fused, probe, remote, rollouts }
+        let (backend, probe, rollouts) = (self.clone(), probe.clone(), Placement::new(self));
+        Engine { backend, eager, differentiates, fused, probe, remote: Rc::default(), rollouts }
     }
-}
-
-/// Where an engine's rollouts run.
-#[derive(Clone, Copy)]
-enum Rollouts {
-    /// With the time that they have taken on the CPU so far.
-    Undecided(Duration),
-    Cpu,
-    Gpu,
 }
 
 /// A recurrence that is ready to run.
 pub(crate) struct Engine {
     pub backend: Backend,
     eager: Eager,
+    differentiates: bool,
     /// The fused program, or why there is none.
     fused: Result<Fused, String>,
     probe: Batch,
-    remote: OnceCell<Option<Box<dyn Remote>>>,
-    rollouts: Cell<Rollouts>,
+    remote: Rc<OnceCell<Option<Box<dyn Remote>>>>,
+    rollouts: Placement,
 }
 
 impl Engine {
@@ -122,48 +117,32 @@ impl Engine {
     pub fn remote(&self) -> Result<Option<&dyn Remote>, TrainError> {
         if let (None, Some(gpu), Some(fused)) = (self.remote.get(), &self.backend.gpu, self.fused())
         {
-            let remote = gpu.compile(&self.eager, fused, &self.probe)?;
+            let remote = gpu.compile(&self.eager, self.differentiates, (fused, &self.probe))?;
             self.remote.get_or_init(|| remote);
         }
         Ok(self.remote.get().and_then(Option::as_deref))
     }
 
-    /// [`Scan::outputs`] on the backend's choice of device. The CPU takes over from a GPU that fails.
-    pub fn outputs(&self, weights: &[f32], batch: &Batch) -> Vec<f32> {
-        let on_gpu = || {
-            let found =
-                self.remote().and_then(|r| r.map(|r| r.outputs(weights, batch)).transpose());
-            found.inspect_err(|cause| tracing::warn!("{cause}; going on with the CPU")).ok()?
-        };
-        let undecided = match self.rollouts.get() {
-            Rollouts::Undecided(spent) if self.backend.automatic => Some(spent),
-            Rollouts::Cpu => None,
-            _ => match on_gpu() {
-                Some(outputs) => return outputs,
-                None => {
-                    self.rollouts.set(Rollouts::Cpu);
-                    None
-                }
-            },
-        };
-        let began = Instant::now();
-        let outputs = self.scan().outputs(weights, batch);
-        let cpu = began.elapsed();
-        if let Some(spent) = undecided {
-            // The first run on the GPU pays for its start, so the second is the one that is timed.
-            let faster = || {
-                let began = on_gpu().map(|_| Instant::now())?;
-                on_gpu().filter(|_| began.elapsed() < cpu)
-            };
-            self.rollouts.set(if spent < SHORT_JOB {
-                Rollouts::Undecided(spent + cpu)
-            } else if faster().is_some() {
-                tracing::info!("device: gpu, which measures faster for these rollouts");
-                Rollouts::Gpu
-            } else {
-                Rollouts::Cpu
-            });
+    /// Takes the other's program for the GPU, if both compute the same on the same probe.
+    pub fn share_remote(&mut self, other: &Self) -> bool {
+        let programs = self.fused().zip(other.fused());
+        let is_alike = self.probe == other.probe && programs.is_some_and(|(a, b)| a.is_like(b));
+        if is_alike {
+            self.remote = other.remote.clone();
         }
-        outputs
+        is_alike
+    }
+
+    pub fn shares_remote_with(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.remote, &other.remote)
+    }
+
+    /// [`Scan::outputs`] on the backend's choice of device.
+    pub fn outputs(&self, weights: &[f32], batch: &Batch) -> Vec<f32> {
+        self.rollouts.run(
+            self,
+            || self.scan().outputs(weights, batch),
+            |gpu| Ok(gpu.outputs(&[weights], batch)?.swap_remove(0)),
+        )
     }
 }

@@ -2,9 +2,10 @@ use cotangent_core::Dynamics;
 use cotangent_fuse::{flatten, unflatten};
 
 use crate::checkpoint::{Phase, Stage};
+use crate::descent::{Member, descend};
 use crate::problem::Problem;
 use crate::refine::refine;
-use crate::{Backend, Damping, Session, Split, TrainConfig, TrainError, Trainer};
+use crate::{Backend, Crew, Damping, Session, Split, TrainConfig, TrainError, Trainer};
 
 /// A trained model, with the weights that had the least validation loss.
 #[derive(Debug)]
@@ -61,7 +62,22 @@ pub fn fit<M: Dynamics + 'static>(
     session: &mut Session,
 ) -> Result<Fitted<M>, TrainError> {
     let trainer = Trainer::new(&model, split, config, session.backend())?;
-    run(model, trainer, session)
+    Ok(run(&[&model], vec![trainer], session)?.swap_remove(0))
+}
+
+/// As a call of [`fit`] for each model with its config, in less time. Their Adam steps run side by
+/// side on the CPU's threads. On a GPU, models that differ only in their weights and seeds share
+/// the dispatches.
+///
+/// # Errors
+/// As [`fit`].
+pub fn fit_together<M: Dynamics + 'static>(
+    members: &[(M, TrainConfig)],
+    split: &Split,
+    session: &mut Session,
+) -> Result<Vec<Fitted<M>>, TrainError> {
+    let trainers = Crew::new(members, split, session.backend())?.into_members();
+    run(&members.iter().map(|(model, _)| model).collect::<Vec<_>>(), trainers, session)
 }
 
 /// As [`fit`], but keeps the weights with the least loss on the training data. That suits a model
@@ -77,7 +93,7 @@ pub fn fit_to_optimum<M: Dynamics + 'static>(
 ) -> Result<Fitted<M>, TrainError> {
     let mut trainer = Trainer::new(&model, split, config, session.backend())?;
     trainer.problem.choose_on_training();
-    run(model, trainer, session)
+    Ok(run(&[&model], vec![trainer], session)?.swap_remove(0))
 }
 
 /// A model's [validation loss](Fitted::validation_loss), without training it.
@@ -95,8 +111,8 @@ pub fn validation_loss<M: Dynamics + 'static>(
 
 /// The cause, if Adam never improved on the first weights and ended far worse than both they and
 /// holding the start state are. Its loss stayed finite, but nothing was learned.
-fn divergence(first: &[f32], stage: &Stage, session: &Session) -> Option<String> {
-    let [_, last] = session.adam_losses().pop()?;
+fn divergence(first: &[f32], member: &Member, session: &Session) -> Option<String> {
+    let ([_, last], stage) = (session.adam_losses(member.number).pop()?, &member.stage);
     (stage.best == first && last > (2.0 * stage.best_loss).max(1.0)).then(|| {
         format!(
             "the validation loss rose from {:.3e} to {last:.3e}, and never fell",
@@ -106,41 +122,59 @@ fn divergence(first: &[f32], stage: &Stage, session: &Session) -> Option<String>
 }
 
 fn run<M: Dynamics + 'static>(
-    model: M,
-    mut trainer: Trainer,
+    models: &[&M],
+    trainers: Vec<Trainer>,
+    session: &mut Session,
+) -> Result<Vec<Fitted<M>>, TrainError> {
+    let mut members = Vec::new();
+    for mut trainer in trainers {
+        trainer.problem.stop = session.stop_flag();
+        let weights = trainer.weights();
+        let (number, stage) = session.begin(weights.len(), || Stage {
+            phase: Phase::Adam { moments: None, rollbacks: 0 },
+            step: 0,
+            weights: weights.to_vec(),
+            best: weights.to_vec(),
+            best_loss: trainer.problem.validation_loss(weights),
+            on_gpu: None,
+        })?;
+        members.push(Member { trainer, stage, number, failure: None });
+    }
+    descend(&mut members, session)?;
+    models.iter().zip(members).map(|(model, member)| finish(*model, member, session)).collect()
+}
+
+/// Takes a member from the end of its Adam steps to its result.
+fn finish<M: Dynamics + 'static>(
+    model: &M,
+    mut member: Member,
     session: &mut Session,
 ) -> Result<Fitted<M>, TrainError> {
-    trainer.problem.stop = session.stop_flag();
-    let weights = &trainer.weights().to_vec();
-    let mut stage = session.begin(weights.len(), || Stage {
-        phase: Phase::Adam { moments: None, rollbacks: 0 },
-        step: 0,
-        weights: weights.to_vec(),
-        best: weights.to_vec(),
-        best_loss: trainer.problem.validation_loss(weights),
-        on_gpu: None,
-    })?;
     let failure = loop {
-        let next = match &stage.phase {
-            Phase::Adam { .. } => match trainer
-                .descend(&mut stage, session)?
-                .or_else(|| divergence(weights, &stage, session))
-            {
-                None => Phase::Refine { damping: Damping::default().0, stale: 0 },
-                failure => Phase::Finished { failure },
-            },
+        let next = match &member.stage.phase {
+            Phase::Adam { .. } => {
+                match member
+                    .failure
+                    .take()
+                    .or_else(|| divergence(&flatten(model), &member, session))
+                {
+                    None => Phase::Refine { damping: Damping::default().0, stale: 0 },
+                    failure => Phase::Finished { failure },
+                }
+            }
             Phase::Refine { .. } => {
-                refine(&model, &trainer.problem, &mut stage, session)?;
+                refine(model, &mut member, session)?;
                 Phase::Finished { failure: None }
             }
             Phase::Finished { failure } => break failure.clone(),
         };
-        stage.enter(next);
-        session.keep(&stage)?;
+        member.stage.enter(next);
+        session.keep([(member.number, &member.stage)])?;
     };
     session.write()?;
+    let Member { trainer, stage, .. } = member;
     Ok(Fitted {
-        model: unflatten(model, &stage.best),
+        model: unflatten(model.clone(), &stage.best),
         validation_loss: trainer.problem.held_out_loss(&stage.best, stage.best_loss),
         horizon: trainer.problem.windows.horizon,
         failure,

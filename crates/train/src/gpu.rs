@@ -1,16 +1,19 @@
 //! Training and rollouts on the fused GPU path.
 
 use std::cell::OnceCell;
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use cotangent_fuse::gpu::{
-    AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan, GpuSeries, Pick,
+    AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan, GpuSeries, GramRow, Pick, Purpose,
 };
 use cotangent_fuse::{Batch, Eager, Fused};
+use faer::Mat;
 
 use crate::TrainError;
 use crate::adam::{Adam, EPSILON, Update};
 use crate::checkpoint::Moments;
-use crate::remote::{Accelerator, Drawn, Remote};
+use crate::remote::{Accelerator, Drawn, Remote, Row};
 use crate::windows::Windows;
 
 impl From<GpuError> for TrainError {
@@ -20,18 +23,22 @@ impl From<GpuError> for TrainError {
 }
 
 /// The system's GPU, which is opened when a job first asks for it.
-#[derive(Debug)]
-pub(crate) struct Hardware;
+#[derive(Debug, Default)]
+pub(crate) struct Hardware(OnceLock<Option<Gpu>>);
 
 impl Accelerator for Hardware {
     fn compile(
         &self,
         eager: &Eager,
-        fused: &Fused,
-        probe: &Batch,
+        differentiates: bool,
+        reference: (&Fused, &Batch),
     ) -> Result<Option<Box<dyn Remote>>, TrainError> {
-        let gpu = Gpu::open().ok().filter(|gpu| !gpu.is_software());
-        gpu.map_or(Ok(None), |gpu| gpu.compile(eager, fused, probe))
+        let gpu = self.0.get_or_init(|| Gpu::open().ok().filter(|gpu| !gpu.is_software()));
+        gpu.as_ref().map_or(Ok(None), |gpu| gpu.compile(eager, differentiates, reference))
+    }
+
+    fn activity(&self) -> (usize, Duration) {
+        self.0.get().and_then(Option::as_ref).map(Gpu::activity).unwrap_or_default()
     }
 }
 
@@ -39,10 +46,11 @@ impl Accelerator for Gpu {
     fn compile(
         &self,
         eager: &Eager,
-        fused: &Fused,
-        probe: &Batch,
+        differentiates: bool,
+        (fused, probe): (&Fused, &Batch),
     ) -> Result<Option<Box<dyn Remote>>, TrainError> {
-        match GpuScan::compile(self, eager, fused, probe) {
+        let purpose = if differentiates { Purpose::Gradients } else { Purpose::Outputs };
+        match GpuScan::compile(self, eager, purpose, (fused, probe)) {
             Ok(scan) => {
                 tracing::debug!("compiled {scan:?}");
                 Ok(Some(Box::new(Compiled { gpu: self.clone(), scan, log: OnceCell::new() })))
@@ -53,6 +61,10 @@ impl Accelerator for Gpu {
                 Ok(None)
             }
         }
+    }
+
+    fn activity(&self) -> (usize, Duration) {
+        (self.dispatches(), self.time_waited())
     }
 }
 
@@ -96,22 +108,30 @@ impl Log {
 }
 
 impl Compiled {
-    fn with<T>(&self, windows: &Windows, drawn: &Drawn, work: impl FnOnce(Draw) -> T) -> T {
-        let Drawn { ref indices, horizon } = *drawn;
+    fn with<T>(&self, windows: &Windows, members: &[&Drawn], work: impl FnOnce(&[Draw]) -> T) -> T {
+        let horizon = members[0].horizon;
         match self.log.get_or_init(|| Log::new(&self.gpu, windows)) {
             Some(Log { series, picks }) => {
-                let picks = &indices.iter().map(|&index| picks[index]).collect::<Vec<_>>();
-                let step_weights = windows.step_weights(horizon);
-                work(Draw::Picks { series, picks, horizon: windows.memory + horizon, step_weights })
+                let own = |drawn: &&Drawn| drawn.indices.iter().map(|&at| picks[at]).collect();
+                let picks: Vec<Vec<_>> = members.iter().map(own).collect();
+                let (step_weights, horizon) =
+                    (windows.step_weights(horizon), windows.memory + horizon);
+                let draws =
+                    picks.iter().map(|picks| Draw::Picks { series, picks, horizon, step_weights });
+                work(&draws.collect::<Vec<_>>())
             }
-            None => work(Draw::Batch(&windows.batch(indices, horizon))),
+            None => {
+                let own = |drawn: &&Drawn| windows.batch(&drawn.indices, horizon);
+                let batches: Vec<_> = members.iter().map(own).collect();
+                work(&batches.iter().map(Draw::Batch).collect::<Vec<_>>())
+            }
         }
     }
 }
 
 impl Remote for Compiled {
-    fn outputs(&self, weights: &[f32], batch: &Batch) -> Result<Vec<f32>, TrainError> {
-        Ok(self.scan.outputs(weights, batch)?)
+    fn outputs(&self, members: &[&[f32]], batch: &Batch) -> Result<Vec<Vec<f32>>, TrainError> {
+        Ok(self.scan.outputs(members, batch)?)
     }
 
     fn gradient(
@@ -120,25 +140,57 @@ impl Remote for Compiled {
         windows: &Windows,
         drawn: &Drawn,
     ) -> Result<(f64, Vec<f32>), TrainError> {
-        Ok(self.with(windows, drawn, |draw| self.scan.gradient(weights, draw))?)
+        Ok(self.with(windows, &[drawn], |draws| self.scan.gradient(weights, draws[0]))?)
+    }
+
+    fn gram(&self, weights: &[f32], batch: &Batch, rows: &[Row]) -> Result<Mat<f64>, TrainError> {
+        let single = |&Row { sample, step, output, factor }: &Row| GramRow {
+            sample,
+            step,
+            output,
+            factor: factor as f32,
+        };
+        let (rows, size) = (rows.iter().map(single).collect::<Vec<_>>(), weights.len());
+        let mut lower = Mat::zeros(size, size);
+        self.scan.gram(weights, batch, &rows, |i, j, value| lower[(i, j)] = value)?;
+        Ok(lower)
     }
 
     fn descend(
         &self,
-        adam: &mut Adam,
+        members: &mut [Adam],
         windows: &Windows,
-        steps: &mut dyn Iterator<Item = Result<(Drawn, Update), TrainError>>,
-    ) -> Result<f64, TrainError> {
-        let Adam { weights, moments: Moments { time, first, second } } = adam.clone();
-        let state = AdamState { weights, moments: [first, second], time };
-        let mut run = GpuAdam::new(&self.scan, &state);
+        steps: &mut dyn Iterator<Item = Result<Vec<(Drawn, Update)>, TrainError>>,
+    ) -> Result<Vec<f64>, TrainError> {
+        let state = |Adam { weights, moments: Moments { time, first, second } }| AdamState {
+            weights,
+            moments: [first, second],
+            time,
+        };
+        let mut run =
+            GpuAdam::new(&self.scan, &members.iter().cloned().map(state).collect::<Vec<_>>())?;
         for step in steps {
-            let (drawn, Update { rate, clip, weight_decay }) = step?;
-            let settings = AdamStep { rate, clip, weight_decay, epsilon: EPSILON };
-            self.with(windows, &drawn, |draw| run.step(draw, settings))?;
+            let step = step?;
+            let setting = |&(_, Update { rate, clip, weight_decay }): &(Drawn, Update)| AdamStep {
+                rate,
+                clip,
+                weight_decay,
+                epsilon: EPSILON,
+            };
+            let settings: Vec<_> = step.iter().map(setting).collect();
+            let drawn: Vec<_> = step.iter().map(|(drawn, _)| drawn).collect();
+            self.with(windows, &drawn, |draws| run.step(draws, &settings))?;
         }
-        let (AdamState { weights, moments: [first, second], time }, loss) = run.finish()?;
-        *adam = Adam { weights, moments: Moments { time, first, second } };
-        Ok(loss)
+        let mut losses = Vec::new();
+        for (adam, (state, loss)) in members.iter_mut().zip(run.finish()?) {
+            let AdamState { weights, moments: [first, second], time } = state;
+            *adam = Adam { weights, moments: Moments { time, first, second } };
+            losses.push(loss);
+        }
+        Ok(losses)
+    }
+
+    fn barriers(&self) -> usize {
+        self.scan.barriers()
     }
 }

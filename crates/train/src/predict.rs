@@ -49,7 +49,8 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
             [probe.start, run.len() / 2, run.len() - 1].map(|start| Window { run, start });
         let starts = windows.map(|window| layout.padded(run.logged_state(window.start)));
         let steps = 0..1 + isize::from(carried > system.state_width());
-        let engine = backend.prepare(eager, &layout.batch(&windows, &starts.concat(), steps).0);
+        let engine =
+            backend.prepare(eager, false, &layout.batch(&windows, &starts.concat(), steps).0);
         Self { model, layout, weights: flatten(model), engine }
     }
 

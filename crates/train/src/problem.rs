@@ -57,7 +57,8 @@ impl<'a> Problem<'a> {
         let validation = Windows::new(model, &split.validation, horizon, config);
         let masked = windows.any_masked() || validation.any_masked();
         let objective = Objective::new(&plant.system, &windows, masked, config);
-        let engine = backend.prepare(objective.losses(model, backend.device()), &windows.probe());
+        let engine =
+            backend.prepare(objective.losses(model, backend.device()), true, &windows.probe());
         let (validation_batch, stop, held_out) = (OnceCell::new(), Arc::default(), None);
         Ok(Self {
             config,
@@ -122,14 +123,14 @@ impl<'a> Problem<'a> {
         let outputs = self.engine.scan().outputs(weights, batch);
         outputs.into_iter().map(f64::from).sum::<f64>() / batch.samples as f64
     }
+}
 
-    /// A generator that depends only on the seed and on `stream`, so a resumed job needs no state.
-    pub fn random(&self, stream: u64) -> ChaCha8Rng {
-        let mut random = ChaCha8Rng::seed_from_u64(self.config.seed);
-        // The initial weights come from stream 0.
-        random.set_stream(stream + 1);
-        random
-    }
+/// A generator that depends only on the seed and on `stream`, so a resumed job needs no state.
+pub(crate) fn random(config: &TrainConfig, stream: u64) -> ChaCha8Rng {
+    let mut random = ChaCha8Rng::seed_from_u64(config.seed);
+    // The initial weights come from stream 0.
+    random.set_stream(stream + 1);
+    random
 }
 
 fn mean_loss(batch: &Batch, outputs: &[f32]) -> f64 {

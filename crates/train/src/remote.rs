@@ -1,8 +1,10 @@
 //! What training needs of a GPU.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 use cotangent_fuse::{Batch, Eager, Fused};
+use faer::Mat;
 
 use crate::TrainError;
 use crate::adam::{Adam, Update};
@@ -10,13 +12,17 @@ use crate::windows::Windows;
 
 /// A GPU, which a build without the feature `gpu` has none of.
 pub(crate) trait Accelerator: Debug + Send + Sync {
-    /// The recurrence on the device, or `None` if it has to stay on the CPU.
+    /// The recurrence on the device, or `None` if it has to stay on the CPU. It is checked
+    /// against the reference on that batch.
     fn compile(
         &self,
         eager: &Eager,
-        fused: &Fused,
-        probe: &Batch,
+        differentiates: bool,
+        reference: (&Fused, &Batch),
     ) -> Result<Option<Box<dyn Remote>>, TrainError>;
+
+    /// The dispatches so far, and the time for which the host has waited for them.
+    fn activity(&self) -> (usize, Duration);
 }
 
 /// The windows of one training step, and its horizon.
@@ -25,9 +31,19 @@ pub(crate) struct Drawn {
     pub horizon: usize,
 }
 
-/// A recurrence on a GPU. Every call must name the same windows, whose data stays on the device.
+/// A row of a Jacobian: one output of one step of a sample, times a factor.
+#[cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "only a GPU reads it"))]
+pub(crate) struct Row {
+    pub sample: usize,
+    pub step: usize,
+    pub output: usize,
+    pub factor: f64,
+}
+
+/// A recurrence on a GPU, which runs several members' weights in the same dispatches. Every call
+/// must name the same windows, whose data stays on the device.
 pub(crate) trait Remote {
-    fn outputs(&self, weights: &[f32], batch: &Batch) -> Result<Vec<f32>, TrainError>;
+    fn outputs(&self, members: &[&[f32]], batch: &Batch) -> Result<Vec<Vec<f32>>, TrainError>;
 
     fn gradient(
         &self,
@@ -36,11 +52,18 @@ pub(crate) trait Remote {
         drawn: &Drawn,
     ) -> Result<(f64, Vec<f32>), TrainError>;
 
-    /// Takes the steps up to the first that is not finite, and gives the sum of their losses.
+    /// The lower triangle of `JᵀJ`.
+    fn gram(&self, weights: &[f32], batch: &Batch, rows: &[Row]) -> Result<Mat<f64>, TrainError>;
+
+    /// Takes each member's steps up to its first that is not finite, and gives the sum of their
+    /// losses. An item of `steps` has an entry for each member.
     fn descend(
         &self,
-        adam: &mut Adam,
+        members: &mut [Adam],
         windows: &Windows,
-        steps: &mut dyn Iterator<Item = Result<(Drawn, Update), TrainError>>,
-    ) -> Result<f64, TrainError>;
+        steps: &mut dyn Iterator<Item = Result<Vec<(Drawn, Update)>, TrainError>>,
+    ) -> Result<Vec<f64>, TrainError>;
+
+    /// The barriers in a model step, forward and back.
+    fn barriers(&self) -> usize;
 }

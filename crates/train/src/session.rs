@@ -133,34 +133,35 @@ impl Session {
         }
     }
 
-    /// The next stage as the checkpoint has it, or else as `start` makes it.
+    /// The number of the next stage, and that stage as the checkpoint has it or else as `start`
+    /// makes it.
     pub(crate) fn begin(
         &mut self,
         parameters: usize,
         start: impl FnOnce() -> Stage,
-    ) -> Result<Stage, TrainError> {
+    ) -> Result<(usize, Stage), TrainError> {
         self.stages += 1;
         if self.checkpoint.stages.len() < self.stages {
             self.checkpoint.stages.push(start());
             self.write()?;
         }
-        let stage = self.last_kept();
+        let stage = self.checkpoint.stages[self.stages - 1].clone();
         if stage.fits(parameters) {
-            return Ok(stage);
+            return Ok((self.stages, stage));
         }
         let path = self.directory.clone().unwrap_or_default().join(Self::CHECKPOINT);
         let cause = format!("it does not hold the model's {parameters} weights");
         Err(TrainError::Resume { path, cause })
     }
 
-    /// The current stage as it was last given to [`keep`](Self::keep).
-    pub(crate) fn last_kept(&self) -> Stage {
-        self.checkpoint.stages[self.stages - 1].clone()
-    }
-
-    /// Makes `stage` the point from which the job would resume.
-    pub(crate) fn keep(&mut self, stage: &Stage) -> Result<(), TrainError> {
-        self.checkpoint.stages[self.stages - 1].clone_from(stage);
+    /// Makes these stages, each with its number, the points from which the job would resume.
+    pub(crate) fn keep<'a>(
+        &mut self,
+        stages: impl IntoIterator<Item = (usize, &'a Stage)>,
+    ) -> Result<(), TrainError> {
+        for (number, stage) in stages {
+            self.checkpoint.stages[number - 1].clone_from(stage);
+        }
         if self.written.is_some_and(|at| at.elapsed() < WRITE_INTERVAL) {
             return Ok(());
         }
@@ -168,20 +169,31 @@ impl Session {
     }
 
     /// Adds a line to the metrics. It is written with the next stage that is kept.
-    pub(crate) fn record(&mut self, progress: Progress, loss: f64, learning_rate: Option<f64>) {
-        self.checkpoint.metrics.push(Metric {
-            stage: self.stages,
-            optimiser: progress.optimiser.into(),
-            step: progress.step,
-            train_loss: progress.train_loss,
-            validation_loss: loss,
-            learning_rate,
-        });
+    pub(crate) fn record(
+        &mut self,
+        stage: usize,
+        progress: Progress,
+        loss: f64,
+        learning_rate: Option<f64>,
+    ) {
+        // Stages that run together are still listed one after the other.
+        let place = self.checkpoint.metrics.partition_point(|metric| metric.stage <= stage);
+        self.checkpoint.metrics.insert(
+            place,
+            Metric {
+                stage,
+                optimiser: progress.optimiser.into(),
+                step: progress.step,
+                train_loss: progress.train_loss,
+                validation_loss: loss,
+                learning_rate,
+            },
+        );
     }
 
-    /// The training and the validation loss at each validation of the current stage's Adam steps.
-    pub(crate) fn adam_losses(&self) -> Vec<[f64; 2]> {
-        let is_adams = |metric: &&Metric| metric.stage == self.stages && metric.optimiser == "adam";
+    /// The training and the validation loss at each validation of a stage's Adam steps.
+    pub(crate) fn adam_losses(&self, stage: usize) -> Vec<[f64; 2]> {
+        let is_adams = |metric: &&Metric| metric.stage == stage && metric.optimiser == "adam";
         let metrics = self.checkpoint.metrics.iter().filter(is_adams);
         metrics.map(|metric| [metric.train_loss, metric.validation_loss]).collect()
     }

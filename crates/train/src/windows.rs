@@ -185,28 +185,35 @@ impl<'a> Windows<'a> {
         let first = self.window(indices[0]).run;
         let (states, ports, total) =
             (first.state(0).len(), first.ports(0).len(), self.memory + horizon);
-        let mut start = Vec::with_capacity(indices.len() * (states + self.carried_extras()));
-        let mut inputs = Vec::with_capacity(indices.len() * total * (ports + states + 1));
-        for &index in indices {
+        let (carried, width) = (states + self.carried_extras(), ports + states + 1);
+        let (mut start, mut inputs) =
+            (vec![0.0; indices.len() * carried], vec![0.0; indices.len() * total * width]);
+        let [first_weight, each] = self.step_weights(horizon);
+        let samples = start.chunks_mut(carried).zip(inputs.chunks_mut(total * width));
+        for (&index, (start, rows)) in indices.iter().zip(samples) {
             let (window @ Window { run, .. }, origin) = self.places[index];
-            let rebased = |sample: isize| {
+            let rebase = |into: &mut [f32], sample: isize| {
                 let pairs = run.state_at(sample).iter().zip(&self.origins[origin]);
-                pairs.map(|(x, origin)| (x - origin) as f32)
+                into.iter_mut().zip(pairs).for_each(|(to, (x, origin))| *to = (x - origin) as f32);
+            };
+            let copy = |into: &mut [f32], sample: isize| {
+                into.iter_mut().zip(run.ports_at(sample)).for_each(|(to, &port)| *to = port as f32);
             };
             let begin = window.start as isize - self.memory as isize;
-            start.extend(rebased(begin).chain(std::iter::repeat_n(0.0, self.carried_extras())));
+            rebase(start, begin);
             let steps = self.memory + window.steps_left().min(horizon);
-            let [first_weight, each] = self.step_weights(horizon);
-            for step in 0..total {
+            for (step, row) in rows.chunks_mut(width).enumerate() {
                 let sample = begin + step.min(steps - 1) as isize;
-                let (next, own) = (run.ports_at(sample + 1), run.ports_at(sample));
-                let acting = next[..self.leading].iter().chain(&own[self.leading..]);
-                inputs.extend(acting.map(|&port| port as f32).chain(rebased(sample + 1)));
-                inputs.push(match step {
+                copy(row, sample);
+                if self.leading > 0 {
+                    copy(&mut row[..self.leading], sample + 1);
+                }
+                rebase(&mut row[ports..], sample + 1);
+                row[width - 1] = match step {
                     0 => first_weight,
                     _ if step < steps => each,
                     _ => 0.0,
-                });
+                };
             }
         }
         Batch { samples: indices.len(), horizon: total, start, inputs }

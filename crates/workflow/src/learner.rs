@@ -6,10 +6,10 @@ use cotangent::{
     Dynamics, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Recipe,
     Transitions,
 };
-use cotangent_identify::{fit_baseline, fit_linear, fit_machine};
+use cotangent_identify::{Entry, fit_baseline, fit_entries, fit_linear};
 use cotangent_train::{Fitted, Session, Split, TrainConfig, TrainError};
 
-use crate::race::{Field, Race};
+use crate::race::{Field, Race, Settings};
 
 /// The distance between the seeds of an ensemble's members, so that ensembles with nearby seeds
 /// share none.
@@ -148,27 +148,27 @@ impl Learner for Builtin {
     ) -> Result<Fitted<Model>, TrainError> {
         let count = self.members;
         Model::check_members(count)?;
-        let announce =
-            |index: usize| (count > 1).then(|| tracing::info!("member {} of {count}", index + 1));
-        announce(0);
         let mut field = Field { plant, split, machine: &self.machine, train, session };
+        // A race, or the challenge of a prior, settles the recipe with the first member.
         let (first, recipe) = match &self.race {
-            Some(race) => field.race(race)?,
-            None => field.single(&self.model)?,
+            Some(race) => field.race(race).map(|(first, recipe)| (Some(first), recipe))?,
+            None if self.model.has_prior() => {
+                field.with_prior(&self.model).map(|(first, recipe)| (Some(first), recipe))?
+            }
+            None => (None, field.settings(&self.model)),
         };
-        let mut members = vec![first];
-        for index in 1..count {
-            announce(index);
-            let seed = train.seed.wrapping_add(index as u64 * MEMBER_SEEDS);
-            members.push(fit_machine(
-                &recipe.model,
-                &recipe.machine,
-                plant,
-                split,
-                &recipe.train.clone().with_seed(seed),
-                session,
-            )?);
+        let mut members = Vec::from_iter(first);
+        let Settings { model, machine, train: config } = &recipe;
+        let seeded = |index: usize| {
+            config.clone().with_seed(train.seed.wrapping_add(index as u64 * MEMBER_SEEDS))
+        };
+        let configs: Vec<_> = (members.len()..count).map(seeded).collect();
+        if count > 1 {
+            tracing::info!("training members {} to {count} of the ensemble", members.len() + 1);
         }
+        let entries: Vec<_> =
+            configs.iter().map(|config| Entry { model, machine, config }).collect();
+        members.extend(fit_entries(&entries, plant, split, session)?);
         let models: Vec<_> = members.iter().map(|member| member.model.clone()).collect();
         let loss = members.iter().map(|member| member.validation_loss).sum::<f64>() / count as f64;
         let failure = members.iter().find_map(|member| member.failure.clone());

@@ -1,6 +1,6 @@
 //! Branch-free elementary functions, accurate to a few units in the last place. NaN stays NaN.
 
-use std::f32::consts::{FRAC_1_PI, LOG2_E};
+use std::f32::consts::{self, FRAC_1_PI, LOG2_E};
 
 use pulp::Simd;
 
@@ -23,6 +23,12 @@ const SIN_SERIES: [f32; 6] = [
     1.0 / 120.0,
     -1.0 / 6.0,
 ];
+/// Those of `atanh t / t` in `t²`, which give `atan t / t` at `−t²`, and of `√π erf x / 2x` in `x²`.
+const ATANH_SERIES: [f32; 6] = [1.0 / 11.0, 1.0 / 9.0, 1.0 / 7.0, 1.0 / 5.0, 1.0 / 3.0, 1.0];
+const ERF_SERIES: [f32; 6] = [-1.0 / 1320.0, 1.0 / 216.0, -1.0 / 42.0, 0.1, -1.0 / 3.0, 1.0];
+/// Formula 7.1.26 of Abramowitz and Stegun, for `exp x² (1 − erf x)` in `1 / (1 + 0.3275911 x)`.
+const ERF_TAIL: [f32; 6] =
+    [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0];
 
 impl<S: Simd, const V: usize> Lanes<S, V> {
     #[inline(always)]
@@ -102,6 +108,63 @@ impl<S: Simd, const V: usize> Lanes<S, V> {
         let sign = (half - half.round()).abs().mul_add(self.of(-4.0), self.of(1.0));
         sign * (r * r).polynomial(SIN_SERIES).mul_add(r * r * r, r)
     }
+
+    /// The natural logarithm. A denormal number counts as zero.
+    #[inline(always)]
+    pub fn log(self) -> Self {
+        let (one, root, mantissa) = (self.of(1.0), self.of(consts::SQRT_2), self.mantissa());
+        let k = self.exponent_in_low_bits() - self.of(8_388_608.0 + 127.0);
+        let k = mantissa.if_less(root, k, k + one);
+        let m = mantissa.if_less(root, mantissa, mantissa * self.of(0.5));
+        let t = (m - one) / (m + one);
+        let near = (t + t) * (t * t).polynomial(ATANH_SERIES);
+        let inside = k.mul_add(self.of(LN_2[0]), k.mul_add(self.of(LN_2[1]), near));
+        let tiny = self.if_less(self.of(0.0), self.of(f32::NAN), self.of(f32::NEG_INFINITY));
+        let large = self.if_less(self.of(f32::INFINITY), inside, self);
+        self.if_less(self.of(f32::MIN_POSITIVE), tiny, large)
+    }
+
+    /// `ln(1 + self)`, with a term that makes up for the rounding of that sum.
+    #[inline(always)]
+    pub fn log1p(self) -> Self {
+        let (one, sum) = (self.of(1.0), self + self.of(1.0));
+        let lost = (self - (sum - one)) / sum;
+        sum.log() + self.abs().if_less(one, lost, self.of(0.0))
+    }
+
+    #[inline(always)]
+    pub fn erf(self) -> Self {
+        let (one, size, square) = (self.of(1.0), self.abs(), self * self);
+        let tail = (one / size.mul_add(self.of(0.327_591_1), one)).polynomial(ERF_TAIL);
+        let far = (one - tail * square.negated().exp()).signed_by(self);
+        let near = self * self.of(consts::FRAC_2_SQRT_PI) * square.polynomial(ERF_SERIES);
+        size.if_less(self.of(0.5), near, far)
+    }
+
+    /// The angle of the point `(x, self)`, if that is finite.
+    #[inline(always)]
+    pub fn atan2(self, x: Self) -> Self {
+        let (zero, one, across, up) = (self.of(0.0), self.of(1.0), x.abs(), self.abs());
+        let larger = across.if_less(up, up, across);
+        let mut t = across.if_less(up, across, up) / larger.if_equal(zero, one, larger);
+        // Halving the angle twice brings its tangent under 0.2.
+        for _ in 0..2 {
+            t = t / (one + t.mul_add(t, one).sqrt());
+        }
+        let least = t * self.of(4.0) * (t * t).negated().polynomial(ATANH_SERIES);
+        let acute = across.if_less(up, self.of(consts::FRAC_PI_2) - least, least);
+        one.signed_by(x).if_less(zero, self.of(consts::PI) - acute, acute).signed_by(self)
+    }
+
+    /// Its relative error grows with the size of the result's logarithm.
+    #[inline(always)]
+    pub fn pow(self, exponent: Self) -> Self {
+        let (zero, one, half) = (self.of(0.0), self.of(1.0), exponent * self.of(0.5));
+        let size = (exponent * self.abs().log()).exp();
+        let signed = half.if_equal(half.round(), size, size.negated());
+        let of_negative = exponent.if_equal(exponent.round(), signed, self.of(f32::NAN));
+        exponent.if_equal(zero, one, self.if_less(zero, of_negative, size))
+    }
 }
 
 #[cfg(test)]
@@ -126,8 +189,35 @@ mod tests {
         assert!(worst(87.0, Plain::exp, f64::exp, 1e-300) < 3e-7);
         assert!(worst(1e3, |x| x.shifted_sin(0.0), f64::sin, 0.1) < 5e-7);
         assert!(worst(1e3, |x| x.shifted_sin(0.5), f64::cos, 0.1) < 5e-7);
+        let tiny = Plain::splat(pulp::Scalar, 1e-30);
+        assert_eq!(tiny.log1p().row().0[0], 1e-30);
+        assert!(worst(80.0, |x| x.exp().log(), |x| x, 1.0) < 4e-7);
+        assert!(worst(0.99, Plain::log1p, f64::ln_1p, 1e-30) < 4e-7);
+        assert!(worst(6.0, Plain::erf, libm::erf, 1e-30) < 1e-6);
+        assert!(worst(50.0, |x| x.atan2(x.of(0.5)), |x| x.atan2(0.5), 1e-30) < 5e-7);
+        assert!(worst(50.0, |x| x.of(-0.5).atan2(x), |x| (-0.5_f64).atan2(x), 1e-30) < 5e-7);
+        assert!(worst(9.0, |x| x.pow(x.of(5.0)), |x| x.powi(5), 1e-3) < 2e-6);
         assert_eq!(worst(1e8, Plain::floor, f64::floor, 1.0), 0.0);
         assert_eq!(worst(1e8, Plain::round, f64::round_ties_even, 1.0), 0.0);
+    }
+
+    #[test]
+    fn the_edges_are_those_of_the_standard_library() {
+        let edges = [0.0, -0.0, 1.0, -1.0, -2.0, 0.5, f32::NAN];
+        let of = |x: f32| Plain::splat(pulp::Scalar, x);
+        let agrees = |ours: Plain, exact: f32| {
+            let ours = ours.row().0[0];
+            ours == exact || (ours - exact).abs() < 1e-6 || (ours.is_nan() && exact.is_nan())
+        };
+        for a in edges.into_iter().chain([f32::INFINITY]) {
+            assert!(agrees(of(a).log(), a.ln()) && agrees(of(a).log1p(), a.ln_1p()), "{a}");
+            assert!(agrees(of(a).erf(), libm::erff(a)), "{a}");
+        }
+        for (a, b) in edges.into_iter().flat_map(|a| edges.map(|b| (a, b))) {
+            assert!(agrees(of(a).atan2(of(b)), a.atan2(b)), "atan2({a}, {b})");
+            let power = if b.is_nan() { b } else { (a + 0.0).powf(b) };
+            assert!(agrees(of(a).pow(of(b)), power), "pow({a}, {b})");
+        }
     }
 
     #[test]

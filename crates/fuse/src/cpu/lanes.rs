@@ -15,6 +15,34 @@ pub(crate) const LANES: usize = 16;
 #[repr(C, align(64))]
 pub(crate) struct Row(pub [f32; LANES]);
 
+impl Row {
+    #[inline(always)]
+    pub fn add_scaled(&mut self, other: Self, factor: f32) {
+        for lane in 0..LANES {
+            self.0[lane] += factor * other.0[lane];
+        }
+    }
+
+    /// Adds by halves, which takes four vector operations.
+    #[inline(always)]
+    pub fn sum(mut self) -> f32 {
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                self.0[lane] += self.0[lane + half];
+            }
+        }
+        self.0[0]
+    }
+
+    /// The floats of some rows, one after another.
+    #[inline(always)]
+    #[allow(unsafe_code, reason = "bytemuck's derive would be one more crate to build")]
+    pub fn flat(rows: &mut [Self]) -> &mut [f32] {
+        // SAFETY: a `Row` is exactly `LANES` floats, with no padding.
+        unsafe { std::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), rows.len() * LANES) }
+    }
+}
+
 /// A value in `V` registers of the instruction set `S`.
 #[derive(Clone, Copy)]
 pub(super) struct Lanes<S: Simd, const V: usize> {
@@ -79,6 +107,27 @@ impl<S: Simd, const V: usize> Lanes<S, V> {
         /// The float whose exponent field is the low bits of `self`, and whose fraction is zero.
         pub fn low_bits_as_exponent(s, a) => {
             bytemuck::cast(s.mul_u32s(bytemuck::cast(a), s.splat_u32s(1 << 23)))
+        }
+    }
+    lanewise! {
+        /// 2²³ plus the exponent field of a positive number.
+        pub fn exponent_in_low_bits(s, a) => {
+            let field = s.wrapping_dyn_shr_u32s(bytemuck::cast(a), s.splat_u32s(23));
+            bytemuck::cast(s.or_u32s(field, s.splat_u32s(8_388_608_f32.to_bits())))
+        }
+    }
+    lanewise! {
+        /// The number from 1 up to 2 that has the fraction of `self`.
+        pub fn mantissa(s, a) => {
+            let fraction = s.and_u32s(bytemuck::cast(a), s.splat_u32s(0x7f_ffff));
+            bytemuck::cast(s.or_u32s(fraction, s.splat_u32s(1_f32.to_bits())))
+        }
+    }
+    lanewise! {
+        /// `self`, negated where `b` has its sign bit set.
+        pub fn signed_by(s, a, b) => {
+            let sign = s.and_u32s(bytemuck::cast(b), s.splat_u32s(1 << 31));
+            bytemuck::cast(s.xor_u32s(bytemuck::cast(a), sign))
         }
     }
 }

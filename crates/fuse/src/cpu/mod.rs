@@ -5,47 +5,27 @@ mod functions;
 mod kernels;
 mod lanes;
 mod prefetch;
+mod products;
 pub(crate) mod stepper;
+mod sums;
+mod tables;
+mod threads;
 mod tile;
 mod transpose;
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
-
 use pulp::Arch;
 
-use self::kernels::Sums;
 pub(crate) use self::lanes::LANES;
 use self::lanes::Row;
+use self::sums::Sums;
+use self::threads::in_parallel;
 use self::tile::Job;
 use crate::code::Code;
 use crate::{Batch, JacobianBlock};
 
-/// How long a thread that has run out of work waits for the others before it sleeps.
-const SPIN: Duration = Duration::from_micros(100);
-
-/// Does `work` on every item, on this thread and as many of rayon's as are of use. This thread
-/// starts at once, which hides the time that the others take to wake.
-fn in_parallel<T: Send>(items: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(T) + Sync) {
-    let threads = rayon::current_num_threads().min(items.len());
-    let queue = Mutex::new(items);
-    let next = || queue.lock().ok()?.next();
-    let busy = AtomicUsize::new(threads);
-    let drain = || {
-        std::iter::from_fn(next).for_each(&work);
-        busy.fetch_sub(1, Ordering::Relaxed);
-    };
-    rayon::in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| drain()));
-        drain();
-        // The others are about to finish, and a sleep would take longer than that to end.
-        let began = Instant::now();
-        while busy.load(Ordering::Relaxed) > 0 && began.elapsed() < SPIN {
-            std::hint::spin_loop();
-        }
-    });
-}
+/// Each share of a batch has sums of its own, which cost about as much as one step of one tile.
+const TILES_IN_SHARE: usize = 4;
+const LEAST_SHARES: usize = 8;
 
 /// The value of every uniform node, and those that the instructions read.
 fn prepare(code: &Code, weights: &[f32], batch: &Batch) -> (Vec<f32>, Vec<f32>) {
@@ -78,7 +58,7 @@ pub(crate) fn gradient(arch: Arch, code: &Code, weights: &[f32], batch: &Batch) 
     let (values, uniforms) = prepare(code, weights, batch);
     let job = Job { arch, code, uniforms: &uniforms, batch, stride: code.tape };
     // The shares depend on the batch alone, so the result does not depend on the thread count.
-    let count = (job.tiles() / 8).clamp(8, 64).min(job.tiles());
+    let count = job.tiles().div_ceil(TILES_IN_SHARE).clamp(LEAST_SHARES, 64).min(job.tiles());
     let mut shares: Vec<_> = (0..count).map(|_| (0.0, Sums::default())).collect();
     in_parallel(shares.iter_mut().enumerate(), |(share, (loss, sums))| {
         *sums = Sums::new(code, false);
@@ -101,22 +81,9 @@ pub(crate) fn gradient(arch: Arch, code: &Code, weights: &[f32], batch: &Batch) 
     let (mut loss, mut total) = shares.remove(0);
     for (share, sums) in &shares {
         loss += share;
-        add_scaled(&mut total.scalars, &sums.scalars, 1.0);
-        add_scaled(&mut total.matrices, &sums.matrices, 1.0);
+        total.add(sums);
     }
-    let mut adjoints = vec![0.0; values.len()];
-    for (&id, sum) in code.epilogue.scalars.iter().zip(&total.scalars) {
-        adjoints[id as usize] += sum.0.iter().sum::<f32>();
-    }
-    let matrix_sums = Sums::flat(&mut total.matrices);
-    for &(place, id) in &code.epilogue.entries {
-        adjoints[id as usize] += matrix_sums[place as usize];
-    }
-    for &[to, from, factor] in &code.epilogue.edges {
-        adjoints[to as usize] += values[factor as usize] * adjoints[from as usize];
-    }
-    adjoints.truncate(code.weights);
-    (loss / batch.samples as f64, adjoints)
+    (loss / batch.samples as f64, total.gradient(code, &values))
 }
 
 pub(crate) fn jacobian(
@@ -147,7 +114,7 @@ pub(crate) fn jacobian(
                     seeds.fill(Row::default());
                     seeds[output] = Row([f32::from(step == last); LANES]);
                 });
-                drain_per_sample(code, &values, &mut sums, &mut adjoints);
+                sums.drain_per_sample(code, &values, &mut adjoints);
                 let first = block.outputs.len();
                 for (column, adjoint) in block.derivatives.chunks_mut(rows).zip(&mut adjoints) {
                     column[first..first + used].copy_from_slice(&std::mem::take(adjoint).0[..used]);
@@ -157,29 +124,4 @@ pub(crate) fn jacobian(
         });
     });
     blocks
-}
-
-/// Moves each sample's sums to the adjoints of the weights, and leaves the sums at zero.
-fn drain_per_sample(code: &Code, values: &[f32], sums: &mut Sums, adjoints: &mut [Row]) {
-    let epilogue = &code.epilogue;
-    let add = |adjoints: &mut [Row], id: u32, row: Row, factor: f32| {
-        add_scaled(&mut adjoints[id as usize..], &[row], factor);
-    };
-    for (&id, sum) in epilogue.scalars.iter().zip(&mut sums.scalars) {
-        add(adjoints, id, std::mem::take(sum), 1.0);
-    }
-    for &(place, id) in &epilogue.entries {
-        add(adjoints, id, std::mem::take(&mut sums.matrices[place as usize]), 1.0);
-    }
-    for &[to, from, factor] in &epilogue.edges {
-        add(adjoints, to, adjoints[from as usize], values[factor as usize]);
-    }
-    epilogue.edges.iter().for_each(|&[_, from, _]| adjoints[from as usize] = Row::default());
-}
-
-#[inline]
-fn add_scaled(totals: &mut [Row], rows: &[Row], factor: f32) {
-    for (total, row) in totals.iter_mut().zip(rows) {
-        total.0.iter_mut().zip(row.0).for_each(|(total, x)| *total += factor * x);
-    }
 }

@@ -2,9 +2,10 @@
 
 use pulp::Arch;
 
-use super::kernels::{Sums, run};
+use super::kernels::run;
 use super::lanes::{LANES, Row};
 use super::prefetch::Prefetch;
+use super::sums::Sums;
 use crate::code::{Code, Slot};
 
 /// Code with its weights bound and a frame of its own.

@@ -6,9 +6,10 @@ use std::ops::Range;
 use pulp::Arch;
 
 use super::denormals::Flushing;
-use super::kernels::{Sums, run};
+use super::kernels::run;
 use super::lanes::{LANES, Row};
 use super::prefetch::Prefetch;
+use super::sums::Sums;
 use crate::Batch;
 use crate::code::{Code, Pass};
 

@@ -1,4 +1,4 @@
-//! Turns rows of samples into rows of columns.
+//! Turns rows of samples into each sample's values, and back.
 #![allow(unsafe_code, reason = "pulp has no portable transposition")]
 
 #[cfg(target_arch = "x86_64")]
@@ -7,141 +7,146 @@ use std::arch::x86_64::*;
 use pulp::Simd;
 
 use super::lanes::{LANES, Row};
-use crate::code::Slot;
 
-/// Sets `out[lane][column] = frame[slots[column]][lane]` for up to 16 slots. Later columns of
-/// `out` get arbitrary values.
+type Quad = [f32; 4];
+
+/// Transposes the 4 × 4 block in each 128 bits of four registers.
+#[cfg(target_arch = "x86_64")]
+macro_rules! four_by_four {
+    ($registers:expr, $low:ident, $high:ident, $shuffle:ident) => {{
+        let [a, b, c, d] = $registers;
+        let (ab_low, ab_high, cd_low, cd_high) = ($low(a, b), $high(a, b), $low(c, d), $high(c, d));
+        [
+            $shuffle::<0x44>(ab_low, cd_low),
+            $shuffle::<0xee>(ab_low, cd_low),
+            $shuffle::<0x44>(ab_high, cd_high),
+            $shuffle::<0xee>(ab_high, cd_high),
+        ]
+    }};
+}
+
+/// Sets `out[lane][column] = rows[column][lane]`.
 #[inline(always)]
-pub(super) fn transpose<S: Simd>(_: S, frame: &[Row], slots: &[Slot], out: &mut [Row]) {
-    let out = &mut out[..LANES];
+pub(super) fn transpose<S: Simd>(simd: S, rows: [&Row; LANES], out: &mut [Row; LANES]) {
     #[cfg(target_arch = "x86_64")]
-    if const { S::F32_LANES >= 8 } {
-        for (block, slots) in slots.chunks(8).enumerate() {
-            let mut rows = [&frame[slots[0] as usize]; 8];
-            for (row, &slot) in rows.iter_mut().zip(slots) {
-                *row = &frame[slot as usize];
+    if const { S::F32_LANES == 16 } {
+        // SAFETY: as in `gather_four`.
+        unsafe {
+            let mut mixed = [[_mm512_setzero_ps(); 4]; 4];
+            for i in 0..4 {
+                let (a, b) =
+                    (_mm512_loadu_ps(rows[i].0.as_ptr()), _mm512_loadu_ps(rows[i + 4].0.as_ptr()));
+                let (c, d) = (
+                    _mm512_loadu_ps(rows[i + 8].0.as_ptr()),
+                    _mm512_loadu_ps(rows[i + 12].0.as_ptr()),
+                );
+                let low = (_mm512_shuffle_f32x4::<0x44>(a, b), _mm512_shuffle_f32x4::<0x44>(c, d));
+                let high = (_mm512_shuffle_f32x4::<0xee>(a, b), _mm512_shuffle_f32x4::<0xee>(c, d));
+                for (half, (ab, cd)) in [low, high].into_iter().enumerate() {
+                    mixed[2 * half][i] = _mm512_shuffle_f32x4::<0x88>(ab, cd);
+                    mixed[2 * half + 1][i] = _mm512_shuffle_f32x4::<0xdd>(ab, cd);
+                }
             }
-            for lane in (0..LANES).step_by(4) {
-                // SAFETY: a value of `S` proves its instruction set, and with eight lanes or more
-                // on x86 that includes AVX.
-                unsafe { four_lanes(rows, lane, &mut out[lane..lane + 4], 8 * block) };
+            for (mixed, four) in mixed.into_iter().zip(out.as_chunks_mut::<4>().0) {
+                let sorted =
+                    four_by_four!(mixed, _mm512_unpacklo_ps, _mm512_unpackhi_ps, _mm512_shuffle_ps);
+                for (row, values) in four.iter_mut().zip(sorted) {
+                    _mm512_storeu_ps(row.0.as_mut_ptr(), values);
+                }
             }
         }
         return;
     }
-    for (column, &slot) in slots.iter().enumerate() {
-        for (out, value) in out.iter_mut().zip(frame[slot as usize].0) {
-            out.0[column] = value;
+    for (quad, four) in out.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+        let mut quads = [&[0.0; 4]; LANES];
+        for at in 0..LANES {
+            quads[at] = &rows[at].0.as_chunks().0[quad];
         }
+        *four = gather_four(simd, quads);
     }
 }
 
-/// Transposes lanes `lane..lane + 4` of eight rows into columns `column..column + 8` of `out`.
-///
-/// # Safety
-/// The processor must have AVX.
-#[cfg(target_arch = "x86_64")]
+/// Row `k` has entry `k` of each sample's quad. One cubic of a spline is such a quad.
 #[inline(always)]
-unsafe fn four_lanes(rows: [&Row; 8], lane: usize, out: &mut [Row], column: usize) {
-    // SAFETY: the caller vouches for AVX, and every pointer comes from a slice of the length that
-    // is read or written.
-    unsafe {
-        let mut pairs = [_mm256_setzero_ps(); 4];
-        for (i, pair) in pairs.iter_mut().enumerate() {
-            let (low, high) = (&rows[i].0[lane..lane + 4], &rows[i + 4].0[lane..lane + 4]);
-            *pair = _mm256_loadu2_m128(high.as_ptr(), low.as_ptr());
-        }
-        for (out, columns) in out.iter_mut().zip(four_by_four(pairs)) {
-            _mm256_storeu_ps(out.0[column..column + 8].as_mut_ptr(), columns);
-        }
-    }
-}
-
-/// Transposes the 4 × 4 block in each half of four registers.
-///
-/// # Safety
-/// The processor must have AVX.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-unsafe fn four_by_four([a, b, c, d]: [__m256; 4]) -> [__m256; 4] {
-    // SAFETY: the caller vouches for AVX.
-    unsafe {
-        let (ab_low, ab_high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-        let (cd_low, cd_high) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-        [
-            _mm256_shuffle_ps::<0x44>(ab_low, cd_low),
-            _mm256_shuffle_ps::<0xee>(ab_low, cd_low),
-            _mm256_shuffle_ps::<0x44>(ab_high, cd_high),
-            _mm256_shuffle_ps::<0xee>(ab_high, cd_high),
-        ]
-    }
-}
-
-/// For each sample, the four entries of `table` from its start on, as four rows of samples. One
-/// cubic of a spline is four such entries.
-#[inline(always)]
-pub(super) fn gather_four<S: Simd>(_: S, table: &[f32], starts: &[u32; LANES]) -> [Row; 4] {
-    let mut columns = [Row::default(); 4];
+pub(super) fn gather_four<S: Simd>(_: S, quads: [&Quad; LANES]) -> [Row; 4] {
+    let mut rows = [Row::default(); 4];
     #[cfg(target_arch = "x86_64")]
-    if const { S::F32_LANES >= 8 } {
+    if const { S::F32_LANES == 16 } {
+        // SAFETY: a value of `S` proves its instruction set, which with 16 lanes is AVX-512. Every
+        // pointer is to an array of the length that is read or written.
+        unsafe {
+            let mut mixed = [_mm512_setzero_ps(); 4];
+            for (i, mixed) in mixed.iter_mut().enumerate() {
+                *mixed = _mm512_broadcast_f32x4(_mm_loadu_ps(quads[i].as_ptr()));
+                *mixed = _mm512_insertf32x4::<1>(*mixed, _mm_loadu_ps(quads[i + 4].as_ptr()));
+                *mixed = _mm512_insertf32x4::<2>(*mixed, _mm_loadu_ps(quads[i + 8].as_ptr()));
+                *mixed = _mm512_insertf32x4::<3>(*mixed, _mm_loadu_ps(quads[i + 12].as_ptr()));
+            }
+            let sorted =
+                four_by_four!(mixed, _mm512_unpacklo_ps, _mm512_unpackhi_ps, _mm512_shuffle_ps);
+            for (row, values) in rows.iter_mut().zip(sorted) {
+                _mm512_storeu_ps(row.0.as_mut_ptr(), values);
+            }
+        }
+        return rows;
+    } else if const { S::F32_LANES == 8 } {
         for first in [0, 8] {
-            // SAFETY: `S` proves AVX, as in `transpose`, and the slices have the lengths used.
+            // SAFETY: as above, for AVX.
             unsafe {
-                let mut pairs = [_mm256_setzero_ps(); 4];
-                for (i, pair) in pairs.iter_mut().enumerate() {
-                    let (low, high) = (starts[first + i] as usize, starts[first + i + 4] as usize);
-                    *pair = _mm256_loadu2_m128(
-                        table[high..high + 4].as_ptr(),
-                        table[low..low + 4].as_ptr(),
-                    );
+                let mut mixed = [_mm256_setzero_ps(); 4];
+                for (i, mixed) in mixed.iter_mut().enumerate() {
+                    let (low, high) = (quads[first + i], quads[first + i + 4]);
+                    *mixed = _mm256_loadu2_m128(high.as_ptr(), low.as_ptr());
                 }
-                for (column, values) in columns.iter_mut().zip(four_by_four(pairs)) {
-                    _mm256_storeu_ps(column.0[first..first + 8].as_mut_ptr(), values);
+                let sorted =
+                    four_by_four!(mixed, _mm256_unpacklo_ps, _mm256_unpackhi_ps, _mm256_shuffle_ps);
+                for (row, values) in rows.iter_mut().zip(sorted) {
+                    _mm256_storeu_ps(row.0[first..first + 8].as_mut_ptr(), values);
                 }
             }
         }
-        return columns;
+        return rows;
     }
-    for (lane, &start) in starts.iter().enumerate() {
-        for (column, &entry) in columns.iter_mut().zip(&table[start as usize..][..4]) {
-            column.0[lane] = entry;
+    for (lane, quad) in quads.into_iter().enumerate() {
+        for (row, &entry) in rows.iter_mut().zip(quad) {
+            row.0[lane] = entry;
         }
     }
-    columns
+    rows
 }
 
-/// The reverse of [`gather_four`]: adds each sample's four values to `table` from its start on.
+/// The reverse of [`gather_four`].
 #[inline(always)]
-pub(super) fn scatter_four<S: Simd>(
-    _: S,
-    table: &mut [f32],
-    starts: &[u32; LANES],
-    columns: [&Row; 4],
-) {
+pub(super) fn spread_four<S: Simd>(_: S, rows: [&Row; 4]) -> [Quad; LANES] {
+    let mut quads = [[0.0; 4]; LANES];
     #[cfg(target_arch = "x86_64")]
     if const { S::F32_LANES >= 8 } {
         for first in [0, 8] {
             // SAFETY: as in `gather_four`.
             unsafe {
                 let mut values = [_mm256_setzero_ps(); 4];
-                for (values, column) in values.iter_mut().zip(columns) {
-                    *values = _mm256_loadu_ps(column.0[first..first + 8].as_ptr());
+                for (values, row) in values.iter_mut().zip(rows) {
+                    *values = _mm256_loadu_ps(row.0[first..first + 8].as_ptr());
                 }
-                for (i, pair) in four_by_four(values).into_iter().enumerate() {
-                    let halves = [_mm256_castps256_ps128(pair), _mm256_extractf128_ps::<1>(pair)];
-                    for (half, values) in halves.into_iter().enumerate() {
-                        let start = starts[first + i + 4 * half] as usize;
-                        let entries = table[start..start + 4].as_mut_ptr();
-                        _mm_storeu_ps(entries, _mm_add_ps(_mm_loadu_ps(entries), values));
-                    }
+                let mixed = four_by_four!(
+                    values,
+                    _mm256_unpacklo_ps,
+                    _mm256_unpackhi_ps,
+                    _mm256_shuffle_ps
+                );
+                for (i, pair) in mixed.into_iter().enumerate() {
+                    _mm_storeu_ps(quads[first + i].as_mut_ptr(), _mm256_castps256_ps128(pair));
+                    let high = _mm256_extractf128_ps::<1>(pair);
+                    _mm_storeu_ps(quads[first + i + 4].as_mut_ptr(), high);
                 }
             }
         }
-        return;
+        return quads;
     }
-    for (lane, &start) in starts.iter().enumerate() {
-        for (entry, column) in table[start as usize..][..4].iter_mut().zip(columns) {
-            *entry += column.0[lane];
+    for (lane, quad) in quads.iter_mut().enumerate() {
+        for (entry, row) in quad.iter_mut().zip(rows) {
+            *entry = row.0[lane];
         }
     }
+    quads
 }

@@ -1,25 +1,23 @@
-//! The device, its limits and its buffers.
+//! The device, its limits and its failures.
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use burn::backend::DispatchDevice;
-use burn::tensor::Device;
 use burn::tensor::wgpu::{WgpuSetup, wgpu};
-use cubecl::client::Client;
-use cubecl::prelude::{BufferArg, CubeCount, CubeDim};
-use cubecl::server::Handle;
+use burn::tensor::{Device, DeviceKind};
 
-use super::kernels::THREADS;
+use super::kernels::Library;
 use crate::FuseError;
 
-/// No buffer is larger than this, whatever the device allows.
-const LARGEST_BUFFER: usize = 256 << 20;
+/// No buffer is larger than this, whatever the device allows: on a GPU with memory of its own, and
+/// on any other.
+const LARGEST_BUFFER: [u64; 2] = [1 << 30, 256 << 20];
+/// The instructions, over all threads, that go into one submission on those two. The slowest GPUs
+/// of each kind need about 0.1 s for them, and Intel's driver resets a GPU after 0.64 s.
+const LARGEST_WORK: [f64; 2] = [5e10, 8e9];
 
 /// Why the GPU gave no result.
 #[derive(Debug, thiserror::Error)]
@@ -45,12 +43,20 @@ pub enum GpuError {
 /// A wgpu device that fused programs run on. Clones share it.
 #[derive(Clone)]
 pub struct Gpu {
-    pub(super) client: Client,
+    pub(super) raw: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) kernels: Arc<Library>,
     device: Device,
     adapter: Arc<wgpu::AdapterInfo>,
     pub(super) buffer_limit: usize,
     failure: Arc<OnceLock<String>>,
-    dispatches: Arc<AtomicUsize>,
+    counts: Arc<Counts>,
+}
+
+#[derive(Default)]
+struct Counts {
+    dispatches: AtomicUsize,
+    nanoseconds_waited: AtomicU64,
 }
 
 impl fmt::Debug for Gpu {
@@ -59,39 +65,17 @@ impl fmt::Debug for Gpu {
     }
 }
 
-/// Device memory, in words of four bytes.
-#[derive(Clone)]
-pub(super) struct Buffer {
-    handle: Handle,
-    words: usize,
-}
-
-impl Buffer {
-    /// The buffer as a kernel's slice of elements that have `width` words each.
-    pub fn arg(&self, width: usize) -> BufferArg {
-        // SAFETY: the length is the one that the handle was allocated with.
-        unsafe { BufferArg::from_raw_parts(self.handle.clone(), self.words / width) }
-    }
-
-    pub fn part(&self, words: std::ops::Range<usize>) -> Self {
-        let handle = self.handle.clone().offset_start(4 * words.start as u64);
-        Self { handle: handle.offset_end(4 * (self.words - words.end) as u64), words: words.len() }
-    }
-}
-
 impl Gpu {
     /// The system's most capable adapter, which is opened once in a process. An application that
-    /// has opened burn's wgpu device itself calls [`new`](Self::new) instead.
+    /// wants to share its own wgpu device calls [`new`](Self::new) instead.
     ///
     /// # Errors
     /// [`GpuError::Unavailable`] if the system has no adapter, or it would not open.
     pub fn open() -> Result<Self, GpuError> {
         static OPENED: OnceLock<Result<Gpu, String>> = OnceLock::new();
         let open = || {
-            #[cfg(target_os = "linux")]
-            super::wayland::silence_if_headless();
-            let opened = Device::wgpu_options().init_with_setup();
-            let (device, setup) = opened.map_err(|cause| cause.to_string())?;
+            let (device, setup) =
+                (Device::wgpu(DeviceKind::DefaultDevice), super::adapter::open()?);
             Self::new(&device, &setup).map_err(|cause| cause.to_string())
         };
         OPENED.get_or_init(open).clone().map_err(GpuError::Unavailable)
@@ -101,9 +85,6 @@ impl Gpu {
     /// for loss, since those in place would panic when memory runs out.
     pub fn new(device: &Device, setup: &WgpuSetup) -> Result<Self, GpuError> {
         let device = device.clone().without_autodiff();
-        let DispatchDevice::Cube(cube) = device.as_dispatch() else {
-            return Err(GpuError::Unavailable(format!("{device:?} is not a wgpu device")));
-        };
         let failure = Arc::new(OnceLock::new());
         let (on_loss, on_error) = (failure.clone(), failure.clone());
         setup.device.set_device_lost_callback(move |reason, message| {
@@ -117,20 +98,32 @@ impl Gpu {
                 error => format!("the device was lost or refused a call ({})", one_line(error)),
             });
         }));
-        let client = cube.client();
-        let buffer_limit = client.properties().memory.max_page_size.min(LARGEST_BUFFER as u64);
-        let (adapter, dispatches) = (Arc::new(setup.adapter.get_info()), Arc::default());
-        let buffer_limit = buffer_limit as usize;
-        Ok(Self { client, device, adapter, buffer_limit, failure, dispatches })
+        let adapter = Arc::new(setup.adapter.get_info());
+        let limits = setup.device.limits();
+        if limits.max_compute_invocations_per_workgroup < 256 {
+            return Err(GpuError::Unavailable(format!("{} has no compute shaders", adapter.name)));
+        }
+        let largest = LARGEST_BUFFER[usize::from(!is_discrete(&adapter))];
+        let allowed = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
+        Ok(Self {
+            raw: setup.device.clone(),
+            queue: setup.queue.clone(),
+            kernels: Arc::default(),
+            device,
+            adapter,
+            buffer_limit: allowed.min(largest) as usize,
+            failure,
+            counts: Arc::default(),
+        })
     }
 
-    /// The same device with no buffer over `bytes`, and its own count of dispatches. Work that
-    /// needs more memory is split into more dispatches.
+    /// The same device with no buffer for data or rollouts over `bytes`, and its own count of
+    /// dispatches. Work that needs more memory is split into more dispatches.
     pub fn with_buffer_limit(self, bytes: usize) -> Self {
-        Self { buffer_limit: self.buffer_limit.min(bytes), dispatches: Arc::default(), ..self }
+        Self { buffer_limit: self.buffer_limit.min(bytes), counts: Arc::default(), ..self }
     }
 
-    /// The bytes in the largest buffer.
+    /// The bytes in the largest of those buffers.
     pub fn buffer_limit(&self) -> usize {
         self.buffer_limit
     }
@@ -152,68 +145,89 @@ impl Gpu {
 
     /// The kernels that fused programs have launched so far.
     pub fn dispatches(&self) -> usize {
-        self.dispatches.load(Ordering::Relaxed)
+        self.counts.dispatches.load(Ordering::Relaxed)
+    }
+
+    /// How long fused programs have waited for the device so far.
+    pub fn time_waited(&self) -> Duration {
+        Duration::from_nanos(self.counts.nanoseconds_waited.load(Ordering::Relaxed))
+    }
+
+    /// Whether the driver takes far too long to compile a shader whose loops it can unroll.
+    pub(super) fn keeps_loops(&self) -> bool {
+        self.is_software()
     }
 
     /// The most turns through its loops that one thread may take in a dispatch.
     pub(super) fn turn_limit(&self) -> usize {
         // Mesa's software driver silently ends every loop after 65,535 turns in all.
-        if self.is_software() { 60_000 } else { 1 << 18 }
+        if self.is_software() { 60_000 } else { usize::MAX }
     }
 
-    /// Counts a dispatch, and gives its shape.
-    pub(super) fn grid(&self, groups: usize) -> (CubeCount, CubeDim) {
-        self.dispatches.fetch_add(1, Ordering::Relaxed);
-        (CubeCount::Static(groups as u32, 1, 1), CubeDim::new_1d(THREADS as u32))
+    /// The most instructions in a submission, over all threads.
+    pub(super) fn work_limit(&self) -> f64 {
+        LARGEST_WORK[usize::from(!is_discrete(&self.adapter))]
     }
 
-    pub(super) fn empty(&self, words: usize) -> Buffer {
-        let words = words.max(4);
-        Buffer { handle: self.client.empty(4 * words), words }
+    pub(super) fn count_dispatches(&self, count: usize) {
+        self.counts.dispatches.fetch_add(count, Ordering::Relaxed);
     }
 
-    pub(super) fn upload<T: bytemuck::Pod>(&self, values: &[T]) -> Buffer {
-        match bytemuck::cast_slice(values) {
-            [] => self.empty(0),
-            bytes => {
-                Buffer { handle: self.client.create_from_slice(bytes), words: bytes.len() / 4 }
-            }
+    /// A storage buffer, unless the device allows none so large.
+    pub(super) fn buffer(&self, bytes: usize) -> Result<wgpu::Buffer, GpuError> {
+        use wgpu::BufferUsages as Usages;
+        let limits = self.raw.limits();
+        if bytes as u64 > limits.max_buffer_size.min(limits.max_storage_buffer_binding_size) {
+            return Err(GpuError::TooLarge("the model"));
         }
+        Ok(self.buffer_for(bytes, Usages::STORAGE | Usages::COPY_SRC | Usages::COPY_DST))
     }
 
-    pub(super) fn check(&self) -> Result<(), GpuError> {
+    pub(super) fn buffer_for(&self, bytes: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        let size = bytes.max(1).next_multiple_of(16) as u64;
+        let descriptor =
+            wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        self.raw.create_buffer(&descriptor)
+    }
+
+    /// Makes calls to wgpu, parts of which panic on a lost device.
+    pub(super) fn guarded<T>(&self, calls: impl FnOnce() -> T) -> Result<T, GpuError> {
+        self.check()?;
+        let result = catch_unwind(AssertUnwindSafe(calls));
+        self.check()?;
+        result.map_err(|_| GpuError::Failed("its driver gave up".into()))
+    }
+
+    fn check(&self) -> Result<(), GpuError> {
         self.failure.get().map_or(Ok(()), |cause| Err(GpuError::Failed(cause.clone())))
     }
 
-    /// Waits for the queued work, and reads a buffer.
-    pub(super) fn read(&self, buffer: Buffer) -> Result<Vec<f32>, GpuError> {
-        struct Unpark(Thread);
-        impl Wake for Unpark {
-            fn wake(self: Arc<Self>) {
-                self.0.unpark();
-            }
-        }
-        // A lost device may never answer, and makes parts of wgpu panic.
-        let wait = || {
-            let waker = Waker::from(Arc::new(Unpark(thread::current())));
-            let mut read = std::pin::pin!(self.client.read_async(vec![buffer.handle]));
-            while self.failure.get().is_none() {
-                match read.as_mut().poll(&mut Context::from_waker(&waker)) {
-                    Poll::Ready(Ok(bytes)) => return Ok(bytemuck::pod_collect_to_vec(&bytes[0])),
-                    Poll::Ready(Err(error)) => return Err(one_line(error)),
-                    Poll::Pending => thread::park_timeout(Duration::from_millis(100)),
-                }
-            }
-            Err(String::new())
+    /// Sleeps until a submission is done. A lost device may never answer, so the sleep is in parts.
+    pub(super) fn wait(&self, submission: &wgpu::SubmissionIndex) -> Result<(), GpuError> {
+        let began = Instant::now();
+        let poll = || {
+            let timeout = Some(Duration::from_millis(100));
+            self.raw
+                .poll(wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout })
         };
-        self.check()?;
-        let result = catch_unwind(AssertUnwindSafe(wait));
-        self.check()?;
-        result.unwrap_or_else(|_| Err("its driver gave up".into())).map_err(GpuError::Failed)
+        let result = loop {
+            match self.guarded(poll)? {
+                Err(wgpu::PollError::Timeout) => {}
+                result => break result,
+            }
+        };
+        self.counts
+            .nanoseconds_waited
+            .fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        result.map(|_| ()).map_err(|cause| GpuError::Failed(one_line(cause)))
     }
 }
 
-fn one_line(error: impl fmt::Display) -> String {
+fn is_discrete(adapter: &wgpu::AdapterInfo) -> bool {
+    adapter.device_type == wgpu::DeviceType::DiscreteGpu
+}
+
+pub(super) fn one_line(error: impl fmt::Display) -> String {
     let text = error.to_string();
     let message = text.split("Backtrace:").next().unwrap_or_default();
     message.split_whitespace().collect::<Vec<_>>().join(" ")

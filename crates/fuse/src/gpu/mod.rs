@@ -1,24 +1,28 @@
-//! Runs a recurrence on burn's wgpu device.
+//! Runs a recurrence on a wgpu device.
 //!
-//! The graph is folded into wide instructions (`fold`) and laid out in rows (`rows`). One
-//! interpreter kernel runs those rows, for the steps and for the work on the weights alone, and
-//! one more kernel takes all sums over samples (`sums`).
-
-#![allow(unsafe_code, reason = "CubeCL has no safe way to bind a buffer to a kernel")]
+//! Each recurrence gets a shader of its own (`shader`), which takes samples forward through all
+//! steps and back. The other kernels are the same for every recurrence: they sum over the samples
+//! (`sums`), work on the weights alone (`table`), and serve the optimisers (`adam`, `gram`).
 
 mod adam;
-mod address;
+mod adapter;
 mod device;
-mod fold;
+mod draw;
+mod gram;
 mod kernels;
 mod program;
-mod rows;
+mod queue;
 mod scan;
+mod shader;
 mod sums;
 mod sweep;
+mod table;
 #[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "it calls a C library")]
 mod wayland;
 
 pub use self::adam::{AdamState, AdamStep, GpuAdam};
 pub use self::device::{Gpu, GpuError};
-pub use self::scan::{Draw, GpuScan, GpuSeries, Pick};
+pub use self::draw::{Draw, GpuSeries, Pick};
+pub use self::gram::GramRow;
+pub use self::scan::{GpuScan, Purpose};

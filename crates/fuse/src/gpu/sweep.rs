@@ -1,250 +1,301 @@
-//! Launches the kernels for a batch, in as many parts as the device's limits need.
+//! The dispatches of rollouts and their gradients, split so that they keep to the device's limits.
 
 use std::ops::Range;
 
-use super::device::Buffer;
-use super::kernels::batch::{FROM_DATA, FROM_LAST, FROM_MARK, JOBS, collect, gather, reduce};
-use super::kernels::interpret::interpret;
-use super::kernels::{LANES, LayoutLaunch, THREADS};
-use super::program::{Program, Routine};
+use super::draw::bind;
+use super::kernels::{Binding, Kernel, NONE, Parameters, Quad, THREADS};
+use super::program::Program;
+use super::queue::Queue;
+use super::table::Stage;
 use super::{Draw, Gpu, GpuError};
 
-/// The most turns of all workgroups together in one dispatch. At half a microsecond a turn and
-/// eight workgroups at a time, which is a weak GPU, that is a quarter of a 2 s display watchdog.
-const DISPATCH_TURNS: usize = 1 << 23;
-/// WebGPU's limit on the workgroups of a dispatch.
-const MAX_GROUPS: usize = 65_535;
-/// A rollout is cut into stretches before fewer tiles than this run side by side.
-const LEAST_TILES: usize = 32;
+/// The most instructions that one thread runs in a dispatch: 0.1 s at 25 ns each.
+const LONGEST_THREAD: usize = 4_000_000;
+/// WebGPU's default limit on the workgroups along one axis.
+pub(super) const MOST_GROUPS: usize = 65_535;
+/// The sums are shared among about this many threads, of which each takes a range of frames.
+const SUMMING_THREADS: usize = 1 << 16;
+const SUMMED_FRAMES: Range<usize> = 16..8192;
 
-/// A program on the device.
+/// A program on a device.
 pub(super) struct Loaded {
     pub gpu: Gpu,
     pub program: Program,
-    code: Buffer,
-    /// A bound on one thread's turns in a step, in any kernel.
-    turns: usize,
+    pub queue: Queue,
 }
 
-/// The frames for as many tiles and steps as one dispatch takes.
-///
-/// A tile has a frame for each step of a stretch and one after it, and then a mark for each
-/// stretch: its start values, from which the backward sweep computes the stretch again.
-struct Frames {
-    buffer: Buffer,
-    tiles: usize,
-    span: usize,
-    pitch: usize,
+/// How much goes into one dispatch.
+#[derive(Clone, Copy)]
+pub(super) struct Split {
+    /// For each member.
+    pub samples: usize,
+    pub steps: usize,
+}
+
+/// Rollouts whose data is bound, and that fit into a [`Split`]'s samples.
+pub(super) struct Part<'a> {
+    /// Member by member.
+    pub picks: &'a [Quad],
+    /// What each sample differentiates, if that is not the loss.
+    pub aims: Option<&'a [Quad]>,
+    pub members: usize,
+    pub horizon: usize,
+    /// The steps in a dispatch.
+    pub stretch: usize,
+    pub parameters: Parameters,
+}
+
+/// Where the sums of a backward sweep go.
+#[derive(Clone, Copy)]
+pub(super) enum Columns {
+    /// Into the samples' own adjoints.
+    OfEachSample,
+    /// Into so many shares a member, after all adjoints. With `adds`, those already hold sums.
+    Shared { shares: usize, adds: bool },
 }
 
 impl Loaded {
-    pub fn new(gpu: &Gpu, mut program: Program) -> Result<Self, GpuError> {
-        let Program { prologue, forward, backward, epilogue, .. } = &program;
-        let turns = 16 + forward.turns + backward.turns + program.frame as usize / THREADS;
-        let longest = [turns, prologue.turns, epilogue.turns, program.weights / (THREADS / 2)];
-        let scratch = program.scratch * prologue.groups.max(epilogue.groups);
-        let sizes = [16 * program.code.len(), 4 * program.uniforms.len(), 16 * scratch as usize];
-        if longest.iter().any(|&turns| turns > gpu.turn_limit())
-            || sizes.iter().any(|&bytes| bytes > gpu.buffer_limit)
-            || program.jobs[1] as usize > JOBS * MAX_GROUPS
-        {
-            return Err(GpuError::TooLarge("the model"));
+    pub fn new(gpu: &Gpu, program: Program) -> Result<Self, GpuError> {
+        let mut queue = Queue::new(gpu, &program.sources)?;
+        queue.reserve(Binding::Table, 4 * program.table.len())?;
+        queue.write(Binding::Table, 0, &program.table)?;
+        Ok(Self { gpu: gpu.clone(), program, queue })
+    }
+
+    /// Writes the start of each member's store, which is its weights and perhaps what follows them.
+    pub fn store(&mut self, starts: &[&[f32]]) -> Result<(), GpuError> {
+        let Self { program, queue, .. } = self;
+        let pitch = program.store.len();
+        if queue.reserve(Binding::Store, starts.len() * pitch)? {
+            queue.write(Binding::Store, 0, &program.store.repeat(starts.len()))?;
         }
-        let code = gpu.upload(&std::mem::take(&mut program.code));
-        Ok(Self { gpu: gpu.clone(), program, code, turns })
+        let mut members = starts.iter().enumerate();
+        members.try_for_each(|(member, start)| queue.write(Binding::Store, member * pitch, start))
     }
 
-    /// New uniforms that start with `weights`.
-    pub fn uniforms(&self, weights: &[f32]) -> Buffer {
-        assert_eq!(weights.len(), self.program.weights, "the number of weights");
-        self.gpu.upload(&[weights, &self.program.uniforms[weights.len()..]].concat())
+    pub fn prologue(&mut self, members: usize) -> Result<(), GpuError> {
+        let Self { program, queue, .. } = self;
+        levels(queue, &program.prologue, program.parameters(), members)
     }
 
-    /// The output of every step, row-major `[samples, horizon, outputs]`.
-    pub fn outputs(&self, uniforms: &Buffer, draw: &Draw) -> Result<Vec<f32>, GpuError> {
-        let (Program { carried, inputs, outputs, .. }, gpu) = (&self.program, &self.gpu);
-        let (frames, horizon) = (self.frames(draw)?, draw.horizon());
-        let mut all = vec![0.0; draw.samples() * horizon * outputs];
-        self.uniform_work(uniforms, self.program.prologue);
-        for samples in cut(draw.samples(), frames.tiles * LANES) {
-            let tiles = samples.len().div_ceil(LANES);
-            for steps in cut(horizon, frames.span) {
-                self.stretch(uniforms, &frames, draw, &samples, &steps, false, false);
-                let each = steps.len() * outputs;
-                let (found, (count, shape)) = (gpu.empty(tiles * LANES * each), gpu.grid(tiles));
-                // SAFETY: the frames and `found` hold these tiles and steps.
-                unsafe {
-                    collect::launch_unchecked(
-                        &gpu.client,
-                        count,
-                        shape,
-                        frames.buffer.arg(4),
-                        found.arg(1),
-                        self.layout(&frames, &steps),
-                        carried + inputs + 1,
-                        *outputs,
-                    );
-                }
-                for (sample, found) in samples.clone().zip(gpu.read(found)?.chunks(each.max(1))) {
-                    let first = (sample * horizon + steps.start) * outputs;
-                    all[first..first + each].copy_from_slice(&found[..each]);
+    /// Runs on the adjoints of so many members or rows. Rows share one store.
+    pub fn epilogue(&mut self, count: usize, share_a_store: bool) -> Result<(), GpuError> {
+        let Self { program, queue, .. } = self;
+        let store_pitch = if share_a_store { 0 } else { program.store.len() };
+        let parameters = Parameters { goes_back: 1, store_pitch, ..program.parameters() };
+        levels(queue, &program.epilogue, parameters, count)
+    }
+
+    /// The largest split of each member's rollouts, for which `uploaded` floats a sample are sent.
+    pub fn split(
+        &self,
+        [members, samples, horizon]: [usize; 3],
+        uploaded: usize,
+    ) -> Result<Split, GpuError> {
+        let Self { gpu, program, .. } = self;
+        let (quads, tile) = (gpu.buffer_limit / 16 / members, program.shape.samples);
+        let of_step = tile * program.frame.max(2 * program.outputs.div_ceil(4));
+        let by_turns = gpu.turn_limit() / (program.turns + 2);
+        let by_time = (LONGEST_THREAD / program.instructions.max(1)).max(1);
+        let most_steps = (quads / of_step).min(by_turns).min(by_time);
+        if most_steps == 0 {
+            return Err(GpuError::TooLarge("the model's step"));
+        }
+        let steps = horizon.div_ceil(horizon.div_ceil(most_steps));
+        let marks = tile * program.carried.div_ceil(4) * mark_count(horizon, steps);
+        let by_work = (gpu.work_limit() / self.work(members * steps)) as usize;
+        let tiles = (quads / (of_step * steps).max(2 * marks)).min(by_work.clamp(1, MOST_GROUPS));
+        let most_samples = (tiles * tile).min(4 * quads / uploaded.max(1));
+        if most_samples == 0 {
+            return Err(GpuError::TooLarge("a single rollout"));
+        }
+        let even = samples.div_ceil(samples.div_ceil(most_samples)).next_multiple_of(tile);
+        Ok(Split { samples: even.min(most_samples), steps })
+    }
+
+    /// The instructions of all threads for so many steps of a tile.
+    fn work(&self, steps: usize) -> f64 {
+        let Program { shape, instructions, .. } = self.program;
+        (steps * shape.samples * shape.lanes) as f64 * instructions as f64
+    }
+
+    /// Each member's outputs, row-major `[samples, horizon, outputs]`.
+    pub fn outputs(&mut self, members: usize, draw: Draw) -> Result<Vec<Vec<f32>>, GpuError> {
+        draw.check(self.program.carried, self.program.inputs);
+        let (samples, horizon) = (draw.samples(), draw.horizon());
+        let split = self.split([members, samples, horizon], draw.upload_size())?;
+        let (width, tile) = (self.program.outputs, self.program.shape.samples);
+        let mut all = vec![vec![0.0; samples * horizon * width]; members];
+        self.prologue(members)?;
+        for chosen in ranges(samples, split.samples) {
+            let picks = &bind(&mut self.queue, &[draw], chosen.clone())?.repeat(members);
+            let parameters = Parameters { shows_outputs: 1, ..self.parameters_of(&draw) };
+            let part =
+                Part { picks, aims: None, members, horizon, stretch: split.steps, parameters };
+            let (tiles, step_floats) = (chosen.len().div_ceil(tile), 4 * tile * width.div_ceil(4));
+            for (index, steps) in ranges(horizon, split.steps).enumerate() {
+                self.rollout(&part, index, false)?;
+                let floats = 0..members * tiles * steps.len() * step_floats;
+                let found = self.queue.read(Binding::Found, &[floats])?;
+                for (at, values) in found.chunks(step_floats).enumerate() {
+                    let (step, tile_index) = (steps.start + at % steps.len(), at / steps.len());
+                    let first = chosen.start + tile_index % tiles * tile;
+                    for (own, sample) in (first..chosen.end).take(tile).enumerate() {
+                        let row = &mut all[tile_index / tiles][(sample * horizon + step) * width..];
+                        for (column, output) in row[..width].iter_mut().enumerate() {
+                            *output = values[4 * (column / 4 * tile + own) + column % 4];
+                        }
+                    }
                 }
             }
         }
         Ok(all)
     }
 
-    /// Queues the work that leaves the gradient and the loss among the uniforms.
-    pub fn gradient(&self, uniforms: &Buffer, draw: &Draw) -> Result<(), GpuError> {
-        let (frames, gpu) = (self.frames(draw)?, &self.gpu);
-        let [first_job, jobs, first_sum] = self.program.jobs.map(|number| number as usize);
-        self.uniform_work(uniforms, self.program.prologue);
-        for samples in cut(draw.samples(), frames.tiles * LANES) {
-            let stretches: Vec<_> = cut(draw.horizon(), frames.span).collect();
-            for steps in &stretches[..stretches.len() - 1] {
-                self.stretch(uniforms, &frames, draw, &samples, steps, false, false);
-            }
-            for steps in stretches.iter().rev() {
-                let again = steps.end < draw.horizon();
-                self.stretch(uniforms, &frames, draw, &samples, steps, again, true);
-                let (count, shape) = gpu.grid(jobs.div_ceil(JOBS));
-                // SAFETY: the compiler made the jobs for these frames and uniforms.
-                unsafe {
-                    reduce::launch_unchecked(
-                        &gpu.client,
-                        count,
-                        shape,
-                        self.code.arg(4),
-                        frames.buffer.arg(4),
-                        uniforms.arg(1),
-                        self.layout(&frames, steps),
-                        samples.len().div_ceil(LANES),
-                        first_job,
-                        jobs,
-                        first_sum,
-                        u32::from(again || samples.start > 0),
-                    );
-                }
-            }
+    fn parameters_of(&self, draw: &Draw) -> Parameters {
+        let [first_weight, other_weight] = draw.step_weights().unwrap_or_default();
+        Parameters {
+            weighs_steps: usize::from(draw.step_weights().is_some()),
+            first_weight,
+            other_weight,
+            seed: (draw.samples() as f32).recip(),
+            ..self.program.parameters()
         }
-        self.uniform_work(uniforms, self.program.epilogue);
+    }
+
+    /// Leaves each member's gradient and loss among its adjoints. The draws differ only in their
+    /// samples' values.
+    pub fn gradient(&mut self, draws: &[Draw]) -> Result<(), GpuError> {
+        let form = |draw: &Draw| (draw.samples(), draw.horizon(), draw.step_weights());
+        for draw in draws {
+            draw.check(self.program.carried, self.program.inputs);
+            assert!(form(draw) == form(&draws[0]), "the members' batches must have one form");
+        }
+        let (members, (samples, horizon, _)) = (draws.len(), form(&draws[0]));
+        let split = self.split([members, samples, horizon], draws[0].upload_size())?;
+        let Program { shape, jobs, adjoints, .. } = self.program;
+        let (frames, sums) =
+            (split.samples.div_ceil(shape.samples) * split.steps, self.program.sums());
+        let shares = (SUMMING_THREADS / (jobs * shape.samples))
+            .min(frames / SUMMED_FRAMES.start)
+            .max(frames.div_ceil(SUMMED_FRAMES.end));
+        let columns = shares * shape.samples;
+        self.queue.reserve(Binding::Sums, members * (adjoints + columns * sums))?;
+
+        self.prologue(members)?;
+        for chosen in ranges(samples, split.samples) {
+            let (adds, parameters) = (chosen.start > 0, self.parameters_of(&draws[0]));
+            let picks = &bind(&mut self.queue, draws, chosen)?;
+            let part =
+                Part { picks, aims: None, members, horizon, stretch: split.steps, parameters };
+            self.sweep(&part, Columns::Shared { shares, adds })?;
+        }
+        let parameters = Parameters {
+            count: columns,
+            columns_first: members * adjoints,
+            column_pitch: sums,
+            ..self.program.parameters()
+        };
+        self.queue.dispatch(Kernel::Total, parameters, [jobs, 1, members], 0.0)?;
+        self.epilogue(members, false)
+    }
+
+    /// Goes forward and back, and sums. Only one stretch's frames are kept, so all stretches but
+    /// the last are rolled out twice.
+    pub fn sweep(&mut self, part: &Part, columns: Columns) -> Result<(), GpuError> {
+        let stretches: Vec<_> = ranges(part.horizon, part.stretch).collect();
+        (0..stretches.len() - 1).try_for_each(|index| self.rollout(part, index, false))?;
+        for (index, steps) in stretches.iter().enumerate().rev() {
+            self.rollout(part, index, true)?;
+            let Program { shape, jobs, adjoints, .. } = self.program;
+            let tiles = (part.picks.len() / part.members).div_ceil(shape.samples);
+            let (shares, adds, columns_first, column_pitch) = match columns {
+                Columns::OfEachSample => (tiles, false, 0, adjoints),
+                Columns::Shared { shares, adds } => {
+                    (shares, adds, part.members * adjoints, self.program.sums())
+                }
+            };
+            let parameters = Parameters {
+                tiles,
+                steps: steps.len(),
+                count: jobs,
+                span: (tiles * steps.len()).div_ceil(shares),
+                adds: usize::from(adds || steps.end < part.horizon),
+                columns_first,
+                column_pitch,
+                ..part.parameters
+            };
+            let grid = [(jobs * shape.samples).div_ceil(THREADS), shares, part.members];
+            let work = (part.picks.len() * steps.len()) as f64 * self.program.sums() as f64;
+            self.queue.dispatch(Kernel::Reduce, parameters, grid, work)?;
+        }
         Ok(())
     }
 
-    fn frames(&self, draw: &Draw) -> Result<Frames, GpuError> {
-        self.gpu.check()?;
-        draw.check(self.program.carried, self.program.inputs);
-        let (frame, slots) = (self.program.frame as usize, self.gpu.buffer_limit / 16);
-        let (tiles, horizon) = (draw.samples().div_ceil(LANES), draw.horizon());
-        let roomy = (slots / tiles.min(LEAST_TILES) / frame).saturating_sub(2);
-        let longest = roomy.min(self.gpu.turn_limit() / self.turns).max(1);
-        let stretches = horizon.div_ceil(longest);
-        let span = horizon.div_ceil(stretches);
-        let pitch = (span + 1) * frame + stretches * self.program.carried;
-        let most = (slots / pitch).min(DISPATCH_TURNS / (span * self.turns)).min(MAX_GROUPS);
-        if most == 0 {
-            return Err(GpuError::TooLarge("the horizon"));
-        }
-        let tiles = tiles.div_ceil(tiles.div_ceil(most));
-        Ok(Frames { buffer: self.gpu.empty(4 * tiles * pitch), tiles, span, pitch })
+    /// The floats at the start of the binding `Found` that a part's rollouts write to.
+    fn found_floats(&self, part: &Part) -> [usize; 2] {
+        let Program { shape, carried, outputs, .. } = self.program;
+        let samples =
+            (part.picks.len() / part.members).next_multiple_of(shape.samples) * part.members;
+        let shown = part.parameters.shows_outputs * part.stretch * outputs.div_ceil(4);
+        let marks = mark_count(part.horizon, part.stretch) * carried.div_ceil(4);
+        [shown, marks].map(|quads| 4 * samples * quads)
     }
 
-    fn layout(&self, frames: &Frames, steps: &Range<usize>) -> LayoutLaunch {
-        LayoutLaunch::new(self.program.frame as usize, frames.pitch, steps.len())
-    }
+    /// One stretch. Mark `2 i` holds the state before stretch `i`, and the next mark its adjoint.
+    fn rollout(&mut self, part: &Part, index: usize, goes_back: bool) -> Result<(), GpuError> {
+        let Program { shape, frame, .. } = self.program;
+        let samples = part.picks.len() / part.members;
+        let (tiles, [shown, marks]) = (samples.div_ceil(shape.samples), self.found_floats(part));
+        let frames = part.members * tiles * shape.samples * part.stretch;
+        self.queue.reserve(Binding::Frames, 4 * frames * frame)?;
+        self.queue.reserve(Binding::Found, shown + marks)?;
 
-    /// Takes some samples through some steps, for the first time or `again`, and perhaps `back`.
-    #[allow(clippy::too_many_arguments)]
-    fn stretch(
-        &self,
-        uniforms: &Buffer,
-        frames: &Frames,
-        draw: &Draw,
-        samples: &Range<usize>,
-        steps: &Range<usize>,
-        again: bool,
-        back: bool,
-    ) {
-        let (Program { carried, inputs, outputs, .. }, gpu) = (&self.program, &self.gpu);
-        let (data, picks) = draw.part(gpu, [*carried, *inputs], samples, steps);
-        let (tiles, frame) = (samples.len().div_ceil(LANES), self.program.frame as usize);
-        let start = if steps.start == 0 { FROM_DATA } else { FROM_LAST };
-        let weights = draw.step_weights();
-        let [first, other] = weights.unwrap_or_default();
-        let (count, shape) = gpu.grid(tiles);
-        // SAFETY: `Draw::check` has seen that the picks lie in the data, and the frames hold
-        // these tiles and steps.
-        unsafe {
-            gather::launch_unchecked(
-                &gpu.client,
-                count,
-                shape,
-                data.arg(1),
-                picks.arg(4),
-                frames.buffer.arg(4),
-                self.layout(frames, steps),
-                *carried,
-                *inputs,
-                *outputs,
-                samples.len(),
-                if again { FROM_MARK } else { start },
-                frames.span * frame,
-                (frames.span + 1) * frame + steps.start / frames.span * carried,
-                u32::from(weights.is_some()),
-                if steps.start == 0 { first } else { other },
-                other,
-                (draw.samples() as f32).recip(),
-            );
-        }
-        let routines = [self.program.forward, self.program.backward];
-        let passes = steps.len() * (1 + usize::from(back));
-        let layout = self.layout(frames, steps);
-        self.interpret(uniforms, &frames.buffer, layout, tiles, passes, routines);
-    }
-
-    fn uniform_work(&self, uniforms: &Buffer, routine: Routine) {
-        let (groups, pitch) = (routine.groups as usize, self.program.scratch as usize);
-        if groups > 0 {
-            let (scratch, layout) =
-                (self.gpu.empty(4 * groups * pitch), LayoutLaunch::new(0, pitch, 1));
-            self.interpret(uniforms, &scratch, layout, groups, 1, [routine; 2]);
-        }
-    }
-
-    fn interpret(
-        &self,
-        uniforms: &Buffer,
-        frames: &Buffer,
-        layout: LayoutLaunch,
-        groups: usize,
-        passes: usize,
-        [forward, backward]: [Routine; 2],
-    ) {
-        let (count, shape) = self.gpu.grid(groups);
-        // SAFETY: the compiler made every address in the code for these uniforms and frames, and
-        // the kernel bounds the index of a look-up.
-        unsafe {
-            interpret::launch_unchecked(
-                &self.gpu.client,
-                count,
-                shape,
-                self.code.arg(4),
-                uniforms.arg(1),
-                frames.arg(4),
-                layout,
-                passes,
-                forward.first as usize,
-                forward.rows as usize,
-                backward.first as usize,
-                backward.rows as usize,
-                if forward.groups > 1 { forward.rows as usize } else { 0 },
-                u32::from(forward.spills || backward.spills),
-            );
-        }
+        let first_step = index * part.stretch;
+        let steps = part.stretch.min(part.horizon - first_step);
+        let before = |mark: usize| if index > 0 { 2 * index + mark } else { NONE };
+        let after = |mark: usize| {
+            if first_step + steps < part.horizon { 2 * index + 2 + mark } else { NONE }
+        };
+        let parameters = Parameters {
+            samples,
+            tiles,
+            picks: self.queue.pick(part.picks.iter().copied()),
+            aims: part.aims.map_or(NONE, |aims| self.queue.pick(aims.iter().copied())),
+            first_step,
+            steps,
+            marks: shown / 4,
+            mark_count: mark_count(part.horizon, part.stretch),
+            state_from: before(0),
+            state_to: after(0),
+            adjoint_from: after(1),
+            adjoint_to: before(1),
+            ..part.parameters
+        };
+        let work = self.work(part.members * tiles * steps);
+        let passes = &[Kernel::Forward, Kernel::Backward][..1 + usize::from(goes_back)];
+        self.queue.dispatch_all(passes, parameters, [tiles, 1, part.members], work)
     }
 }
 
-/// `0..count` in pieces of `length`.
-fn cut(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).step_by(length).map(move |first| first..count.min(first + length))
+fn mark_count(horizon: usize, stretch: usize) -> usize {
+    if stretch < horizon { 2 * horizon.div_ceil(stretch) } else { 0 }
+}
+
+fn levels(
+    queue: &mut Queue,
+    stages: &[Stage],
+    shared: Parameters,
+    count: usize,
+) -> Result<(), GpuError> {
+    stages.iter().try_for_each(|&Stage { first, levels, groups }| {
+        let parameters = Parameters { first, count: levels, ..shared };
+        let work = (count * levels * groups * THREADS) as f64 * 50.0;
+        queue.dispatch(Kernel::Levels, parameters, [groups, 1, count], work)
+    })
+}
+
+/// `0..count` in parts of up to `size`.
+fn ranges(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(size).map(move |first| first..count.min(first + size))
 }

@@ -2,28 +2,39 @@
 
 use std::io::Write;
 use std::sync::LazyLock;
+use std::task::{Context, Poll, Waker};
 
 use burn::nn::{Linear, LinearConfig};
 use burn::prelude::*;
 use burn::tensor::wgpu::{WgpuSetup, wgpu};
-use cotangent_fuse::gpu::{AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan};
+use cotangent_fuse::gpu::{
+    AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan, GramRow, Purpose,
+};
 use cotangent_fuse::{Batch, Eager, Fused, Scan, flatten, unflatten};
-use cubecl::future::block_on;
 
 use crate::graphs::{OPERATIONS, Recipe, Weights};
 use crate::{batch, layers, relative, values};
+
+/// The dispatches for a gradient and the outputs, if each fits into one.
+const UNSPLIT: usize = 6 + 2;
+
+fn ready<T>(future: impl Future<Output = T>) -> T {
+    let polled = std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop()));
+    let Poll::Ready(value) = polled else { panic!("wgpu answers at once outside a browser") };
+    value
+}
 
 fn least_device() -> Option<Gpu> {
     // Opening the system's GPU first keeps a headless driver quiet.
     drop(Gpu::open());
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
-    let Ok(adapter) = block_on(instance.request_adapter(&Default::default())) else {
+    let Ok(adapter) = ready(instance.request_adapter(&Default::default())) else {
         assert!(std::env::var_os("COTANGENT_REQUIRE_GPU").is_none(), "no adapter");
         // Written past the harness's capture, so that the skip shows.
         std::io::stderr().write_all(b"SKIPPED the GPU tests of fuse: no adapter\n").unwrap();
         return None;
     };
-    let (device, queue) = block_on(adapter.request_device(&Default::default())).unwrap();
+    let (device, queue) = ready(adapter.request_device(&Default::default())).unwrap();
     assert_eq!(device.limits().max_compute_workgroup_storage_size, 16 << 10);
     let backend = adapter.get_info().backend;
     let setup = WgpuSetup { instance, adapter, device, queue, backend };
@@ -47,7 +58,12 @@ impl Case {
     fn new(gpu: &Gpu, eager: &Eager, weights: Vec<f32>, width: usize) -> Self {
         let probe = batch(3, 1, width, width);
         let cpu = Fused::compile(eager, &probe).unwrap();
-        Self { gpu: GpuScan::compile(gpu, eager, &cpu, &probe).unwrap(), cpu, weights, width }
+        Self {
+            gpu: GpuScan::compile(gpu, eager, Purpose::Gradients, (&cpu, &probe)).unwrap(),
+            cpu,
+            weights,
+            width,
+        }
     }
 
     fn of_recipe(gpu: &Gpu, recipe: Recipe, width: usize) -> Self {
@@ -78,7 +94,7 @@ impl Case {
         let found = gpu.gradient(weights, Draw::Batch(&batch)).unwrap();
         let exact = cpu.gradient(weights, &batch);
         let outputs =
-            relative(&gpu.outputs(weights, &batch).unwrap(), &cpu.outputs(weights, &batch));
+            relative(&gpu.outputs(&[weights], &batch).unwrap()[0], &cpu.outputs(weights, &batch));
         let all = [outputs, (found.0 / exact.0 - 1.0).abs(), relative(&found.1, &exact.1)];
         all.into_iter().max_by(f64::total_cmp).unwrap().abs()
     }
@@ -89,9 +105,19 @@ impl Case {
     }
 
     fn steps(&self, batches: &[&Batch]) -> (AdamState, f64) {
-        let mut adam = GpuAdam::new(&self.gpu, &self.start());
+        let steps: Vec<_> = batches.iter().map(|&batch| vec![batch]).collect();
+        self.steps_together(&steps).swap_remove(0)
+    }
+
+    /// Each step has a batch for each member.
+    fn steps_together(&self, steps: &[Vec<&Batch>]) -> Vec<(AdamState, f64)> {
+        let members = steps[0].len();
+        let mut adam = GpuAdam::new(&self.gpu, &vec![self.start(); members]).unwrap();
         let settings = AdamStep { rate: 0.01, clip: 1.0, weight_decay: 0.0, epsilon: 1e-12 };
-        batches.iter().for_each(|batch| adam.step(Draw::Batch(batch), settings).unwrap());
+        for batches in steps {
+            let draws: Vec<_> = batches.iter().map(|batch| Draw::Batch(batch)).collect();
+            adam.step(&draws, &vec![settings; members]).unwrap();
+        }
         adam.finish().unwrap()
     }
 }
@@ -127,43 +153,98 @@ fn random_graphs_agree_with_the_cpu() {
 }
 
 #[test]
-fn values_that_overflow_workgroup_memory_are_spilled() {
+fn layers_of_any_width_agree_with_the_cpu_until_workgroup_memory_is_full() {
     let Some(gpu) = gpu(usize::MAX) else { return };
-    assert!(Case::of_layers(&gpu, 3, &[1500]).difference(5, 2) < 1e-4);
+    for (width, hidden) in [(3, &[1500][..]), (21, &[37, 5, 130]), (1, &[2])] {
+        assert!(Case::of_layers(&gpu, width, hidden).difference(11, 2) < 1e-4, "{hidden:?}");
+    }
+    let layers = [LinearConfig::new(1, 5000), LinearConfig::new(5000, 1)];
+    let layers: Vec<Linear> = layers.iter().map(|layer| layer.init(&Device::flex())).collect();
+    let eager = Eager::new(&layers, 1, 0, &Device::flex(), |layers, carried, _| {
+        let next = layers.iter().fold(carried, |x, layer| layer.forward(x));
+        (next.clone(), next)
+    });
+    let refused = GpuScan::compile(&gpu, &eager, Purpose::Outputs, (&eager, &batch(1, 1, 1, 0)));
+    assert!(matches!(refused, Err(GpuError::TooLarge("a layer"))), "{refused:?}");
 }
 
 #[test]
-fn a_step_takes_six_dispatches_whatever_the_depth_and_the_horizon() {
+fn a_layer_takes_a_barrier_each_way_and_the_dispatches_do_not_grow() {
     let Some(gpu) = gpu(usize::MAX) else { return };
-    for (depth, samples, horizon) in [(1, 1, 1), (12, 3, 40), (2, 150, 3)] {
-        let case = Case::of_layers(&gpu, 4, &vec![8; depth]);
+    for (depth, samples, horizon, members) in [(1, 1, 1, 1), (12, 3, 40, 1), (2, 150, 3, 8)] {
+        let case = Case::of_layers(&gpu, 4, &vec![16; depth]);
         let (batch, before) = (batch(samples, horizon, 4, 4), gpu.dispatches());
-        assert_eq!(case.steps(&[&batch; 3]).0.time, 3);
-        assert_eq!(gpu.dispatches() - before, 3 * 6);
-        // A layer is one row on the way forward and two on the way back.
-        assert!(case.gpu.rows() <= 3 * depth + 10, "{} rows", case.gpu.rows());
+        assert_eq!(case.steps_together(&vec![vec![&batch; members]; 3])[0].0.time, 3);
+        assert_eq!(gpu.dispatches() - before, 3 * 8);
+        assert_eq!(case.gpu.barriers(), 2 * depth + 2);
     }
+}
+
+#[test]
+fn members_take_the_steps_that_they_would_take_alone() {
+    let Some(gpu) = gpu(usize::MAX) else { return };
+    let (case, first) = (Case::of_layers(&gpu, 4, &[9]), batch(21, 3, 4, 4));
+    let (mut second, mut bad) = (first.clone(), first.clone());
+    second.start.reverse();
+    bad.inputs[13] = f32::NAN;
+    let together =
+        case.steps_together(&[vec![&first, &second, &first], vec![&second, &bad, &first]]);
+    let alone = [&[&first, &second][..], &[&second], &[&first, &first]].map(|own| case.steps(own));
+    assert_eq!(together, alone);
+    let weights: Vec<_> = alone.iter().map(|(state, _)| &state.weights[..]).collect();
+    for (found, own) in case.gpu.outputs(&weights, &first).unwrap().iter().zip(&weights) {
+        assert!(relative(found, &case.cpu.outputs(own, &first)) < 1e-5);
+    }
+}
+
+#[test]
+fn the_gram_matrix_is_that_of_the_cpus_jacobian() {
+    // The rows go in several parts.
+    let Some(gpu) = gpu(1 << 18) else { return };
+    let Case { cpu, gpu, weights, .. } = Case::of_layers(&gpu, 3, &[10]);
+    let (batch, steps, size) = (batch(300, 4, 3, 3), [0, 2], weights.len());
+    let factor = |sample: usize| 1.0 + (sample % 7) as f32;
+    let mut exact = vec![0.0; size * size];
+    for (tile, block) in cpu.jacobian(&weights, &batch, &steps).iter().enumerate() {
+        let count = block.outputs.len();
+        for row in 0..count {
+            let scale = f64::from(factor(16 * tile + row % (count / 2))).powi(2);
+            let entry = |i: usize| f64::from(block.derivatives[i * count + row]);
+            (0..size * size)
+                .for_each(|at| exact[at] += scale * entry(at / size) * entry(at % size));
+        }
+    }
+    let of_step = |step| {
+        (0..300).map(move |sample| GramRow { sample, step, output: 0, factor: factor(sample) })
+    };
+    let (rows, mut found) =
+        (steps.into_iter().flat_map(of_step).collect::<Vec<_>>(), vec![0.0; size * size]);
+    let set = |i, j, value| (found[i * size + j], found[j * size + i]) = (value, value);
+    gpu.gram(&weights, &batch, &rows, set).unwrap();
+    let single = |all: &[f64]| all.iter().map(|&x| x as f32).collect::<Vec<_>>();
+    assert!(relative(&single(&found), &single(&exact)) < 1e-5);
 }
 
 #[test]
 fn a_batch_that_is_too_large_for_a_buffer_is_split_by_samples_and_by_steps() {
     let Some(gpu) = gpu(1 << 16) else { return };
     let case = Case::of_layers(&gpu, 4, &[24]);
-    for (samples, horizon) in [(130, 1), (3, 97), (70, 5)] {
+    for (samples, horizon) in [(400, 1), (3, 97), (70, 5)] {
         let before = gpu.dispatches();
         assert!(case.difference(samples, horizon) < 1e-4, "{samples} samples of {horizon} steps");
-        assert!(gpu.dispatches() - before > 9);
+        assert!(gpu.dispatches() - before > UNSPLIT);
     }
-    let error = case.gpu.outputs(&case.weights, &batch(1, 100_000, 4, 4)).unwrap_err();
+    let error = case.gpu.outputs(&[&case.weights], &batch(1, 100_000, 4, 4)).unwrap_err();
     assert!(matches!(error, GpuError::TooLarge(_)), "{error}");
 }
 
 #[test]
 fn a_rollout_that_is_too_long_for_a_dispatch_is_split() {
     let Some(gpu) = gpu(usize::MAX) else { return };
-    let (case, before) = (Case::of_layers(&gpu, 2, &[3]), gpu.dispatches());
-    assert!(case.difference(1, 5000) < 1e-4);
-    assert!(gpu.dispatches() - before > 9);
+    let case = Case::of_layers(&gpu, 2, &[3]);
+    let before = gpu.dispatches();
+    assert!(case.difference(1, 40_000) < 1e-4);
+    assert!(gpu.dispatches() - before > UNSPLIT);
 }
 
 #[test]

@@ -1,5 +1,6 @@
+use burn::nn::{Linear, LinearConfig};
 use burn::prelude::*;
-use cotangent_fuse::{Batch, Fused, Scan, flatten};
+use cotangent_fuse::{Batch, Eager, Fused, Scan, flatten};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -17,15 +18,46 @@ fn compiled(
     (eager, fused, flatten(&module))
 }
 
-fn check_agreement(recipe: Recipe, width: usize, samples: usize, horizon: usize, simd: bool) {
+fn check_agreement(recipe: Recipe, width: usize, samples: usize, horizon: usize) {
     let batch = batch(samples, horizon, width, width);
     let (eager, fused, weights) = compiled(recipe.clone(), width, &batch);
-    let fused = if simd { fused } else { fused.without_simd() };
-    let (found, exact) = (fused.gradient(&weights, &batch), eager.gradient(&weights, &batch));
-    assert!((found.0 / exact.0 - 1.0).abs() < 1e-4, "{recipe:?}: loss {} {}", found.0, exact.0);
-    let gradient = relative(&found.1, &exact.1);
-    let outputs = relative(&fused.outputs(&weights, &batch), &eager.outputs(&weights, &batch));
-    assert!(gradient < 1e-4 && outputs < 1e-4, "{recipe:?}: {gradient:e} {outputs:e}");
+    on_each_instruction_set(&eager, fused, &weights, &batch, &format!("{recipe:?}"));
+}
+
+fn on_each_instruction_set(
+    eager: &Eager,
+    fused: Fused,
+    weights: &[f32],
+    batch: &Batch,
+    name: &str,
+) {
+    let (exact, exact_outputs) = (eager.gradient(weights, batch), eager.outputs(weights, batch));
+    assert!(cfg!(not(target_arch = "aarch64")) || format!("{fused:?}").contains("Neon"));
+    let mut next = Some(fused);
+    while let Some(fused) = next {
+        let found = fused.gradient(weights, batch);
+        assert!((found.0 / exact.0 - 1.0).abs() < 1e-4, "{name}: loss {} {}", found.0, exact.0);
+        let gradient = relative(&found.1, &exact.1);
+        let outputs = relative(&fused.outputs(weights, batch), &exact_outputs);
+        assert!(gradient < 1e-4 && outputs < 1e-4, "{name}: {gradient:e} {outputs:e}");
+        next = fused.narrowed();
+    }
+}
+
+#[test]
+fn dense_layers_of_every_size_of_block_agree_with_eager() {
+    for hidden in [[1, 7], [8, 9], [13, 17], [20, 33], [50, 64], [70, 100]] {
+        let sizes = [3, hidden[0], hidden[1], 3];
+        let layer = |pair: &[usize]| LinearConfig::new(pair[0], pair[1]).init(&Device::flex());
+        let layers: Vec<Linear> = sizes.windows(2).map(layer).collect();
+        let eager = Eager::new(&layers, 3, 0, &Device::flex(), |layers, carried, _| {
+            let next = layers.iter().fold(carried, |x, layer| layer.forward(x).tanh());
+            (next.clone(), next.square().sum_dim(1))
+        });
+        let batch = batch(19, 2, 3, 0);
+        let fused = Fused::compile(&eager, &batch).unwrap();
+        on_each_instruction_set(&eager, fused, &flatten(&layers), &batch, &format!("{hidden:?}"));
+    }
 }
 
 fn every_operation() -> Recipe {
@@ -35,7 +67,7 @@ fn every_operation() -> Recipe {
 #[test]
 fn each_operation_agrees_with_eager_burn() {
     for operation in 0..OPERATIONS {
-        check_agreement(vec![(operation, 2, 0)], 5, 7, 2, true);
+        check_agreement(vec![(operation, 2, 0)], 5, 7, 2);
     }
 }
 
@@ -54,9 +86,8 @@ proptest! {
         width in 2..21_usize,
         samples in 1..50_usize,
         horizon in 1..5_usize,
-        simd in any::<bool>(),
     ) {
-        check_agreement(recipe, width, samples, horizon, simd);
+        check_agreement(recipe, width, samples, horizon);
     }
 }
 

@@ -12,6 +12,9 @@ use crate::tensors::{column, repeated};
 
 /// The sweeps over the joints with which coupled friction forces are found.
 const SWEEPS: usize = 3;
+/// A joint is at rest below this share of the speed that friction can take from it in a step.
+/// Friction must be free to hold either way there, or the sign of a rounding error would release it.
+const AT_REST: f64 = 0.01;
 /// The steps over which a hysteresis is set before a window.
 const HYSTERESIS_STEPS: usize = 48;
 
@@ -139,8 +142,8 @@ impl FrictionLaw {
 
     /// The accelerations once friction has done all that it can to stop each joint within `time`.
     ///
-    /// The forces come from projected Gauss–Seidel on the inverse mass matrix. None may have the
-    /// sign of a motion, so the power of friction is never positive.
+    /// The forces come from projected Gauss–Seidel on the inverse mass matrix. None may push a
+    /// moving joint on, so friction only takes energy from a motion.
     pub fn sticking(
         &self,
         limit: Tensor<2>,
@@ -149,11 +152,14 @@ impl FrictionLaw {
         time: f64,
     ) -> Tensor<2> {
         let (n, one) = (v.dims()[1], v.ones_like());
-        let low =
-            self.towards(limit.clone(), -one.clone()).mask_fill(v.clone().greater_scalar(0.0), 0.0);
-        let high = self.towards(limit, one).mask_fill(v.clone().lower_scalar(0.0), 0.0);
         let unit = |j: usize| repeated(&(0..n).map(|i| f64::from(i == j)).collect::<Vec<_>>(), v);
         let responses: Vec<_> = (0..n).map(|j| mass.solve(unit(j))).collect();
+        let own = Tensor::cat((0..n).map(|j| column(&responses[j], j)).collect(), 1);
+        let rest = limit.clone() * own * (AT_REST * time);
+        let low = self
+            .towards(limit.clone(), -one.clone())
+            .mask_fill(v.clone().greater(rest.clone()), 0.0);
+        let high = self.towards(limit, one).mask_fill(v.clone().lower(-rest), 0.0);
         let (mut acceleration, mut forces) = (free, vec![column(v, 0).zeros_like(); n]);
         for j in (0..n).cycle().take(if n == 1 { 1 } else { SWEEPS * n }) {
             let excess = column(&acceleration, j) + column(v, j) / time;

@@ -9,8 +9,10 @@ use rand::seq::IndexedRandom;
 
 use crate::backend::Engine;
 use crate::objective::step_weight;
-use crate::problem::Problem;
-use crate::{Backend, Refine};
+use crate::placement::Placement;
+use crate::problem::{Problem, random};
+use crate::remote::{Remote, Row};
+use crate::{Backend, Refine, TrainError, Trainer};
 
 /// The most rows × parameters² in one step: a second or two on two cores.
 const STEP_BUDGET: f64 = 1e11;
@@ -32,11 +34,13 @@ const AMPLE_ROWS: usize = 12_000;
 const MAX_SWEPT_STEPS: usize = 100_000;
 /// A long window is represented by this many of its steps.
 const STEPS_PER_WINDOW: usize = 4;
-/// Windows whose Jacobians are held at once.
-const WINDOWS_PER_BLOCK: usize = 64;
+/// The entries of the Jacobian that are held at once, and bounds on their windows, 16 to a thread.
+const BLOCK_ENTRIES: usize = 1 << 23;
+const WINDOWS_PER_BLOCK: (usize, usize) = (64, 256);
 
 pub(super) struct Curvature {
-    residuals: Fused,
+    residuals: Engine,
+    placement: Placement,
     weight_penalty: Option<Engine>,
     /// The windows in the loss, and how many of them each step takes.
     indices: Vec<usize>,
@@ -52,11 +56,11 @@ impl Curvature {
     /// Fails with the reason if the model is too large or not fused.
     pub fn new<M: Dynamics + 'static>(
         model: &M,
-        problem: &Problem,
+        trainer: &Trainer,
         indices: Vec<usize>,
-        parameters: usize,
-        backend: &Backend,
     ) -> Result<Self, String> {
+        let (problem, parameters) = (&trainer.problem, trainer.weights().len());
+        let backend = &problem.engine.backend;
         let fewest = ROWS_PER_PARAMETER.0 * parameters;
         let affordable = (STEP_BUDGET / (parameters as f64).powi(2)) as usize;
         let hint = "train.refine = \"lbfgs\" suits larger models";
@@ -72,10 +76,12 @@ impl Curvature {
             return Err("it needs the fused path's Jacobians".into());
         }
         let (windows, device) = (&problem.windows, Device::flex());
-        let probe = windows.probe();
-        let residuals = Fused::compile(&problem.objective.residuals(model, &device), &probe)
-            .map_err(|cause| cause.to_string())?;
-        let outputs = residuals.output_width();
+        let residuals =
+            backend.prepare(problem.objective.residuals(model, &device), true, &windows.probe());
+        let fused =
+            residuals.fused().ok_or_else(|| residuals.not_fused_because().unwrap_or_default());
+        let (outputs, placement) =
+            (fused?.output_width(), Placement::following(backend, trainer.on_gpu));
 
         let (horizon, count) = (windows.horizon, STEPS_PER_WINDOW.min(windows.horizon));
         let edge = |band: usize| windows.memory + band * horizon / count;
@@ -87,12 +93,22 @@ impl Curvature {
                 let penalty = model.weight_penalty().expect("the model has a penalty");
                 (carried.clone(), carried + penalty.reshape([1, 1]))
             });
-            backend.prepare(eager, &single())
+            Backend::default().prepare(eager, true, &single())
         });
         let ample = (ROWS_PER_PARAMETER.1 * parameters).div_ceil(outputs * count);
         let swept = (MAX_SWEPT_STEPS / (outputs * edge(count))).max(ample);
         let windows = rows.div_ceil(outputs * count).min(swept).min(indices.len());
-        Ok(Self { residuals, weight_penalty, indices, windows, steps, bands, outputs, parameters })
+        Ok(Self {
+            residuals,
+            placement,
+            weight_penalty,
+            indices,
+            windows,
+            steps,
+            bands,
+            outputs,
+            parameters,
+        })
     }
 
     /// The default number of steps, and the gradients on `batch` that cost as much as one matrix.
@@ -110,12 +126,58 @@ impl Curvature {
 
     /// The lower triangle at `weights`, over the subsample that belongs to this step.
     pub fn at(&self, problem: &Problem, weights: &[f32], step: usize) -> Mat<f64> {
-        let mut random = problem.random(1 << 62 | step as u64);
+        let mut random = random(problem.config, 1 << 62 | step as u64);
         let chosen: Vec<_> = self.indices.sample(&mut random, self.windows).copied().collect();
+        let fused = self.residuals.fused().expect("that has been checked");
+        let mut sum = self.placement.run(
+            &self.residuals,
+            || self.on_cpu(fused, problem, weights, &chosen),
+            |gpu| self.on_gpu(gpu, problem, weights, &chosen),
+        );
+        if let Some(penalty) = &self.weight_penalty {
+            let share = problem.config.one_step_weight + problem.config.multi_step_weight;
+            for (i, curvature) in penalty_curvature(penalty, weights).enumerate() {
+                sum[(i, i)] += share * curvature;
+            }
+        }
+        sum
+    }
+
+    fn on_gpu(
+        &self,
+        gpu: &dyn Remote,
+        problem: &Problem,
+        weights: &[f32],
+        chosen: &[usize],
+    ) -> Result<Mat<f64>, TrainError> {
+        let batch = problem.windows.batch(chosen, problem.windows.horizon);
+        let (residuals, mut rows) = (gpu.outputs(&[weights], &batch)?.swap_remove(0), Vec::new());
+        for (band, &step) in self.steps.iter().enumerate() {
+            for sample in 0..batch.samples {
+                let own =
+                    &residuals[(sample * batch.horizon + step) * self.outputs..][..self.outputs];
+                let factors =
+                    self.factors(problem, &batch, sample, band, own).into_iter().enumerate();
+                rows.extend(factors.map(|(output, factor)| Row { sample, step, output, factor }));
+            }
+        }
+        rows.retain(|row| row.factor > 0.0);
+        gpu.gram(weights, &batch, &rows)
+    }
+
+    fn on_cpu(
+        &self,
+        fused: &Fused,
+        problem: &Problem,
+        weights: &[f32],
+        chosen: &[usize],
+    ) -> Mat<f64> {
         let mut sum = Mat::zeros(self.parameters, self.parameters);
-        for indices in chosen.chunks(WINDOWS_PER_BLOCK).take_while(|_| !problem.is_stopped()) {
+        let held = BLOCK_ENTRIES / (self.parameters * self.outputs * self.steps.len());
+        let block = (held / 32 * 32).clamp(WINDOWS_PER_BLOCK.0, WINDOWS_PER_BLOCK.1);
+        for indices in chosen.chunks(block).take_while(|_| !problem.is_stopped()) {
             let batch = problem.windows.batch(indices, problem.windows.horizon);
-            let blocks = self.residuals.jacobian(weights, &batch, &self.steps);
+            let blocks = fused.jacobian(weights, &batch, &self.steps);
             let rows: usize = blocks.iter().map(|block| block.outputs.len()).sum();
             let mut jacobian = Mat::<f64>::zeros(rows, self.parameters);
             let mut first_row = 0;
@@ -131,29 +193,29 @@ impl Curvature {
                 first_row += factors.len();
             }
             let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-            let (left, share) = (jacobian.transpose(), (self.windows as f64).recip());
-            matmul(
-                &mut sum,
-                lower,
-                Accum::Add,
-                left,
-                whole,
-                &jacobian,
-                whole,
-                share,
-                Par::rayon(0),
-            );
-        }
-        if let Some(penalty) = &self.weight_penalty {
-            let share = problem.config.one_step_weight + problem.config.multi_step_weight;
-            for (i, curvature) in penalty_curvature(penalty, weights).enumerate() {
-                sum[(i, i)] += share * curvature;
-            }
+            let left = jacobian.transpose();
+            matmul(&mut sum, lower, Accum::Add, left, whole, &jacobian, whole, 1.0, Par::rayon(0));
         }
         sum
     }
 
-    /// The square root of each row's weight. Reweighting at every step honours the robust loss.
+    /// The square root of the weight of each of a sample's residuals in a band. Reweighting at
+    /// every step honours the robust loss.
+    fn factors(
+        &self,
+        problem: &Problem,
+        batch: &Batch,
+        sample: usize,
+        band: usize,
+        residuals: &[f32],
+    ) -> Vec<f64> {
+        let weight: f64 =
+            self.bands[band].clone().map(|step| step_weight(batch, sample, step)).sum();
+        let curvatures = problem.objective.curvatures(residuals).into_iter();
+        curvatures.map(|curvature| (weight * curvature / self.windows as f64).sqrt()).collect()
+    }
+
+    /// Those factors for the rows of a block.
     fn row_factors(
         &self,
         problem: &Problem,
@@ -163,15 +225,12 @@ impl Curvature {
     ) -> Vec<f64> {
         let samples = block.outputs.len() / (self.outputs * self.steps.len());
         let mut factors = vec![0.0; block.outputs.len()];
-        for (index, band) in self.bands.iter().enumerate() {
+        for band in 0..self.bands.len() {
             for sample in 0..samples {
-                let of_step = |step| step_weight(batch, first_sample + sample, step);
-                let weight: f64 = band.clone().map(of_step).sum();
-                let rows = (0..self.outputs).map(|o| (index * self.outputs + o) * samples + sample);
+                let rows = (0..self.outputs).map(|o| (band * self.outputs + o) * samples + sample);
                 let residuals: Vec<_> = rows.clone().map(|row| block.outputs[row]).collect();
-                for (row, curvature) in rows.zip(problem.objective.curvatures(&residuals)) {
-                    factors[row] = (weight * curvature).sqrt();
-                }
+                let own = self.factors(problem, batch, first_sample + sample, band, &residuals);
+                rows.zip(own).for_each(|(row, factor)| factors[row] = factor);
             }
         }
         factors

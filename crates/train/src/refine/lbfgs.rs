@@ -2,17 +2,16 @@ use burn::module::Param;
 use burn::optim::{GradientsParams, LBFGSConfig, LineSearchFn};
 use burn::prelude::*;
 use burn::tensor::DType;
-use cotangent_fuse::Batch;
 
-use super::trial::finite_gradient;
-use crate::problem::Problem;
+use super::trial::Loss;
 
 /// L-BFGS iterations between two validations. Each such step starts with an empty history, so a
 /// checkpoint needs only the weights.
 const ITERATIONS: usize = 40;
 
 /// One run of burn's L-BFGS with a strong Wolfe line search.
-pub(super) fn step(problem: &Problem, batch: &Batch, weights: &mut Vec<f32>) -> Option<f64> {
+pub(super) fn step(whole: &Loss, weights: &mut Vec<f32>) -> Option<f64> {
+    let Loss { problem, batch, .. } = whole;
     // burn's tolerances are absolute, so the loss is scaled to start at 1.
     let start = problem.loss(weights, batch);
     let mut optimiser = LBFGSConfig::new()
@@ -23,8 +22,8 @@ pub(super) fn step(problem: &Problem, batch: &Batch, weights: &mut Vec<f32>) -> 
     let evaluate = |flat: Param<Tensor<1>>| {
         let at = floats(flat.val().inner());
         // A trial point that diverges must only look bad to the line search.
-        let (loss, gradient) = finite_gradient(problem, &at, batch)
-            .unwrap_or_else(|| (1e6 * start, vec![0.0; at.len()]));
+        let (loss, gradient) =
+            whole.finite_gradient(&at).unwrap_or_else(|| (1e6 * start, vec![0.0; at.len()]));
         let mut gradients = GradientsParams::new();
         gradients.register(flat.id, tensor(gradient) / start);
         (loss / start, gradients)

@@ -8,14 +8,13 @@ mod trial;
 
 use cotangent_core::Dynamics;
 
-use self::curvature::Curvature;
-use self::trial::Trial;
+pub use self::marquardt::Marquardt;
+use self::trial::Loss;
 use crate::checkpoint::{Phase, Stage};
+use crate::descent::Member;
 use crate::problem::Problem;
 use crate::{Damping, Progress, Refine, Session, TrainError};
 
-/// The loss and its gradient are taken over windows with at most this many steps in all.
-const MAX_STEPS_IN_LOSS: usize = 200_000;
 /// The phase ends after this many steps in a row that do not lower the validation loss by
 /// this share.
 const PATIENCE: usize = 6;
@@ -24,34 +23,24 @@ const LEAST_GAIN: f64 = 0.002;
 /// Runs the optimiser that the config asks for, or says why not.
 pub(crate) fn refine<M: Dynamics + 'static>(
     model: &M,
-    problem: &Problem,
-    stage: &mut Stage,
+    Member { trainer, stage, number, .. }: &mut Member,
     session: &mut Session,
 ) -> Result<(), TrainError> {
-    let Problem { config, windows, .. } = problem;
+    let (problem, config) = (&trainer.problem, trainer.problem.config);
     if config.refine == Refine::None || config.refine_steps == Some(0) || stage.weights.is_empty() {
         return Ok(());
     }
-    let indices = windows.spread((MAX_STEPS_IN_LOSS / (windows.memory + windows.horizon)).max(1));
-    let batch = windows.batch(&indices, windows.horizon);
+    let stage = (*number, stage);
     if config.refine == Refine::Lbfgs {
-        let step =
-            |weights: &mut Vec<f32>, _: &mut Damping, _| lbfgs::step(problem, &batch, weights);
+        let loss = Loss::new(trainer);
+        let step = |weights: &mut Vec<f32>, _: &mut Damping, _| lbfgs::step(&loss, weights);
         return iterate("lbfgs", config.refine_steps.unwrap_or(20), problem, stage, session, step);
     }
-    match Curvature::new(model, problem, indices, stage.weights.len(), session.backend()) {
-        Ok(curvature) => {
-            let (affordable, gradients) = curvature.plan(&batch);
-            let steps = config.refine_steps.unwrap_or(affordable);
-            // A step ends with the gradient that the next one starts from.
-            let mut last = None;
+    match Marquardt::new(model, trainer) {
+        Ok(mut marquardt) => {
+            let steps = config.refine_steps.unwrap_or(marquardt.affordable_steps);
             iterate("lm", steps, problem, stage, session, |weights, damping, step| {
-                let gauss_newton = curvature.at(problem, weights, step);
-                let start = last.take().or_else(|| Trial::at(problem, &batch, weights.clone()))?;
-                let end =
-                    marquardt::step(problem, &batch, gauss_newton, gradients, start, damping)?;
-                weights.clone_from(&end.weights);
-                Some(last.insert(end).loss)
+                marquardt.step(weights, damping, step)
             })
         }
         Err(cause) => {
@@ -67,7 +56,7 @@ fn iterate(
     optimiser: &'static str,
     steps: usize,
     problem: &Problem,
-    stage: &mut Stage,
+    (number, stage): (usize, &mut Stage),
     session: &mut Session,
     mut step: impl FnMut(&mut Vec<f32>, &mut Damping, usize) -> Option<f64>,
 ) -> Result<(), TrainError> {
@@ -87,8 +76,8 @@ fn iterate(
         (stage.phase, stage.step) = (Phase::Refine { damping: damping.0, stale }, stage.step + 1);
         let (step, validation_loss) = (stage.step, problem.shown_loss(stage.best_loss));
         let progress = Progress { optimiser, step, steps, train_loss, validation_loss };
-        session.record(progress, problem.held_out_loss(&stage.weights, loss), None);
-        session.keep(stage)?;
+        session.record(number, progress, problem.held_out_loss(&stage.weights, loss), None);
+        session.keep([(number, &*stage)])?;
         session.report(progress)?;
     }
     Ok(())

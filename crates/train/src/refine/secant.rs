@@ -4,12 +4,10 @@
 //! valleys in which one step with it gets only a short way. These steps go on along the valley:
 //! L-BFGS whose first guess at the inverse Hessian is that damped matrix.
 
-use cotangent_fuse::Batch;
 use faer::Col;
 use faer::linalg::solvers::{Llt, Solve};
 
-use super::trial::Trial;
-use crate::problem::Problem;
+use super::trial::{Loss, Trial};
 
 /// The factor by which a step that does not lower the loss is shortened, and the least share of
 /// its length that is tried.
@@ -20,8 +18,7 @@ struct Secant(Col<f64>, Col<f64>, f64);
 
 /// Goes on from `here`, which was reached from `before`, with at most `gradients` evaluations.
 pub(super) fn follow(
-    problem: &Problem,
-    batch: &Batch,
+    loss: &Loss,
     factor: &Llt<f64>,
     [before, mut here]: [Trial; 2],
     gradients: usize,
@@ -30,7 +27,7 @@ pub(super) fn follow(
     let mut length = 1.0;
     for _ in 0..gradients {
         let change = direction(factor, &secants, &here.gradient) * length;
-        match here.moved(problem, batch, &change) {
+        match here.moved(loss, &change) {
             Some(next) => {
                 secants.extend(secant(&here, &next));
                 (here, length) = (next, 1.0);

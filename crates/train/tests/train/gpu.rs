@@ -13,7 +13,8 @@ use cotangent::{Dynamics, Model};
 use cotangent_fuse::flatten;
 use cotangent_identify::fit_machine;
 use cotangent_train::{
-    Backend, Gpu, Predictor, Session, Split, TrainConfig, TrainError, Trainer, Window, fit,
+    Backend, Damping, Gpu, Marquardt, Predictor, Session, Split, TrainConfig, TrainError, Trainer,
+    Window, fit, fit_together,
 };
 use serde_json::json;
 
@@ -126,7 +127,7 @@ fn windows_are_the_cpus_with_short_runs_and_with_little_memory() {
 }
 
 #[test]
-fn steps_take_six_dispatches_each_and_follow_the_cpus() {
+fn steps_take_eight_dispatches_each_and_follow_the_cpus() {
     let Some(gpu) = system_gpu() else { return };
     let (model, split, config) = small_job();
     let [mut exact, mut found] = [Backend::default(), Backend::gpu(&gpu)]
@@ -136,9 +137,46 @@ fn steps_take_six_dispatches_each_and_follow_the_cpus() {
         let losses = [&mut exact, &mut found].map(|trainer| trainer.run(count).unwrap().unwrap());
         assert!((losses[1] / losses[0] - 1.0).abs() < 1e-4, "{losses:?}");
     }
-    assert_eq!(gpu.dispatches() - before, 6 * 20);
+    assert_eq!(gpu.dispatches() - before, 8 * 20);
     assert!(relative(found.weights(), exact.weights()) < 1e-4);
     assert!(relative(found.weights(), &flatten(&model)) > 0.1);
+}
+
+#[test]
+fn members_share_their_dispatches_and_end_as_they_would_alone() {
+    let (model, split, config) = small_job();
+    let member =
+        |seed: u64| (shaken(model.clone(), 0.01 * seed as f64), config.clone().with_seed(seed));
+    let members = [1, 2, 3].map(member);
+    let backends = [Backend::default()].into_iter().chain(system_gpu().as_ref().map(Backend::gpu));
+    for backend in backends {
+        let session = || Session::new(backend.clone());
+        let together = fit_together(&members, &split, &mut session()).unwrap();
+        let shared = backend.gpu_activity().0;
+        for ((model, config), together) in members.iter().zip(together) {
+            let alone = fit(model.clone(), &split, config, &mut session()).unwrap();
+            assert_eq!(flatten(&together.model), flatten(&alone.model));
+        }
+        assert_eq!(backend.gpu_activity().0 - shared, 3 * shared);
+    }
+}
+
+#[test]
+fn a_marquardt_step_runs_on_the_gpu_and_gains_what_the_cpus_does() {
+    let Some(gpu) = system_gpu() else { return };
+    let (model, split, config) = small_job();
+    let [(before, exact), (_, found)] = [Backend::default(), Backend::gpu(&gpu)].map(|backend| {
+        let trainer = Trainer::new(&model, &split, &config, &backend).unwrap();
+        let mut marquardt = Marquardt::new(&model, &trainer).unwrap();
+        let (mut weights, dispatches) = (flatten(&model), gpu.dispatches());
+        let loss = marquardt.step(&mut weights, &mut Damping::default(), 0).unwrap();
+        assert_eq!(gpu.dispatches() > dispatches, trainer.is_on_gpu());
+        (trainer.gradient().0, loss)
+    });
+    assert!(
+        exact < 0.2 * before && (found / exact - 1.0).abs() < 0.05,
+        "{before}: {exact}, {found}"
+    );
 }
 
 /// Runs the small job until `at_step_25` ends it, and gives the error.

@@ -104,7 +104,7 @@ pub(crate) struct Field<'a> {
 }
 
 impl Field<'_> {
-    fn settings(&self, model: &ModelConfig) -> Settings {
+    pub fn settings(&self, model: &ModelConfig) -> Settings {
         Settings { model: model.clone(), machine: self.machine.clone(), train: self.train.clone() }
     }
 
@@ -148,17 +148,12 @@ impl Field<'_> {
         (winner.fitted, winner.settings)
     }
 
-    /// Fits the one kind that a config names.
-    pub fn single(&mut self, model: &ModelConfig) -> Result<(Fitted<Model>, Settings), TrainError> {
-        let settings = self.settings(model);
-        if !model.has_prior() {
-            let Settings { machine, train, .. } = &settings;
-            return Ok((
-                fit_machine(model, machine, self.plant, self.split, train, self.session)?,
-                settings,
-            ));
-        }
-        let mut runner = self.run(settings)?;
+    /// Fits a kind that has a prior, and tells if that prior is wrong.
+    pub fn with_prior(
+        &mut self,
+        model: &ModelConfig,
+    ) -> Result<(Fitted<Model>, Settings), TrainError> {
+        let mut runner = self.run(self.settings(model))?;
         self.challenge_prior(&mut runner)?;
         let first = runner.stages.start;
         Ok(self.finish(runner, first))

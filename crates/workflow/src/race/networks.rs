@@ -3,8 +3,8 @@
 use burn::prelude::*;
 use cotangent::state::{BlockKind, Trajectory};
 use cotangent::{Dynamics, Init, Model, ModelConfig, Persist, Recipe, Symmetry};
-use cotangent_identify::fit_machine;
-use cotangent_train::{Refine, Split, TrainConfig, TrainError, training_horizon};
+use cotangent_identify::{Entry, fit_entries};
+use cotangent_train::{Fitted, Refine, Split, TrainConfig, TrainError, training_horizon};
 use serde_json::json;
 
 use super::{Field, Race, Runner, Settings};
@@ -67,19 +67,15 @@ impl Field<'_> {
         machine.depends.extend(linear.settings.machine.depends.clone());
         (machine.search, machine.hidden) = (false, self.machine.hidden);
 
-        let mut trials = Vec::new();
-        for model in race
-            .contenders
-            .iter()
-            .filter(|model| ![Recipe::Mechanics, Recipe::LeastSquares].contains(&model.recipe()))
-        {
+        let is_network = |model: &&ModelConfig| {
+            ![Recipe::Mechanics, Recipe::LeastSquares].contains(&model.recipe())
+        };
+        let starter = |model: &ModelConfig| {
             tracing::info!("trying {}", model.kind());
-            trials.push(self.trial(
-                Settings { machine: machine.clone(), ..self.settings(model) },
-                &course,
-                0,
-            )?);
-        }
+            Settings { machine: machine.clone(), ..self.settings(model) }
+        };
+        let starters = race.contenders.iter().filter(is_network).map(starter).collect();
+        let mut trials = self.trials(starters, &course, 0)?;
         trials.sort_by(|a, b| a.score.total_cmp(&b.score));
         let least = trials.first().map_or(0.0, |best| best.score);
         let mut finalists = Vec::new();
@@ -87,20 +83,24 @@ impl Field<'_> {
             let has_hope = merit(HOPE * trial.error, trial.parameters, false) < to_beat
                 && HOPE * trial.error < linear.error;
             match rank < 2 && trial.score <= CLOSE * least && has_hope {
-                true => finalists.push(self.trial(trial.settings, &course, 1)?),
+                true => finalists.push(trial.settings),
                 false => dropped.push(trial.entry()),
             }
         }
+        let mut finalists = self.trials(finalists, &course, 1)?;
         finalists.sort_by(|a, b| b.score.total_cmp(&a.score));
         let Some(mut best) = finalists.pop() else { return Ok(None) };
         dropped.extend(finalists.iter().map(Trial::entry));
 
         tracing::info!("tuning {}", best.settings.model.kind());
         let mut least = best.score;
-        for weight_decay in WEIGHT_DECAYS.into_iter().filter(|_| self.train.weight_decay == 0.0) {
-            let mut settings = best.settings.clone();
-            settings.train.weight_decay = weight_decay;
-            let rival = self.trial(settings, &course, 1)?;
+        let decayed = WEIGHT_DECAYS.into_iter().filter(|_| self.train.weight_decay == 0.0).map(
+            |weight_decay| {
+                let train = TrainConfig { weight_decay, ..best.settings.train.clone() };
+                Settings { train, ..best.settings.clone() }
+            },
+        );
+        for rival in self.trials(decayed.collect(), &course, 1)? {
             least = least.min(rival.score);
             if rival.score > CLOSE * least {
                 break;
@@ -111,7 +111,7 @@ impl Field<'_> {
             let mut settings = best.settings.clone();
             change(&mut settings);
             if (&settings.model, &settings.train) != (&best.settings.model, &best.settings.train) {
-                let rival = self.trial(settings, &course, 1)?;
+                let rival = self.trials(vec![settings], &course, 1)?.swap_remove(0);
                 best = if rival.score < WORTHWHILE * best.score { rival } else { best };
             }
         }
@@ -178,25 +178,32 @@ impl Field<'_> {
         )?)
     }
 
-    fn trial(
+    /// Short fits, which run side by side.
+    fn trials(
         &mut self,
-        settings: Settings,
+        all: Vec<Settings>,
         course: &Course,
         round: usize,
-    ) -> Result<Trial, TrainError> {
-        let steps = self
-            .affordable(&settings, course.budget, round)?
-            .min(settings.train.steps.unwrap_or(usize::MAX));
-        let train =
-            TrainConfig { steps: Some(steps), refine: Refine::None, ..settings.train.clone() };
-        let fitted = fit_machine(
-            &settings.model,
-            &settings.machine,
-            self.plant,
-            &course.split,
-            &train,
-            self.session,
-        )?;
+    ) -> Result<Vec<Trial>, TrainError> {
+        let shortened = |settings: &Settings| {
+            let affordable = self.affordable(settings, course.budget, round)?;
+            let steps = Some(affordable.min(settings.train.steps.unwrap_or(usize::MAX)));
+            Ok(TrainConfig { steps, refine: Refine::None, ..settings.train.clone() })
+        };
+        let configs = all.iter().map(shortened).collect::<Result<Vec<_>, TrainError>>()?;
+        let entries = all.iter().zip(&configs);
+        let entries: Vec<_> = entries
+            .map(|(Settings { model, machine, .. }, config)| Entry { model, machine, config })
+            .collect();
+        let fitted = fit_entries(&entries, self.plant, &course.split, self.session)?;
+        Ok(all
+            .into_iter()
+            .zip(&fitted)
+            .map(|(settings, fitted)| self.scored(settings, fitted, course))
+            .collect())
+    }
+
+    fn scored(&self, settings: Settings, fitted: &Fitted<Model>, course: &Course) -> Trial {
         let error =
             if fitted.failure.is_some() { f64::INFINITY } else { self.error_of(&fitted.model) };
         let on_unlike = match course.unlike.is_empty() {
@@ -204,18 +211,18 @@ impl Field<'_> {
             false => relative_error(&fitted.model, &course.unlike, self.session.backend())
                 .min(f64::INFINITY),
         };
-        let TrainConfig { weight_decay, horizon, .. } = train;
+        let TrainConfig { weight_decay, horizon, .. } = settings.train;
         tracing::debug!(
-            "{}, {steps} steps, decay {weight_decay}, horizon {horizon:?}: {error:.4} on validation, {on_unlike:.4} on unlike runs",
+            "{}, decay {weight_decay}, horizon {horizon:?}: {error:.4} on validation, {on_unlike:.4} on unlike runs",
             settings.model.kind()
         );
-        let has_memory = !self.untrained(&settings.model)?.hidden().is_empty();
-        Ok(Trial {
+        let has_memory = fitted.model.hidden().len() > fitted.model.machine().hidden().len();
+        Trial {
             settings,
             error,
             score: (error * on_unlike).sqrt() * if has_memory { MEMORY_HANDICAP } else { 1.0 },
             parameters: fitted.model.num_params(),
-        })
+        }
     }
 }
 

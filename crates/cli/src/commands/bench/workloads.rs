@@ -12,7 +12,7 @@ use cotangent_workflow::Error;
 use serde::Serialize;
 use serde_json::json;
 
-#[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Workload {
     /// 8 GRB layers of 12 ridges on 6 degrees of freedom, 16 steps
@@ -25,6 +25,10 @@ pub enum Workload {
     HnnChain,
     /// Four 3 × 32 nets for a cartpole, 1 step of RK4
     SmmCartpole,
+    /// 16 GR layers of 256 ridges on 60 degrees of freedom, as large as the paper's model, 8 steps
+    GrQuadrupedLarge,
+    /// A Levenberg-Marquardt step of grb-pendulum's model, whatever the batch
+    LmPendulum,
 }
 
 impl fmt::Display for Workload {
@@ -36,8 +40,8 @@ impl fmt::Display for Workload {
 impl Workload {
     pub fn horizon(self) -> usize {
         match self {
-            Self::GrbPendulum | Self::GrQuadrotor => 16,
-            Self::GrQuadruped => 8,
+            Self::GrbPendulum | Self::GrQuadrotor | Self::LmPendulum => 16,
+            Self::GrQuadruped | Self::GrQuadrupedLarge => 8,
             Self::HnnChain => 4,
             Self::SmmCartpole => 1,
         }
@@ -45,11 +49,12 @@ impl Workload {
 
     pub fn model(self) -> Result<ModelConfig, Error> {
         let settings = match self {
-            Self::GrbPendulum => {
+            Self::GrbPendulum | Self::LmPendulum => {
                 json!({"calisym": {"lift": "plain", "layer": "grb", "layers": 8, "width": 12}})
             }
             Self::GrQuadrotor => json!({"calisym": {"symmetry": "translation", "width": 24}}),
             Self::GrQuadruped => json!({"calisym": {"width": 96}}),
+            Self::GrQuadrupedLarge => json!({"calisym": {"layers": 16, "width": 256}}),
             Self::HnnChain => json!({"hnn": {
                 "layers": 3, "width": 100, "skip": false, "integrator": "rk4", "substeps": 1,
             }}),
@@ -67,13 +72,14 @@ impl Workload {
         let steps = 2 * horizon + 256;
         let (plant, run) = match self {
             Self::GrbPendulum => simulated("double-pendulum", steps)?,
+            Self::LmPendulum => simulated("double-pendulum", steps + 2000)?,
             Self::GrQuadrotor => simulated("quadrotor", steps)?,
-            Self::GrQuadruped => waves(18, 24, steps)?,
+            Self::GrQuadruped | Self::GrQuadrupedLarge => waves(18, 24, steps)?,
             Self::HnnChain => simulated("spherical-chain-2", steps)?,
             Self::SmmCartpole => simulated("cartpole", steps)?,
         };
         // The time of a step does not depend on the values, so one run is repeated.
-        let train = vec![run.clone(); batch / 256 + 2];
+        let train = vec![run.clone(); if self == Self::LmPendulum { 2 } else { batch / 256 + 2 }];
         Ok((plant, Split { train, validation: vec![run] }))
     }
 }

@@ -1,11 +1,14 @@
 //! Turns a graph into instructions: drops dead nodes, fuses products into sums, gathers like
 //! operations into runs and gives each value a slot.
 
+mod fusion;
+mod uniforms;
+
 use std::collections::HashMap;
 
 use crate::adjoint::Reverse;
 use crate::capture::Trace;
-use crate::code::{Code, Instruction, Pass, Region, Slot};
+use crate::code::{Code, Dense, Instruction, Pass, Region, Slot, Then};
 use crate::cpu::LANES;
 use crate::graph::{Block, Graph, Id, Matrix, Node};
 use crate::op::Op;
@@ -16,6 +19,8 @@ struct Scheduler<'a> {
     nodes: Vec<Node>,
     /// The factors of the product that an `Accumulate` node adds.
     products: HashMap<Id, [Id; 2]>,
+    /// The dense blocks that do their results' only operation too, each with its other operand.
+    finishes: HashMap<Id, (Then, Vec<[Id; 2]>)>,
     /// How many reads of each node are still to be scheduled; zero for a dead node.
     reads: Vec<u32>,
     slots: Vec<Option<Slot>>,
@@ -41,6 +46,7 @@ pub(crate) fn schedule(trace: &Trace, reverse: Option<Reverse>) -> Code {
         graph,
         nodes: graph.nodes.clone(),
         products: HashMap::new(),
+        finishes: HashMap::new(),
         reads: vec![0; count],
         slots: vec![None; count],
         free: Vec::new(),
@@ -56,10 +62,11 @@ pub(crate) fn schedule(trace: &Trace, reverse: Option<Reverse>) -> Code {
     scheduler.fuse_products(first);
     scheduler.write_prologue();
     scheduler.reserve_tape(first);
+    scheduler.fuse_finishes(first);
     let arguments = [&trace.carried[..], &trace.inputs].concat();
     scheduler.code.forward = scheduler.pass(0..first, &arguments, &results);
     scheduler.code.backward = scheduler.pass(first..count as Id, &seeds, &carried);
-    scheduler.code.epilogue.edges = edges;
+    scheduler.write_edges(edges);
     scheduler.code
 }
 
@@ -87,57 +94,6 @@ impl Scheduler<'_> {
                     &self.graph.blocks[block]
             {
                 matrix.entries.iter().for_each(|&id| self.reads[id as usize] += 1);
-            }
-        }
-    }
-
-    fn fuse_products(&mut self, first: Id) {
-        for id in 0..self.nodes.len() as Id {
-            // The factors of a product that only this node reads, in the same pass.
-            let factors = |of: Id| match self.nodes[of as usize] {
-                Node::Apply(Op::Mul, [a, b, _])
-                    if self.is_live(id)
-                        && self.reads[of as usize] == 1
-                        && self.graph.varies(of) == self.graph.varies(id)
-                        && (of < first) == (id < first) =>
-                {
-                    Some((of, [a, b]))
-                }
-                _ => None,
-            };
-            let (op, addend, found) = match self.nodes[id as usize] {
-                Node::Apply(Op::Add, [a, b, _]) if factors(b).is_some() => {
-                    (Op::MulAdd, a, factors(b))
-                }
-                Node::Apply(Op::Add, [a, b, _]) => (Op::MulAdd, b, factors(a)),
-                Node::Apply(Op::Sub, [a, b, _]) => (Op::MulSub, a, factors(b)),
-                Node::Block(block) => {
-                    if let Block::Accumulate { value, .. } = self.graph.blocks[block]
-                        && let Some((product, [a, b])) = factors(value)
-                        && self.graph.varies(b)
-                    {
-                        self.products.insert(id, [a, b]);
-                        self.reads[product as usize] = 0;
-                    }
-                    continue;
-                }
-                _ => continue,
-            };
-            if let Some((product, [a, b])) = found {
-                self.nodes[id as usize] = Node::Apply(op, [a, b, addend]);
-                self.reads[product as usize] = 0;
-            }
-        }
-    }
-
-    fn write_prologue(&mut self) {
-        for id in 0..self.nodes.len() as Id {
-            self.code.prologue.initial.push(self.graph.value(id).unwrap_or(0.0));
-            if let Node::Apply(op, [a, b, c]) = self.nodes[id as usize]
-                && self.is_live(id)
-                && !self.graph.varies(id)
-            {
-                self.code.prologue.steps.push((op, [id, a, b, c]));
             }
         }
     }
@@ -206,18 +162,28 @@ impl Scheduler<'_> {
         ids.iter().map(|&id| self.read(id)).collect()
     }
 
+    /// Gives a block's results their slots. This comes before its operands are read, so that no
+    /// result overwrites one.
+    fn write_all(&mut self, ids: &[Id]) -> Vec<Slot> {
+        ids.iter().map(|&id| self.write(id)).collect()
+    }
+
+    /// A node's slot, or its index among the uniforms.
+    fn operand(&mut self, id: Id) -> u32 {
+        if self.graph.varies(id) {
+            return self.read(id);
+        }
+        let packed = &mut self.code.prologue.packed;
+        *self.uniforms.entry(id).or_insert_with(|| {
+            packed.push(id);
+            packed.len() as u32 - 1
+        })
+    }
+
     fn map(&mut self, id: Id, op: Op, operands: [Id; 3]) -> Instruction {
         let mut item = [0; 4];
         for (place, &operand) in item[1..].iter_mut().zip(&operands[..op.arity()]) {
-            *place = if self.graph.varies(operand) {
-                self.read(operand)
-            } else {
-                let packed = &mut self.code.prologue.packed;
-                *self.uniforms.entry(operand).or_insert_with(|| {
-                    packed.push(operand);
-                    packed.len() as u32 - 1
-                })
-            };
+            *place = self.operand(operand);
         }
         item[0] = self.write(id);
         Instruction::Map { op, uniform: self.uniform_bits(op, operands), items: vec![item] }
@@ -226,21 +192,28 @@ impl Scheduler<'_> {
     fn block(&mut self, id: Id, block: &Block) -> Instruction {
         match block {
             Block::Dense { matrix, inputs } => {
-                let (matrix, outputs) = self.live_columns(id, matrix);
+                let (then, finishes) = self.finishes.remove(&id).unwrap_or((Then::Nothing, vec![]));
+                let (matrix, mut results) = self.live_columns(id, matrix);
+                results.iter_mut().zip(&finishes).for_each(|(result, [end, _])| *result = *end);
+                let outputs = self.write_all(&results);
+                let others = finishes.iter().map(|&[_, other]| self.operand(other)).collect();
                 let flipped = self.matrices.get(&matrix.transposed()).copied();
                 let transposed = flipped.is_some() && !self.matrices.contains_key(&matrix);
                 let matrix = flipped.filter(|_| transposed).unwrap_or_else(|| self.pack(matrix));
-                Instruction::Dense { matrix, transposed, outputs, inputs: self.read_all(inputs) }
+                let inputs = self.read_all(inputs);
+                Instruction::Dense(Dense { matrix, transposed, inputs, outputs, then, others })
             }
             Block::Lookup { matrix, index } => {
-                let (table, outputs) = self.live_columns(id, matrix);
+                let (table, results) = self.live_columns(id, matrix);
+                let outputs = self.write_all(&results);
                 Instruction::Lookup { table: self.pack(table), outputs, index: self.read(*index) }
             }
-            Block::Outer { matrix, left, right } => Instruction::Outer {
-                sums: self.sums(matrix, matrix.columns.next_multiple_of(LANES)),
-                left: self.read_all(left),
-                right: self.read_all(right),
-            },
+            Block::Outer { matrix, left, right } => {
+                let sums = self.sums(matrix, matrix.columns.next_multiple_of(LANES));
+                let (left, mut right) = (self.read_all(left), self.read_all(right));
+                right.resize(sums.stride, right[0]);
+                Instruction::Outer { sums, left, right, columns: matrix.columns }
+            }
             Block::Scatter { matrix, index, values } => Instruction::Scatter {
                 sums: self.sums(matrix, matrix.columns),
                 index: self.read(*index),
@@ -259,12 +232,11 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Keeps the columns whose results are read, and gives those results slots. This comes before
-    /// the block's operands are read, so that no result overwrites one.
-    fn live_columns(&mut self, block: Id, matrix: &Matrix) -> (Matrix, Vec<Slot>) {
+    /// The columns whose results are read, and those results.
+    fn live_columns(&self, block: Id, matrix: &Matrix) -> (Matrix, Vec<Id>) {
         let parts = self.graph.parts(block);
         let columns: Vec<_> = (0..parts.len()).filter(|&j| self.is_live(parts[j])).collect();
-        let outputs = columns.iter().map(|&j| self.write(parts[j])).collect();
+        let outputs = columns.iter().map(|&j| parts[j]).collect();
         (matrix.minor(&(0..matrix.rows).collect::<Vec<_>>(), &columns), outputs)
     }
 

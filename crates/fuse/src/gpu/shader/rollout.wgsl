@@ -1,0 +1,66 @@
+// What both passes share. `rollout.rs` puts the sizes in front, and fills in the words with a
+// dollar sign.
+
+@group(0) @binding(2) var<storage, read> picks: array<vec4u>;
+@group(0) @binding(3) var<storage, read> data: array<f32>;
+@group(0) @binding(4) var<storage, read> store: array<vec4f>;
+@group(0) @binding(5) var<storage, read_write> frames: array<vec4f>;
+@group(0) @binding(7) var<storage, read_write> found: array<vec4f>;
+
+var<workgroup> exchange: array<vec4f, SHARED * W>;
+
+// A pick holds the places of a sample's start values and first inputs, its number of steps, and its
+// number of start values, after which zeros follow.
+fn start(quad: u32, pick: vec4u) -> vec4f {
+    let wanted = 4u * quad + vec4u(0u, 1u, 2u, 3u);
+    let at = pick.x + min(wanted, vec4u(pick.w - 1u));
+    let values = vec4f(data[at.x], data[at.y], data[at.z], data[at.w]);
+    return select(vec4f(), values, wanted < vec4u(pick.w));
+}
+
+fn last_input(logged: f32, t: u32, pick: vec4u) -> f32 {
+    let weight = select(0f, select(p.other_weight, p.first_weight, t == 0u), t < pick.z);
+    return select(logged, weight, p.weighs_steps != 0u);
+}
+
+// An aim holds the step and the output that a sample differentiates, or NONE for all, and its seed.
+fn seed_of(output: u32, t: u32, aim: vec4u) -> f32 {
+    return select(0f, bitcast<f32>(aim.z), aim.x == NONE || (aim.x == t && aim.y == output));
+}
+
+// `unseen` is added to the loops' counts. A driver cannot unroll a loop if that is a zero which it
+// does not know, and so the shader stays short.
+fn rows(start: vec4f, inputs: u32, weights: u32, stride: u32, quads: u32, unseen: vec2u) -> vec4f {
+    var sum = start;
+    for (var quad = 0u; quad < quads + unseen.x; quad++) {
+        var x = exchange[inputs + quad * W];
+        for (var row = 0u; row < 4u + unseen.y; row++) {
+            sum += x.x * store[weights + (4u * quad + row) * stride];
+            x = x.yzwx;
+        }
+    }
+    return sum;
+}
+
+// What a thread works on. Spare samples repeat the last, with no weight in the loss.
+struct Work {
+    is_spare: bool,
+    sample: u32,
+    tile: u32,
+    // The first quads of its marks and of its member's uniforms.
+    marks: u32,
+    uniforms: u32,
+}
+
+fn work_of(own: u32, group: vec3u) -> Work {
+    let index = group.x * W + own;
+    let tile = group.z * p.tiles + group.x;
+    return Work(
+        index >= p.samples,
+        group.z * p.samples + min(index, p.samples - 1u),
+        tile,
+        p.marks + tile * p.mark_count * CARRIED * W + own,
+        (group.z * p.store_pitch + p.packed) / 4u,
+    );
+}
+
