@@ -37,3 +37,16 @@ fn a_machine_without_a_desktop_hears_nothing_of_wayland() {
     // Whether or not there is an adapter, the command has looked for one.
     assert!(log.contains("adapter") && !log.contains("XDG_RUNTIME_DIR"), "{log}");
 }
+
+#[test]
+fn bench_shows_few_barriers_and_that_members_share_their_dispatches() {
+    let folder = Folder::new();
+    let command = "bench --device gpu --workloads gr-quadrotor --batches 8 --horizon 2 --members 8";
+    let (_, printed, log) = folder.run(&format!("{command} --json"));
+    if log.contains("no GPU adapter") && std::env::var_os("COTANGENT_REQUIRE_GPU").is_none() {
+        return std::io::stderr().write_all(b"SKIPPED bench on a GPU: no adapter\n").unwrap();
+    }
+    let timing: serde_json::Value = serde_json::from_str(&printed).expect(&log);
+    assert_eq!((&timing["members"], &timing["dispatches_per_step"]), (&8.into(), &8.0.into()));
+    assert!((1..=60).contains(&timing["barriers"].as_u64().unwrap()), "{timing}");
+}

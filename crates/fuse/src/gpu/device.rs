@@ -94,8 +94,7 @@ impl Gpu {
         setup.device.on_uncaptured_error(Arc::new(move |error| {
             on_error.get_or_init(|| match error {
                 wgpu::Error::OutOfMemory { .. } => "it ran out of memory".into(),
-                // Calls on a lost device can fail before the loss itself is reported.
-                error => format!("the device was lost or refused a call ({})", one_line(error)),
+                error => refusal(error),
             });
         }));
         let adapter = Arc::new(setup.adapter.get_info());
@@ -202,24 +201,16 @@ impl Gpu {
         self.failure.get().map_or(Ok(()), |cause| Err(GpuError::Failed(cause.clone())))
     }
 
-    /// Sleeps until a submission is done. A lost device may never answer, so the sleep is in parts.
+    /// Sleeps until a submission is done or the device is lost. There is no timeout, since wgpu
+    /// panics if another thread's call ends the submission just as one runs out.
     pub(super) fn wait(&self, submission: &wgpu::SubmissionIndex) -> Result<(), GpuError> {
-        let began = Instant::now();
-        let poll = || {
-            let timeout = Some(Duration::from_millis(100));
-            self.raw
-                .poll(wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout })
-        };
-        let result = loop {
-            match self.guarded(poll)? {
-                Err(wgpu::PollError::Timeout) => {}
-                result => break result,
-            }
-        };
+        let (began, submission_index) = (Instant::now(), Some(submission.clone()));
+        let result = self
+            .guarded(|| self.raw.poll(wgpu::PollType::Wait { submission_index, timeout: None }))?;
         self.counts
             .nanoseconds_waited
             .fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed);
-        result.map(|_| ()).map_err(|cause| GpuError::Failed(one_line(cause)))
+        result.map(|_| ()).map_err(|cause| GpuError::Failed(refusal(cause)))
     }
 }
 
@@ -227,8 +218,10 @@ fn is_discrete(adapter: &wgpu::AdapterInfo) -> bool {
     adapter.device_type == wgpu::DeviceType::DiscreteGpu
 }
 
-pub(super) fn one_line(error: impl fmt::Display) -> String {
+/// Calls on a lost device can fail before the loss itself is reported.
+pub(super) fn refusal(error: impl fmt::Display) -> String {
     let text = error.to_string();
     let message = text.split("Backtrace:").next().unwrap_or_default();
-    message.split_whitespace().collect::<Vec<_>>().join(" ")
+    let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
+    format!("the device was lost or refused a call ({line})")
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use burn::tensor::wgpu::wgpu;
 use rayon::prelude::*;
 
-use super::device::one_line;
+use super::device::refusal;
 use super::kernels::{Binding, Kernel, Parameters, Pipeline, Quad};
 use super::{Gpu, GpuError};
 
@@ -222,7 +222,7 @@ impl Queue {
         })?;
         gpu.wait(&submission)?;
         self.in_flight.clear();
-        let failed = |cause: &dyn std::fmt::Display| GpuError::Failed(one_line(cause));
+        let failed = |cause: &dyn std::fmt::Display| GpuError::Failed(refusal(cause));
         receiver.recv().map_err(|cause| failed(&cause))?.map_err(|cause| failed(&cause))?;
         let view = copy.get_mapped_range(..).map_err(|cause| failed(&cause))?;
         Ok(bytemuck::pod_collect_to_vec(&view[..4 * floats]))

@@ -7,7 +7,7 @@ mod layout;
 mod norm;
 mod product;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
 
 use burn::backend::ir::{
@@ -38,8 +38,13 @@ pub(crate) fn lower(
     graph: &mut Graph,
     arguments: Vec<Id>,
 ) -> Result<Vec<Id>, FuseError> {
+    // The capture also holds the values that the weights replace. They must not enter the graph,
+    // or two members of an ensemble would have different programs.
+    let computing = captured.graph.operations.iter().filter(|op| op.outputs().next().is_some());
+    let read: HashSet<_> = computing.flat_map(|op| op.inputs().map(|tensor| tensor.id)).collect();
+    let is_used = |id: &TensorId| read.contains(id) || captured.graph.outputs.contains(id);
     let mut arrays = HashMap::new();
-    for (id, data) in &captured.values {
+    for (id, data) in captured.values.iter().filter(|(id, _)| is_used(id)) {
         let ids = if *id == captured.graph.inputs[0] {
             arguments.clone()
         } else {

@@ -146,7 +146,7 @@ fn steps_take_eight_dispatches_each_and_follow_the_cpus() {
 fn members_share_their_dispatches_and_end_as_they_would_alone() {
     let (model, split, config) = small_job();
     let member =
-        |seed: u64| (shaken(model.clone(), 0.01 * seed as f64), config.clone().with_seed(seed));
+        |seed: u64| (shaken(model.clone(), 0.01 * seed as f32), config.clone().with_seed(seed));
     let members = [1, 2, 3].map(member);
     let backends = [Backend::default()].into_iter().chain(system_gpu().as_ref().map(Backend::gpu));
     for backend in backends {
