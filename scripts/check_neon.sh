@@ -11,4 +11,5 @@ export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-target}/neon"
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false cargo test --package cotangent-fuse --tests \
-    --locked --target "${targets[0]}" --config profile.dev.package.cotangent-fuse.opt-level=2
+    --locked --target "${targets[0]}" --config profile.dev.package.cotangent-fuse.opt-level=2 \
+    --config profile.dev.package.gemm-f16.opt-level=2

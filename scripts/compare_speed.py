@@ -56,6 +56,7 @@ def main() -> None:
     )
     parser.add_argument("--peer", type=Path, help="the peer's script, run by this Python")
     parser.add_argument("--eager", action="store_true", help="also time optimised eager burn")
+    parser.add_argument("--cotangent", help="a binary to time, in place of building one")
     parser.add_argument("--workloads", default=WORKLOADS)
     parser.add_argument("--batches", default="32,256")
     parser.add_argument("--device", default="cpu", choices=["cpu", "gpu"])
@@ -65,7 +66,7 @@ def main() -> None:
 
     sizes = ["--workloads", arguments.workloads, "--batches", arguments.batches]
     bench = ["bench", "--json", *sizes]
-    fused = [built("--release"), *bench, "--device", arguments.device]
+    fused = [arguments.cotangent or built("--release"), *bench, "--device", arguments.device]
     commands = {}
     if arguments.eager:
         binary = built("--profile", "eager", "--no-default-features")
