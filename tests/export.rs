@@ -6,7 +6,7 @@ mod files;
 mod hidden;
 mod layers;
 mod operations;
-mod runners;
+pub mod runners;
 
 use crate::Folder;
 

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod choosing;
+mod controller;
 mod defaults;
 mod end_to_end;
 mod export;

@@ -93,13 +93,19 @@ fn stamps_in_bursts_or_whole_milliseconds_give_the_true_period() {
 fn topics_that_take_turns_in_the_rows_are_one_log() {
     let folder = Folder::new();
     let lines = PLAIN.rows(1, 600).into_iter().enumerate().map(|(k, [q, v, u])| {
-        format!("{t},{q},{v},\n{},,,{u}\n", k as f64 * PERIOD + 1e-4, t = k as f64 * PERIOD)
+        let t = 1.7e9 + k as f64 * PERIOD;
+        format!("{t:.7},{q},{v},\n{:.7},,,{u}\n", t + 1e-4)
     });
     folder.write(
         "train.csv",
         "t,/joint/position,/joint/velocity,/effort/data\n".to_owned() + &lines.collect::<String>(),
     );
     assert_eq!(proposed(&folder)["state"][0]["velocity"][0].as_str(), Some("/joint/velocity"));
+    folder.ok("init train.csv -o own.toml");
+    let scores = &folder.json("fit own.toml -o model")["sets"][0];
+    let [ours, hold] =
+        ["model", "hold"].map(|of| scores[of]["groups"][0]["mean"][0].as_f64().unwrap());
+    assert!(ours < 1e-3 * hold, "{ours} against {hold}");
 }
 
 /// Two rods as `rostopic echo -p` writes them, in the given order.

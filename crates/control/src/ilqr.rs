@@ -5,6 +5,7 @@ use cotangent_fuse::Stepper;
 
 use crate::box_qp::minimise;
 use crate::model::{Linear, Path};
+use crate::novelty::{Penalty, Residual};
 use crate::{ControlModel, Cost, Matrix, Tangent, Vector};
 
 /// The ratio between the step sizes that a line search tries side by side.
@@ -23,6 +24,10 @@ pub(crate) struct Problem<'a> {
     pub multiplier: Vec<f64>,
     /// Whether angles that differ by whole turns are the same.
     pub wrap: bool,
+    /// Entries of the state with their limits. Passing one costs `wall` times its weight.
+    pub limits: &'a [(usize, [f64; 2])],
+    pub wall: f64,
+    pub novelty: Option<Penalty<'a>>,
 }
 
 /// The change of actuation at one knot: `size · offset + gain · error`.
@@ -50,6 +55,18 @@ impl Iterate {
 }
 
 impl Problem<'_> {
+    /// For each limit that a state is past, the place in the error and by how much.
+    pub fn excesses<'a>(
+        &'a self,
+        tangent: &'a Tangent,
+        state: &'a [f64],
+    ) -> impl Iterator<Item = (usize, f64)> + 'a {
+        self.limits.iter().filter_map(|&(entry, [low, high])| {
+            let excess = state[entry] - state[entry].clamp(low, high);
+            (excess != 0.0).then(|| (tangent.places_of(entry).start, excess))
+        })
+    }
+
     /// The cost of one knot. The last has no ports.
     fn stage(
         &self,
@@ -64,6 +81,8 @@ impl Problem<'_> {
             let pull: f64 = error.iter().zip(&self.multiplier).map(|(e, m)| e * m).sum();
             return 0.5 * self.terminal * state + pull;
         }
+        let past = self.excesses(tangent, at.0).map(|(place, by)| self.cost.state[place] * by * by);
+        let state = state + self.wall * past.sum::<f64>();
         let inputs = at.1.iter().zip(self.reference.ports(knot)).zip(&self.cost.input);
         0.5 * (state + inputs.map(|((u, wanted), r)| r * (u - wanted).powi(2)).sum::<f64>())
     }
@@ -80,6 +99,13 @@ impl Problem<'_> {
     pub fn restart(&self, model: &mut ControlModel, start: &[f64], iterate: &mut Iterate) -> bool {
         iterate.cost = f64::INFINITY;
         self.search(model, start, iterate, &[0.0])
+    }
+
+    /// Gives a guess the feedback of its own linear models, whether or not it obeys the model.
+    pub fn stabilise(&self, model: &mut ControlModel, iterate: &mut Iterate) {
+        let linear = model.slopes(&iterate.path, self.cost);
+        let found = self.sweep(&model.tangent, &linear, iterate);
+        iterate.corrections = found.map(|(corrections, _)| corrections).unwrap_or_default();
     }
 
     /// One iteration with its line search. Returns the fall in cost, which is zero if the next
@@ -128,11 +154,18 @@ impl Problem<'_> {
         let mut curvature = Matrix::from_diagonal(&(&q * self.terminal));
         let (mut corrections, mut promise) = (Vec::with_capacity(linear.len()), 0.0);
         let mut room = self.bounds.to_vec();
+        let residuals = self.novelty.map(|penalty| penalty.linearised(tangent, self.cost, path));
 
         for (knot, Linear { a, b }) in linear.iter().enumerate().rev() {
             let (inputs, wanted) = (path.ports(knot), self.reference.ports(knot));
             let (curved_a, mut gradient) = (curvature.tr_mul(a), b.tr_mul(&slope));
-            let (mixed, mut hessian) = (b.tr_mul(&curved_a), b.tr_mul(&curvature.tr_mul(b)));
+            let (mut mixed, mut hessian) = (b.tr_mul(&curved_a), b.tr_mul(&curvature.tr_mul(b)));
+            let residual = residuals.as_ref().and_then(|all| all[knot].as_ref());
+            if let Some(Residual { value, by_error, by_input }) = residual {
+                gradient += by_input * *value;
+                hessian += by_input * by_input.transpose();
+                mixed += by_input * by_error.transpose();
+            }
             for (i, r) in self.cost.input.iter().enumerate() {
                 gradient[i] += r * (inputs[i] - wanted[i]);
                 hessian[(i, i)] += r * (1.0 + damping);
@@ -147,6 +180,14 @@ impl Problem<'_> {
             let shorter = a.tr_mul(&curved_a) + mixed.tr_mul(&gain);
             curvature = (shorter.transpose() + shorter) * 0.5;
             (0..q.len()).for_each(|i| curvature[(i, i)] += q[i]);
+            if let Some(Residual { value, by_error, .. }) = residual {
+                slope += by_error * *value;
+                curvature += by_error * by_error.transpose();
+            }
+            for (place, excess) in self.excesses(tangent, path.state(knot)) {
+                slope[place] += self.wall * q[place] * excess;
+                curvature[(place, place)] += self.wall * q[place];
+            }
             corrections.push(Correction { offset, gain });
         }
         corrections.reverse();
@@ -191,6 +232,12 @@ impl Problem<'_> {
         }
         for (cost, state) in costs.iter_mut().zip(states.chunks(state_width)) {
             *cost += self.stage(tangent, steps, (state, &[]), &mut error);
+        }
+        if let Some(penalty) = self.novelty {
+            let samples = history.chunks(width).map(|sample| sample.split_at(state_width));
+            for (at, residual) in penalty.residuals(tangent, samples).into_iter().enumerate() {
+                costs[at % lanes] += 0.5 * residual * residual;
+            }
         }
 
         let better = (0..lanes).filter(|&lane| costs[lane].is_finite() && costs[lane] < old.cost);

@@ -2,7 +2,7 @@
 //!
 //! A [`ControlModel`] holds a model's step and its Jacobians. [`plan`] finds a motion between two
 //! states and the feedback that follows it, [`Regulator`] holds one state, and [`Mpc`] plans
-//! afresh at every step.
+//! afresh at every step. [`tune`] makes a plan into a [`Controller`] for a real machine.
 //!
 //! ```no_run
 //! use burn::prelude::*;
@@ -19,6 +19,7 @@
 
 mod backend;
 mod box_qp;
+mod controller;
 mod cost;
 mod error;
 mod goal;
@@ -26,18 +27,26 @@ mod ilqr;
 mod lqr;
 mod model;
 mod mpc;
+mod novelty;
+mod observer;
 mod plan;
 mod search;
+mod slopes;
+mod stress;
 mod tangent;
 
+pub use controller::{Controller, Memory, Tables};
 pub use cost::Cost;
 pub use cotangent::{Excursion, Ranges};
 pub use error::ControlError;
 pub use lqr::Regulator;
 pub use model::ControlModel;
 pub use mpc::{Mpc, MpcConfig};
-pub use plan::{Plan, PlanConfig, plan};
-pub use tangent::Tangent;
+pub use novelty::Distances;
+pub use observer::Sensing;
+pub use plan::{Plan, PlanConfig, plan, plan_along, plan_near_data};
+pub use stress::{Stress, tune};
+pub use tangent::{Piece, Tangent};
 
 type Matrix = nalgebra::DMatrix<f64>;
 type Vector = nalgebra::DVector<f64>;

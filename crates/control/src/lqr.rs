@@ -27,7 +27,8 @@ pub struct Regulator {
 }
 
 impl Regulator {
-    /// The infinite-horizon LQR of the model's Jacobians at `goal`, under steady contact forces.
+    /// The infinite-horizon LQR of the model's Jacobians at `goal`, without the slope of dry
+    /// friction and under steady contact forces.
     /// `u₀` is the input within the bounds that comes closest to keeping the model there.
     pub fn new(
         model: &mut ControlModel,
@@ -37,7 +38,8 @@ impl Regulator {
         bounds: &[[f64; 2]],
     ) -> Result<Self, ControlError> {
         let mut regulator = Self::open_loop(model, goal, contact, cost, bounds)?;
-        regulator.close_loop(model, cost)?;
+        let linear = model.slopes_at(&regulator.goal, &regulator.ports, cost);
+        regulator.close_loop(&linear, cost, model.plant().period)?;
         Ok(regulator)
     }
 
@@ -91,18 +93,18 @@ impl Regulator {
     /// reach, such as a weightless body's position, makes it grow without harm.
     pub(crate) fn close_loop(
         &mut self,
-        model: &mut ControlModel,
+        linear: &Linear,
         cost: &Cost,
+        period: f64,
     ) -> Result<(), ControlError> {
-        let linear = model.linearise_at(&self.goal, &self.ports).1;
         let (mut gain, mut value) = (self.gain.clone(), self.value.clone());
         for step in 0..MOST_STEPS {
             let next =
-                self.riccati(&linear, cost, &mut value).ok_or(ControlError::NotStabilisable)?;
+                self.riccati(linear, cost, &mut value).ok_or(ControlError::NotStabilisable)?;
             let settled = step >= value.nrows() && (&next - &gain).amax() <= 1e-8 * next.amax();
             gain = next;
             if settled {
-                if grows_exponentially(&linear.a + &linear.b * &gain, model.plant().period) {
+                if grows_exponentially(&linear.a + &linear.b * &gain, period) {
                     break;
                 }
                 (self.gain, self.value) = (gain, value);

@@ -22,6 +22,7 @@ pub struct ControlModel {
 }
 
 /// `next error = a · error + b · change of actuation`, near one step of a motion.
+#[derive(Clone, Debug)]
 pub(crate) struct Linear {
     pub a: Matrix,
     pub b: Matrix,
@@ -211,11 +212,13 @@ impl ControlModel {
 
     /// The next state, and the linear model of that one step.
     pub(crate) fn linearise_at(&mut self, state: &[f64], ports: &[f64]) -> (Vec<f64>, Linear) {
-        let next = self.step(state, ports);
-        let (state_width, port_width) = (state.len(), ports.len());
-        let path =
-            Path { state_width, port_width, states: [state, &next].concat(), ports: ports.into() };
-        (next, self.linearise(&path).remove(0))
+        let path = self.one_step(state, ports);
+        (path.end().to_vec(), self.linearise(&path).remove(0))
+    }
+
+    pub(crate) fn one_step(&mut self, state: &[f64], ports: &[f64]) -> Path {
+        let states = [state, &self.step(state, ports)].concat();
+        Path { state_width: state.len(), port_width: ports.len(), states, ports: ports.into() }
     }
 
     /// The linear model of every step of a path, with the knots across the SIMD lanes.

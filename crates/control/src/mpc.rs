@@ -2,8 +2,12 @@ use crate::error::{check_bounds, check_values, require};
 use crate::ilqr::{Iterate, Problem};
 use crate::lqr::{holding_ports, resting};
 use crate::model::Path;
+use crate::observer::{Estimate, Observer};
 use crate::plan::MOST_STEPS;
-use crate::{ControlError, ControlModel, Cost};
+use crate::{ControlError, ControlModel, Cost, Sensing};
+
+/// What the filter multiplies the model's drift by.
+const DOUBT: f64 = 4.0;
 
 /// The settings of [`Mpc`].
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +53,8 @@ pub struct Mpc {
     holding: (Vec<f64>, Vec<f64>),
     /// The system's own entries of the last solution's states.
     prediction: Vec<f64>,
+    /// The filter before its first measurement, and as it is now with its disturbances.
+    filter: Option<(Observer, Observer, Vec<f64>)>,
 }
 
 impl Mpc {
@@ -65,7 +71,29 @@ impl Mpc {
         require(config.iterations.min(config.cold_iterations) > 0, "the iterations", || {
             "must be at least 1".into()
         })?;
-        Ok(Self { model, config, last: None, holding: Default::default(), prediction: Vec::new() })
+        Ok(Self {
+            model,
+            config,
+            last: None,
+            holding: Default::default(),
+            prediction: Vec::new(),
+            filter: None,
+        })
+    }
+
+    /// Gives the controller the filter of a [`Controller`](crate::Controller). An update then takes
+    /// the [measured](Sensing::measured) entries in place of the state, leaves out a measurement
+    /// that is not finite, and makes up for steady errors of the actuators.
+    ///
+    /// # Errors
+    /// If the sensing does not suit the model.
+    pub fn with_sensing(mut self, sensing: &Sensing) -> Result<Self, ControlError> {
+        sensing.check(&self.model)?;
+        let MpcConfig { cost, bounds, .. } = &self.config;
+        let observer = Observer::new(&self.model, sensing, (cost, bounds), DOUBT);
+        self.filter = Some((observer.clone(), observer, vec![0.0; bounds.len()]));
+        self.last = None;
+        Ok(self)
     }
 
     /// The actuation to hold until the next update, one model step from now.
@@ -83,24 +111,26 @@ impl Mpc {
         reference: &[f64],
         contact: &[f64],
     ) -> Result<Vec<f64>, ControlError> {
-        let measured = self.model.admit("the state", state)?;
         let reference = self.reference(reference, contact)?;
-        let Self { model, config, last, prediction, .. } = self;
-        let (cost, bounds, terminal) = (&config.cost, &config.bounds, config.terminal);
-        let state = match last {
-            Some(Iterate { path, .. }) if state.len() < measured.len() => {
-                [&measured[..state.len()], &path.state(1)[state.len()..]].concat()
-            }
-            _ => resting(
-                model,
-                ("the state", state),
-                &reference.ports(0)[bounds.len()..],
-                cost,
-                bounds,
-            )?,
+        let (state, disturbance) = match self.filter.is_some() {
+            true => self.filtered(state, &reference)?,
+            false => (self.completed(state, &reference)?, vec![0.0; self.config.bounds.len()]),
         };
-        let problem =
-            Problem { reference, cost, bounds, terminal, multiplier: Vec::new(), wrap: true };
+        let Self { model, config, last, prediction, .. } = self;
+        // The search is for what acts, which is the command and the disturbance.
+        let pairs = config.bounds.iter().zip(&disturbance);
+        let bounds: Vec<_> = pairs.map(|(bounds, by)| bounds.map(|bound| bound + by)).collect();
+        let problem = Problem {
+            reference,
+            cost: &config.cost,
+            bounds: &bounds,
+            terminal: config.terminal,
+            multiplier: Vec::new(),
+            wrap: true,
+            limits: &[],
+            wall: 0.0,
+            novelty: None,
+        };
 
         let mut warm = last.take().map(shifted);
         warm.take_if(|iterate| !problem.restart(model, &state, iterate));
@@ -116,7 +146,54 @@ impl Mpc {
         }
         let states = iterate.path.states.chunks(iterate.path.state_width);
         *prediction = states.flat_map(|state| model.tangent.own(state)).copied().collect();
-        Ok(last.insert(iterate).path.ports(0)[..bounds.len()].to_vec())
+        let acting = last.insert(iterate).path.ports(0).iter().zip(disturbance).zip(&config.bounds);
+        Ok(acting.map(|((acting, by), &[low, high])| (acting - by).clamp(low, high)).collect())
+    }
+
+    /// A caller's state with the hidden entries that it lacks.
+    fn completed(&mut self, state: &[f64], reference: &Path) -> Result<Vec<f64>, ControlError> {
+        let whole = self.model.admit("the state", state)?;
+        let MpcConfig { cost, bounds, .. } = &self.config;
+        match &self.last {
+            Some(Iterate { path, .. }) if state.len() < whole.len() => {
+                Ok([&whole[..state.len()], &path.state(1)[state.len()..]].concat())
+            }
+            _ => {
+                let contact = &reference.ports(0)[bounds.len()..];
+                resting(&mut self.model, ("the state", state), contact, cost, bounds)
+            }
+        }
+    }
+
+    /// The whole state and the disturbances after a measurement. At first the machine is taken to rest.
+    fn filtered(
+        &mut self,
+        measured: &[f64],
+        reference: &Path,
+    ) -> Result<(Vec<f64>, Vec<f64>), ControlError> {
+        let (first, mut observer, mut disturbance) =
+            self.filter.clone().expect("there is a filter");
+        require(measured.len() == first.measured.len(), "the measurement", || {
+            format!("has {} values, and needs {}", measured.len(), first.measured.len())
+        })?;
+        let state = if let Some(Iterate { path, .. }) = &self.last {
+            observer.predict(&self.model.slopes_at(
+                path.state(0),
+                path.ports(0),
+                &self.config.cost,
+            ));
+            path.state(1).to_vec()
+        } else {
+            let mut own = self.model.tangent.own(reference.state(0)).to_vec();
+            self.model.tangent.speeds(false).into_iter().for_each(|(entry, _)| own[entry] = 0.0);
+            first.measured.iter().zip(measured).for_each(|(&entry, &value)| own[entry] = value);
+            (observer, disturbance) = (first.clone(), vec![0.0; disturbance.len()]);
+            self.completed(&own, reference)?
+        };
+        let (mut estimate, gain) = (Estimate { state, disturbance }, observer.gain());
+        observer.correct(&mut estimate, &gain.ok_or(ControlError::Diverged)?, measured);
+        self.filter = Some((first, observer, estimate.disturbance.clone()));
+        Ok((estimate.state, estimate.disturbance))
     }
 
     /// The states that the last update expects, `[horizon + 1, state_width]`, or nothing before

@@ -1,8 +1,9 @@
 use crate::error::require;
 use crate::goal::Goal;
 use crate::lqr::{holding_ports, resting};
-use crate::model::Path;
-use crate::search::search;
+use crate::model::{Linear, Path};
+use crate::novelty::{Distances, Penalty};
+use crate::search::{follow, nearer_data, search};
 use crate::{ControlError, ControlModel, Cost, Matrix, Regulator};
 
 /// The most steps in a plan or an MPC horizon.
@@ -18,6 +19,8 @@ pub struct PlanConfig {
     pub tracking: Cost,
     /// `[low, high]` for each actuator.
     pub bounds: Vec<[f64; 2]>,
+    /// An entry of the state with the `[low, high]` that the motion must keep it in. Default: none.
+    pub limits: Vec<(usize, [f64; 2])>,
     /// The time allowed in s, rounded to whole steps. Longer plans need less force. Default: 3.
     pub duration: f64,
     /// Contact forces and then conditions, held throughout. Default: none, for a system without them.
@@ -35,6 +38,7 @@ cotangent::builders!(PlanConfig {
     with_cost(cost: Cost),
     with_tracking(tracking: Cost),
     with_bounds(bounds: Vec<[f64; 2]>),
+    with_limits(limits: Vec<(usize, [f64; 2])>),
     with_duration(duration: f64),
     with_contact(contact: Vec<f64>),
     with_tolerance(tolerance: f64),
@@ -52,6 +56,7 @@ impl PlanConfig {
             cost,
             tracking,
             bounds,
+            limits: Vec::new(),
             duration: 3.0,
             contact,
             tolerance: 1e-3,
@@ -83,9 +88,13 @@ impl PlanConfig {
 /// Knot `k` lies `k` model steps after the start. Methods read any knot past the last as the last.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    path: Path,
-    gains: Vec<Matrix>,
-    regulator: Regulator,
+    pub(crate) path: Path,
+    /// The linear model of each step, and then that at the goal.
+    pub(crate) slopes: Vec<Linear>,
+    pub(crate) cost: Cost,
+    pub(crate) tracking: Cost,
+    pub(crate) gains: Vec<Matrix>,
+    pub(crate) regulator: Regulator,
     holds: bool,
     resting: Vec<f64>,
     goal: Vec<f64>,
@@ -110,48 +119,142 @@ pub fn plan(
     goal: &[f64],
     config: &PlanConfig,
 ) -> Result<Plan, ControlError> {
+    plan_near_data(model, start, goal, config, None)
+}
+
+/// As [`plan`]. If the motion strays from the model's training data, it is then optimised again
+/// with a cost on that distance.
+///
+/// # Errors
+/// As [`plan`].
+pub fn plan_near_data(
+    model: &mut ControlModel,
+    start: &[f64],
+    goal: &[f64],
+    config: &PlanConfig,
+    distances: Option<&Distances>,
+) -> Result<Plan, ControlError> {
     model.admit("the start", start)?;
     let PlanConfig { cost, tracking, bounds, contact, .. } = config;
-    let mut regulator = Regulator::open_loop(model, goal, contact, cost, bounds)?;
+    let regulator = Regulator::open_loop(model, goal, contact, cost, bounds)?;
     tracking.check(model)?;
     let start = resting(model, ("the start", start), contact, cost, bounds)?;
     let steps = config.steps(model.plant().period)?;
+    check_limits(model, config, [&start, &regulator.goal])?;
     let wanted = Goal::new(&model.tangent, &start, &regulator.goal);
     let path = search(model, &start, &wanted, &regulator.ports, steps, config)?;
+    let nearer = distances.and_then(|distances| {
+        let penalty = Penalty::new(distances, &model.tangent, &path, &regulator.ports);
+        nearer_data(
+            model,
+            &path,
+            (&wanted.reached_at(path.end()).0, &regulator.ports),
+            penalty,
+            config,
+        )
+    });
+    Plan::around(model, nearer.unwrap_or(path), wanted, config)
+}
 
-    // A model may tell whole turns apart, so the goal is held where the motion arrives.
-    let (goal, reversed) = wanted.reached_at(path.end());
-    regulator = Regulator::open_loop(model, &goal, contact, cost, bounds)?;
-    regulator.tangent = wanted.tangent;
-    let holds = regulator.close_loop(model, tracking).is_ok() && settles(model, &regulator, cost);
-    let gains = regulator.gains_along(&model.linearise(&path), tracking);
-    let gains = gains.ok_or(ControlError::Diverged)?;
-    let goal = model.tangent.with_signs_of(model.tangent.own(&goal), path.end());
-    let resting = holding_ports(model, &start, contact, cost, bounds);
-    Ok(Plan {
-        path,
-        gains,
-        regulator,
-        holds,
-        resting,
-        goal,
-        reversed,
-        multi_turn: wanted.multi_turn,
+/// Finds the inputs under which the model follows a reference as closely as it can, and the
+/// feedback for them. The reference has a state for each model step, and its last is the goal.
+///
+/// # Errors
+/// As [`plan`], but a reference that cannot be followed closely is no error.
+pub fn plan_along(
+    model: &mut ControlModel,
+    reference: &[Vec<f64>],
+    config: &PlanConfig,
+) -> Result<Plan, ControlError> {
+    require((2..=MOST_STEPS + 1).contains(&reference.len()), "the reference", || {
+        format!("has {} states, and needs 2 to {}", reference.len(), MOST_STEPS + 1)
+    })?;
+    let PlanConfig { cost, tracking, bounds, contact, .. } = config;
+    let wanted = reference.iter().map(|state| model.admit("the reference", state));
+    let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
+    let goal = Regulator::open_loop(model, &wanted[wanted.len() - 1], contact, cost, bounds)?.goal;
+    tracking.check(model)?;
+    let start = resting(model, ("the reference", &reference[0]), contact, cost, bounds)?;
+    check_limits(model, config, [&start, &goal])?;
+    let path = follow(model, &start, &wanted, config)?;
+    Plan::around(model, path, Goal::new(&model.tangent, &start, &goal), config)
+}
+
+fn check_limits(
+    model: &ControlModel,
+    config: &PlanConfig,
+    ends: [&[f64]; 2],
+) -> Result<(), ControlError> {
+    config.limits.iter().try_for_each(|&(entry, [low, high])| {
+        let name = model.plant().system.state_names().nth(entry);
+        let name = name.filter(|_| model.tangent.places_of(entry).len() == 1);
+        require(name.is_some(), "the limits", || {
+            format!("name entry {entry}, which is part of a quaternion or past the state")
+        })?;
+        require(ends.iter().all(|end| (low..=high).contains(&end[entry])), "the limits", || {
+            format!(
+                "of {} are {low}:{high}, and must hold the start and the goal",
+                name.unwrap_or("")
+            )
+        })
     })
 }
 
-/// Whether the regulator keeps the model within a tenth of the cost's scales for three seconds.
+/// Whether the regulator keeps the model at the goal for three seconds. Friction may make it hunt.
 fn settles(model: &mut ControlModel, regulator: &Regulator, cost: &Cost) -> bool {
+    let near = cost.nearness(&model.tangent);
     let (mut state, mut ports) = (regulator.goal.clone(), regulator.ports.clone());
     (0..((3.0 / model.plant().period) as usize).clamp(1, MOST_STEPS)).all(|_| {
         ports[..cost.input.len()].copy_from_slice(&regulator.actuation(&state));
         state = model.step(&state, &ports);
         let error = regulator.tangent.error(&state, &regulator.goal);
-        error.iter().zip(&cost.state).all(|(e, q)| q.sqrt() * e.abs() < 0.1)
+        error.iter().zip(&near).all(|(error, near)| error.abs() < *near)
     })
 }
 
 impl Plan {
+    /// Designs the feedback for a motion.
+    fn around(
+        model: &mut ControlModel,
+        path: Path,
+        wanted: Goal,
+        config: &PlanConfig,
+    ) -> Result<Self, ControlError> {
+        let PlanConfig { cost, tracking, bounds, contact, .. } = config;
+        // A model may tell whole turns apart, so the goal is held where the motion arrives.
+        let (goal, reversed) = wanted.reached_at(path.end());
+        let mut regulator = Regulator::open_loop(model, &goal, contact, cost, bounds)?;
+        regulator.tangent = wanted.tangent;
+        let mut slopes = model.slopes(&path, cost);
+        slopes.push(model.slopes_at(&regulator.goal, &regulator.ports, cost));
+        let plan = Self {
+            goal: model.tangent.with_signs_of(model.tangent.own(&goal), path.end()),
+            resting: holding_ports(model, path.state(0), contact, cost, bounds),
+            multi_turn: wanted.multi_turn,
+            cost: cost.clone(),
+            tracking: tracking.clone(),
+            gains: Vec::new(),
+            holds: false,
+            path,
+            slopes,
+            regulator,
+            reversed,
+        };
+        plan.tracked(model, tracking.clone()).ok_or(ControlError::Diverged)
+    }
+
+    /// The same motion with feedback that minimises another cost, if that is finite.
+    pub(crate) fn tracked(mut self, model: &mut ControlModel, tracking: Cost) -> Option<Self> {
+        let (Self { regulator, slopes, cost, .. }, period) = (&mut self, model.plant().period);
+        let (at_goal, along) = slopes.split_last()?;
+        regulator.gain.fill(0.0);
+        regulator.value = Matrix::from_diagonal(&cost.padded(regulator.gain.ncols()));
+        let holds = regulator.close_loop(at_goal, &tracking, period).is_ok()
+            && settles(model, regulator, cost);
+        let gains = regulator.gains_along(along, &tracking)?;
+        Some(Self { gains, holds, tracking, ..self })
+    }
+
     /// The number of model steps, which is also the last knot.
     pub fn steps(&self) -> usize {
         self.path.steps()
@@ -231,7 +334,7 @@ impl Plan {
         &self.multi_turn
     }
 
-    /// Whether the final feedback keeps the model at the goal. A goal that is not an equilibrium
+    /// Whether the final feedback keeps the model itself at the goal. A goal that is not an equilibrium
     /// within the bounds is only passed through.
     pub fn holds_goal(&self) -> bool {
         self.holds

@@ -7,8 +7,10 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::goal::Goal;
 use crate::ilqr::{Iterate, Problem};
+use crate::lqr::holding_ports;
 use crate::model::Path;
-use crate::{ControlError, ControlModel, PlanConfig};
+use crate::novelty::Penalty;
+use crate::{ControlError, ControlModel, Cost, PlanConfig};
 
 /// The share of the bounds that a plan tries to make do with, leaving the rest to feedback.
 const MARGIN: f64 = 0.8;
@@ -17,11 +19,18 @@ const ENOUGH: usize = 3;
 /// The updates of the multiplier in one search, and the iterations between two of them.
 const ROUNDS: usize = 12;
 const ITERATIONS: usize = 40;
+/// A search aims this share of a limit's range inside it, since a penalty lets some through.
+const CLEARANCE: f64 = 0.02;
+/// The first weight of passing a limit, as a multiple of the entry's own.
+const WALL: f64 = 100.0;
+/// Following a reference, the inputs weigh this much less, and are guessed anew every so many steps.
+const FOLLOWING: (f64, usize) = (1e-4, 5);
 
 /// Where one search starts: the inputs, and the first weight of the last state's error.
-struct Guess {
+struct Guess<'a> {
     path: Path,
     terminal: f64,
+    novelty: Option<Penalty<'a>>,
 }
 
 /// Where one search ended.
@@ -57,7 +66,8 @@ pub(crate) fn search(
             let mut reached = Vec::new();
             for attempt in 0..guesses {
                 // At first the last state weighs as much as all the others together.
-                let mut guess = Guess { path: reference.clone(), terminal: steps as f64 };
+                let mut guess =
+                    Guess { path: reference.clone(), terminal: steps as f64, novelty: None };
                 if attempt > 0 {
                     guess.shake(&config.cost.spans(bounds), &mut random);
                 }
@@ -86,7 +96,82 @@ pub(crate) fn search(
     }))
 }
 
-impl Guess {
+/// A motion with the same ends that keeps nearer to the training data, if one is needed and found.
+pub(crate) fn nearer_data(
+    model: &mut ControlModel,
+    path: &Path,
+    (goal, holding): (&[f64], &[f64]),
+    penalty: Penalty,
+    config: &PlanConfig,
+) -> Option<Path> {
+    let steps = path.steps();
+    let reference =
+        Path { states: goal.repeat(steps + 1), ports: holding.repeat(steps), ..path.clone() };
+    penalty.along(&model.tangent, path).into_iter().find(|&residual| residual > 0.0)?;
+    let guess = Guess { path: path.clone(), terminal: 10.0 * steps as f64, novelty: Some(penalty) };
+    let outcome = solve(model, path.state(0), &reference, guess, &config.bounds, config)?;
+    (outcome.miss <= config.tolerance).then_some(outcome.path)
+}
+
+/// The motion from `start` that keeps closest to a reference of whole states.
+pub(crate) fn follow(
+    model: &mut ControlModel,
+    start: &[f64],
+    wanted: &[Vec<f64>],
+    config: &PlanConfig,
+) -> Result<Path, ControlError> {
+    let PlanConfig { cost, bounds, contact, .. } = config;
+    let (state_width, port_width) = (start.len(), bounds.len() + contact.len());
+    let mut reference =
+        Path { state_width, port_width, states: wanted.concat(), ports: Vec::new() };
+    for some in wanted[1..].chunks(FOLLOWING.1) {
+        let ports = holding_ports(model, &some[some.len() / 2], contact, cost, bounds);
+        reference.ports.extend(ports.repeat(some.len()));
+    }
+    let input = cost.input.iter().map(|weight| FOLLOWING.0 * weight).collect();
+    let (cost, limits) = (&Cost { state: cost.state.clone(), input }, &inner_limits(config));
+    let mut iterate = Iterate::guess(reference.clone());
+    let (terminal, multiplier, wall) = (1.0, Vec::new(), WALL * WALL);
+    let problem = Problem {
+        reference,
+        cost,
+        bounds,
+        terminal,
+        multiplier,
+        wrap: false,
+        limits,
+        wall,
+        novelty: None,
+    };
+    // Feedback around the reference keeps an unstable system near it in the first rollout.
+    problem.stabilise(model, &mut iterate);
+    if !problem.restart(model, start, &mut iterate) {
+        return Err(ControlError::Diverged);
+    }
+    descend(&problem, model, &mut iterate, 3 * ITERATIONS);
+    Ok(iterate.path)
+}
+
+fn descend(problem: &Problem, model: &mut ControlModel, iterate: &mut Iterate, most: usize) {
+    iterate.damping = 0.0;
+    for _ in 0..most {
+        let fall = problem.iterate(model, iterate);
+        if fall.is_none_or(|fall| fall > 0.0 && fall < 1e-4 * iterate.cost.abs()) {
+            break;
+        }
+    }
+}
+
+fn inner_limits(config: &PlanConfig) -> Vec<(usize, [f64; 2])> {
+    let inner = |&(entry, [low, high]): &(usize, [f64; 2])| {
+        let sizes = [high - low, 2.0 * low.abs(), 2.0 * high.abs()];
+        let room = CLEARANCE * sizes.into_iter().find(|size| size.is_finite()).unwrap_or(0.0);
+        (entry, [low + room, high - room])
+    };
+    config.limits.iter().map(inner).collect()
+}
+
+impl Guess<'_> {
     /// Adds a random slow wave to each input, and varies the weight: a light one leads to motions
     /// that hurry to the goal, a heavy one to those that take their time.
     fn shake(&mut self, spans: &[f64], random: &mut ChaCha8Rng) {
@@ -113,6 +198,7 @@ fn solve(
     config: &PlanConfig,
 ) -> Option<Outcome> {
     let (cost, mut error) = (&config.cost, vec![0.0; model.tangent.whole_width()]);
+    let limits = &inner_limits(config);
     let mut problem = Problem {
         reference: reference.clone(),
         cost,
@@ -120,6 +206,9 @@ fn solve(
         terminal: guess.terminal,
         multiplier: error.clone(),
         wrap: false,
+        limits,
+        wall: WALL,
+        novelty: guess.novelty,
     };
     let mut iterate = Iterate::guess(guess.path);
     let (mut best, mut stalls) = (None::<Outcome>, 0);
@@ -127,15 +216,15 @@ fn solve(
         if !problem.restart(model, start, &mut iterate) {
             break;
         }
-        iterate.damping = 0.0;
-        for _ in 0..ITERATIONS {
-            let fall = problem.iterate(model, &mut iterate);
-            if fall.is_none_or(|fall| fall > 0.0 && fall < 1e-4 * iterate.cost.abs()) {
-                break;
-            }
-        }
+        descend(&problem, model, &mut iterate, ITERATIONS);
         model.tangent.write_error(iterate.path.end(), reference.end(), false, &mut error);
         let miss = error.iter().zip(&cost.state).map(|(e, q)| q * e * e).sum::<f64>().sqrt();
+        let past = config.limits.iter().flat_map(|&(entry, [low, high])| {
+            let scale = cost.state[model.tangent.places_of(entry).start].sqrt();
+            let values = iterate.path.states.iter().skip(entry).step_by(start.len());
+            values.map(move |value| scale * (value - value.clamp(low, high)).abs())
+        });
+        let miss = miss + past.fold(0.0, f64::max);
         let least = best.as_ref().map_or(f64::INFINITY, |best| best.miss);
         stalls = if miss > 0.8 * least { stalls + 1 } else { 0 };
         if miss < least {
@@ -149,6 +238,7 @@ fn solve(
             *multiplier += problem.terminal * q * e;
         }
         problem.terminal *= 4.0;
+        problem.wall *= 4.0;
     }
     best
 }

@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
 use cotangent::state::{BlockKind, System};
-use nalgebra::{Matrix3, Matrix4x3, Quaternion, Vector3};
+use nalgebra::{Matrix3, Matrix4x3, Quaternion, UnitQuaternion, Vector3};
 
 use crate::error::{check_values, require};
 use crate::{ControlError, Matrix};
@@ -20,10 +20,14 @@ pub struct Tangent {
     hidden: usize,
 }
 
+/// How the error of some entries of a state is taken.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Piece {
+pub enum Piece {
+    /// The difference.
     Plain,
+    /// The difference the shorter way round.
     Angle,
+    /// The rotation vector from one attitude to another.
     Quaternion,
     /// A unit direction and a vector across it.
     Link,
@@ -142,6 +146,48 @@ impl Tangent {
         }
         let hidden = state.iter().zip(from).skip(self.system.state_width());
         error[self.width..].iter_mut().zip(hidden).for_each(|(error, (x, from))| *error = x - from);
+    }
+
+    /// Each piece with its first entry in the state and in the error.
+    pub fn pieces(&self) -> &[(Piece, usize, usize)] {
+        &self.pieces
+    }
+
+    /// The places in the error that belong to an entry of the state: its own, or a quaternion's three.
+    ///
+    /// # Panics
+    /// If the system has no such entry.
+    pub fn places_of(&self, entry: usize) -> std::ops::Range<usize> {
+        assert!(entry < self.system.state_width(), "the state has no entry {entry}");
+        match self.pieces[self.pieces.partition_point(|piece| piece.1 <= entry) - 1] {
+            (Piece::Quaternion, _, place) => place..place + 3,
+            (_, first, place) => place + entry - first..place + entry - first + 1,
+        }
+    }
+
+    /// The entry and the place of each velocity, or of those of joints alone.
+    pub(crate) fn speeds(&self, of_joints_alone: bool) -> Vec<(usize, usize)> {
+        let is_joint = |kind| matches!(kind, BlockKind::Revolute | BlockKind::Prismatic);
+        let blocks =
+            self.system.blocks().filter(|own| !of_joints_alone || is_joint(own.block.kind));
+        blocks.flat_map(|own| own.velocity).map(|at| (at, self.places_of(at).start)).collect()
+    }
+
+    /// Moves a state, and the hidden entries that it has, by an error.
+    pub(crate) fn displace(&self, state: &mut [f64], by: &[f64]) {
+        for &(piece, entry, place) in &self.pieces {
+            let own = &mut state[entry..entry + piece.widths().0];
+            if piece == Piece::Quaternion {
+                let turn = UnitQuaternion::new(Vector3::from_row_slice(&by[place..place + 3]));
+                let turned = quaternion(own) * turn.into_inner();
+                own.copy_from_slice(&[turned.w, turned.i, turned.j, turned.k]);
+            } else {
+                own.iter_mut().zip(&by[place..]).for_each(|(value, by)| *value += by);
+            }
+        }
+        let hidden = state[self.system.state_width()..].iter_mut();
+        hidden.zip(&by[self.width..]).for_each(|(value, by)| *value += by);
+        self.normalise(state);
     }
 
     /// The entries of the state that are joint angles.

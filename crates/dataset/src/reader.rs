@@ -9,7 +9,7 @@ use cotangent_state::Estimator;
 use serde::{Deserialize, Serialize};
 
 use crate::cadence::Cadence;
-use crate::config::{DataConfig, PortsConfig, Setting, StateConfig};
+use crate::config::{DataConfig, PortsConfig, Setting, StateConfig, StateKind};
 use crate::layout::{self, Layout};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
@@ -237,6 +237,41 @@ impl Reader {
             DataError::config("there is no log to read").with_help("list the logs in data.train")
         })?;
         Ok(Loaded { layout, records, sources, matched })
+    }
+
+    /// The entries of the state that the logs have columns for.
+    pub fn logged_entries(&self, system: &cotangent_state::System) -> Vec<usize> {
+        let mut entries = Vec::new();
+        for (config, placed) in self.state.iter().zip(system.blocks()) {
+            let (q, v) = (placed.position, placed.velocity);
+            let has_rates = [&config.velocity, &config.momentum, &config.columns]
+                .map(|names| !names.is_empty());
+            let parts = match config.kind {
+                StateKind::Body => vec![
+                    (q.start..q.start + 3, !config.position.is_empty()),
+                    (q.start + 3..q.end, true),
+                    (v.start..v.start + 3, has_rates.contains(&true)),
+                    (v.start + 3..v.end, !config.angular_velocity.is_empty()),
+                ],
+                _ => vec![(q, true), (v, has_rates.contains(&true))],
+            };
+            entries.extend(parts.into_iter().filter(|part| part.1).flat_map(|part| part.0));
+        }
+        entries
+    }
+
+    /// The reader of a motion that is wanted: one run, with only the positions' columns.
+    #[must_use]
+    pub fn for_reference(&self) -> Self {
+        let mut reader =
+            Self { ports: PortsConfig::default(), modelled_delay: 0.0, ..self.clone() };
+        let DataConfig { time, units, scale, .. } = self.options.clone();
+        reader.options = DataConfig { time, units, scale, ..DataConfig::default() };
+        for config in &mut reader.state {
+            config.velocity.clear();
+            config.angular_velocity.clear();
+        }
+        reader
     }
 
     /// Also gives the span of the estimator, if any velocity is estimated.

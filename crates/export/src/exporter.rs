@@ -3,6 +3,7 @@ use std::fmt::Debug;
 use burn::prelude::*;
 use cotangent::state::{BlockKind, Placed, System};
 use cotangent::{Centred, Dynamics, ModelError, Origin, Plant, check_hidden};
+use cotangent_control::Controller;
 use cotangent_fuse::program::Programs;
 use cotangent_fuse::{Batch, Eager, FuseError};
 
@@ -133,6 +134,15 @@ impl Exporter {
     pub fn c(&self, name: &str) -> Result<CCode, ExportError> {
         let needs_double = !self.rounding.cured.is_empty();
         c::write(name, &self.plant, self.hidden, &self.origin, needs_double, &self.programs)
+    }
+
+    /// C99 code that defines `controller_reset` and `controller_update`, for a controller of this model.
+    ///
+    /// # Errors
+    /// As [`c`](Self::c).
+    pub fn controller(&self, controller: &Controller) -> Result<CCode, ExportError> {
+        let (model, needs_double) = (self.c("controller_model")?, !self.rounding.cured.is_empty());
+        Ok(c::controller::write(&controller.tables(), &self.plant, &model, needs_double))
     }
 }
 

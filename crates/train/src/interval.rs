@@ -1,8 +1,8 @@
 //! Prediction intervals, from the errors on validation data, the distance from the training data
 //! and the disagreement of an ensemble's members.
 
-use cotangent_core::Dynamics;
 use cotangent_core::state::System;
+use cotangent_core::{Dynamics, Plant};
 use serde::{Deserialize, Serialize};
 
 use crate::track_record::TrackRecord;
@@ -50,6 +50,21 @@ impl Calibration {
         !self.factors.is_empty()
             && self.factors.iter().all(|entries| entries.len() == system.state_width())
             && (self.steps.is_empty() || are_steps)
+    }
+
+    /// How far each sample of row-major states and ports lies from the training data, which itself
+    /// lies at about 1. `None` for a model from before that was stored.
+    pub fn distances(&self, plant: &Plant, states: &[f64], ports: &[f64]) -> Option<Vec<f64>> {
+        let squares = self.novelty.as_ref()?.0.squares(plant, states, ports.to_vec())?;
+        Some(squares.into_iter().map(f64::sqrt).collect())
+    }
+
+    /// The standard deviation of each entry's error after so many steps, where the model is at home.
+    pub fn usual_errors(&self, steps: usize) -> Vec<f64> {
+        /// The half-width of a normal distribution's 90 % interval.
+        const QUANTILE: f64 = 1.645;
+        let (all, width) = (self.by_step(steps.max(1)), self.factors[0].len());
+        all[all.len() - width..].iter().map(|[gain, floor]| gain * floor / QUANTILE).collect()
     }
 
     /// `[gain, floor]` for each step up to a horizon, and each entry.

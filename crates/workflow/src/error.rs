@@ -217,6 +217,8 @@ impl From<ControlError> for Error {
                     "the bounds" => "--bounds",
                     "the duration" => "--duration",
                     "the contact" => "--contact",
+                    "the limits" => "--limits",
+                    "the reference" => "--track",
                     other => other,
                 };
                 Self::input(format!("{flag} {cause}"))

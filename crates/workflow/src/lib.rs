@@ -66,7 +66,7 @@ pub use fit::Fit;
 pub use init::{Proposal, init, init_with_urdf};
 pub use job::Job;
 pub use learner::{Builtin, Learner, Own, Trainable};
-pub use plan::{Planned, Request, Simulated, TrueSystem, control_model};
+pub use plan::{Planned, Request, Simulated, TrueSystem, control_model, place_of};
 pub use predict::{PredictConfig, Predicted};
 pub use race::Race;
 pub use score::{

@@ -2,7 +2,7 @@ use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cotangent_control::{ControlModel, Cost, Mpc, MpcConfig};
+use cotangent_control::{ControlModel, Cost, Mpc, MpcConfig, Sensing};
 
 use crate::systems::{Cartpole, Truth, hover, slide, slider, slider_plant};
 
@@ -92,4 +92,16 @@ fn bad_updates_are_named_and_keep_the_solution() {
     assert_eq!(mpc.prediction()[0], 1.0);
     mpc.reset();
     assert!(mpc.prediction().is_empty());
+}
+
+#[test]
+fn with_sensing_it_needs_only_the_position_and_makes_up_for_a_steady_force() {
+    let sensing = Sensing::exact(&slider()).with_measured(vec![0]).with_noise(vec![1e-3, 0.0]);
+    let mut mpc = Mpc::new(slider(), slider_config()).unwrap().with_sensing(&sensing).unwrap();
+    let end = (0..300).fold(vec![0.0, 0.0], |state, step| {
+        let seen = if step == 30 { f64::NAN } else { state[0] };
+        slide(&state, &[mpc.update(&[seen], &[1.0, 0.0], &[0.0]).unwrap()[0], 2.0])
+    });
+    assert!((end[0] - 1.0).hypot(end[1]) < 1e-4, "{end:?}");
+    assert!(mpc.update(&end, &[1.0, 0.0], &[0.0]).is_err());
 }

@@ -181,3 +181,21 @@ fn bad_arguments_are_named() {
     let error = plan(&mut truth.model(), &[0.0; 13], &hover([0.0; 3], 0.0), &truth.plan_config());
     assert!(error.unwrap_err().to_string().contains("length 1 from qw on"));
 }
+
+#[test]
+fn a_motion_gives_way_to_the_edge_of_the_training_data() {
+    let mut config = slider_config(10.0);
+    (config.cost.state[0], config.duration) = (100.0, 3.0);
+    // The data is at 2 where the speed is 0.5.
+    let distances =
+        |states: &[f64], _: &[f64]| states.chunks(2).map(|x| 4.0 * x[1].abs()).collect();
+    let [free, held] = [None, Some(&distances as &cotangent_control::Distances)].map(|distances| {
+        let (mut model, ends) = (slider(), [[0.0, 0.0], [1.0, 0.0]]);
+        let found =
+            cotangent_control::plan_near_data(&mut model, &ends[0], &ends[1], &config, distances);
+        let found = found.unwrap();
+        assert!(found.distance(found.state(found.steps())) < 1e-3);
+        (0..found.steps()).map(|knot| found.state(knot)[1]).fold(0.0, f64::max)
+    });
+    assert!(free > 1.0 && held < 0.6, "{free}, {held}");
+}

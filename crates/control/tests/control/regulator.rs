@@ -38,3 +38,21 @@ fn a_tumbling_body_is_stopped_although_its_position_cannot_be_steered() {
     let end = truth.run(&start, 20.0, |_, state| regulator.actuation(state));
     assert!(model.tangent().distance(&end, &goal) < 1e-3);
 }
+
+#[test]
+fn the_slope_of_dry_friction_does_not_enter_the_gain() {
+    let cost = cotangent_control::Cost { state: vec![10.0, 1.0], input: vec![0.1] };
+    let [smooth, worn] = [0.0, 0.5].map(|friction| {
+        let step = move |state: &[f64], ports: &[f64]| {
+            crate::systems::slide(
+                state,
+                &[ports[0], ports[1] - friction * (state[1] / 0.01).tanh()],
+            )
+        };
+        let plant = crate::systems::slider_plant();
+        let mut model = cotangent_control::ControlModel::from_fn(&plant, step).unwrap();
+        let regulator = Regulator::new(&mut model, &[0.0, 0.0], &[0.0], &cost, &[[-9.0, 9.0]]);
+        regulator.unwrap().actuation(&[0.1, 0.2])[0]
+    });
+    assert!(smooth < -1.0 && (worn / smooth - 1.0).abs() < 1e-3, "{smooth}, {worn}");
+}

@@ -3,8 +3,11 @@
 
 use std::ops::Range;
 
-use super::interpolate::{SAME, resample};
+use super::interpolate::resample;
 use super::wrapped;
+
+/// A row within this share of a step belongs to that sample. Stamps since 1970 are rounded to 0.2 µs.
+const SAME: f64 = 1e-3;
 
 /// The rows of one column whose cleaned value is not the log's.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,7 @@
 //! Fills the templates `header.h` and `source.c`.
 
 mod assemble;
+pub(crate) mod controller;
 
 use std::f64::consts::TAU;
 
@@ -42,6 +43,8 @@ pub struct CCode {
 impl CCode {
     /// How both files start.
     pub const MARK: &str = "/* Written by cotangent export";
+    /// How those of a controller do.
+    pub const CONTROLLER_MARK: &str = "/* Written by cotangent plan";
 }
 
 pub(crate) fn write(

@@ -3,23 +3,33 @@
 mod planned;
 mod request;
 mod rows;
+mod sensing;
 mod truth;
 
 use std::path::Path;
 
 use cotangent::{Dynamics, Excursion, Plant, Ranges};
-use cotangent_control::{ControlError, ControlModel, Plan, plan};
+use cotangent_control::{
+    ControlError, ControlModel, Distances, Plan, plan_along, plan_near_data, tune,
+};
+use cotangent_dataset::find_logs;
 use cotangent_dataset::simulate::Simulator;
+use cotangent_export::Exporter;
 use cotangent_train::Backend;
 
 pub use self::planned::{Planned, Simulated};
-pub use self::request::Request;
+pub use self::request::{Request, place_of};
 pub use self::truth::TrueSystem;
 use crate::context::Context;
 use crate::error::Error;
 use crate::learner::Trainable;
 use crate::text::number;
 use crate::trained::Trained;
+
+/// A plan holds if it does so in this share of the stress test's runs.
+const HOLDING_SHARE: f64 = 0.9;
+/// A plan that is this many times as far from the training data as that is itself gets a warning.
+const FAR: f64 = 3.0;
 
 /// A model ready for control. Its steps come one at a time, so the fused path takes them on the CPU.
 ///
@@ -37,7 +47,7 @@ pub fn control_model<M: Dynamics + 'static>(
 }
 
 impl<M: Trainable> Trained<M> {
-    /// Plans a motion, with the feedback that tracks it.
+    /// Plans a motion, designs the controller that follows it, and stress-tests that.
     ///
     /// # Errors
     /// If the request does not suit the model, or no motion that reaches the goal is found.
@@ -49,15 +59,42 @@ impl<M: Trainable> Trained<M> {
         let simulator = request.simulate.as_deref().map(Simulator::named).transpose()?;
         let truth = simulator.map(|simulator| TrueSystem::new(simulator, plant)).transpose()?;
         let mut model = control_model(&self.model, context.backend())?;
-        let config = request.config(&plant.system, ranges.as_ref())?;
-        let plan = plan(&mut model, &request.from, &request.to, &config)?;
+        let (config, scales) = request.config(&plant.system, ranges.as_ref())?;
+        let reference = request.track.as_deref().map(|path| self.reference(path)).transpose()?;
+        let interval = if self.record.is_ok() { self.interval()? } else { None };
+        let distances = |states: &[f64], ports: &[f64]| {
+            let found = interval.and_then(|interval| interval.distances(plant, states, ports));
+            found.unwrap_or_else(|| vec![0.0; states.len() / plant.system.state_width()])
+        };
+        let plan = match &reference {
+            Some(reference) => plan_along(&mut model, reference, &config)?,
+            None => {
+                plan_near_data(&mut model, &request.from, &request.to, &config, Some(&distances))?
+            }
+        };
+        let mut fused = ControlModel::new(&self.model)?;
+        let sensing = self.sensing(&fused)?;
+        let (controller, stress) = tune(&mut fused, &plan, &sensing, &scales)?;
+        let plan = controller.plan().clone();
 
+        let limits = ranges.as_ref().map(|own| [&own.state[..], &own.ports].concat());
         let mut warnings = ranges.map_or(Vec::new(), |ranges| excursions(&ranges, plant, &plan));
+        warnings.extend(strays(&plan, plant, &distances).filter(|_| warnings.is_empty()));
+        let holds = plan.holds_goal() && stress.share >= HOLDING_SHARE;
         if !plan.holds_goal() {
             warnings.push(
                 "the model passes through the goal, but feedback cannot hold it there".into(),
             );
+        } else if !holds {
+            warnings.push(format!(
+                "the controller holds the goal in only {:.0} % of the stress test's runs; a longer \
+                 duration, wider bounds or a better model may help",
+                100.0 * stress.share
+            ));
         }
+        let code = Exporter::new(&self.model, &limits.unwrap_or_default())
+            .and_then(|exporter| exporter.controller(&controller))
+            .inspect_err(|cause| warnings.push(format!("there is no controller.c: {cause}")));
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         let distance = |state: &[f64]| plan.distance(state);
@@ -72,12 +109,17 @@ impl<M: Trainable> Trained<M> {
             simulated: truth.map(follow).transpose()?,
             miss: distance(plan.state(plan.steps())),
             duration: rows::time(plan.steps(), plant),
+            tracking_error: reference.map(|reference| tracking_error(&plan, plant, &reference)),
+            code: code.ok(),
             plan,
+            controller,
+            stress,
+            holds,
             warnings,
             plant: plant.clone(),
             whole: self.whole_plant(),
             bounds: config.bounds,
-            guard: self.guard(context),
+            guard: self.guard(context).reading("the reference", request.track.clone()),
         })
     }
 
@@ -97,6 +139,17 @@ impl<M: Trainable> Trained<M> {
         Ok(planned)
     }
 
+    /// The state at each model step of the motion in a file.
+    fn reference(&self, path: &Path) -> Result<Vec<Vec<f64>>, Error> {
+        let logs = find_logs(&[path.display().to_string()], Path::new(""))?;
+        let dataset = self.record()?.reader.for_reference().read(&logs)?;
+        let [run] = &dataset.runs[..] else {
+            let (path, count) = (path.display(), dataset.runs.len());
+            return Err(Error::input(format!("--track {path} has {count} unbroken runs, not one")));
+        };
+        Ok((0..run.len()).map(|row| run.state(row).to_vec()).collect())
+    }
+
     /// The plant whose state goes on with the model's hidden entries.
     fn whole_plant(&self) -> Plant {
         let Plant { system, period } = self.model.plant().clone();
@@ -106,8 +159,7 @@ impl<M: Trainable> Trained<M> {
 
 /// A warning for each quantity in which a plan asks the model to extrapolate.
 fn excursions(ranges: &Ranges, plant: &Plant, plan: &Plan) -> Vec<String> {
-    let states: Vec<_> = (0..=plan.steps()).flat_map(|knot| plan.state(knot)).copied().collect();
-    let ports: Vec<_> = (0..=plan.steps()).flat_map(|knot| plan.ports(knot)).copied().collect();
+    let (states, ports) = table(plan);
     let warning = |Excursion { quantity, sample, value, range: [low, high], .. }| {
         let [value, time, low, high] = [value, rows::time(sample, plant), low, high].map(number);
         format!(
@@ -116,4 +168,32 @@ fn excursions(ranges: &Ranges, plant: &Plant, plan: &Plan) -> Vec<String> {
         )
     };
     ranges.excursions(plant, &states, &ports).into_iter().map(warning).collect()
+}
+
+/// The root mean square by which a plan's positions miss a reference.
+fn tracking_error(plan: &Plan, plant: &Plant, reference: &[Vec<f64>]) -> f64 {
+    let entries: Vec<_> = plant.system.blocks().flat_map(|placed| placed.position).collect();
+    let squares = reference.iter().enumerate().flat_map(|(knot, wanted)| {
+        entries.iter().map(move |&entry| (plan.state(knot)[entry] - wanted[entry]).powi(2))
+    });
+    (squares.sum::<f64>() / (reference.len() * entries.len().max(1)) as f64).sqrt()
+}
+
+/// A warning if a plan is far from the training data with all columns judged together.
+fn strays(plan: &Plan, plant: &Plant, distances: &Distances) -> Option<String> {
+    let (states, ports) = table(plan);
+    let all = distances(&states, &ports).into_iter().enumerate();
+    let (knot, most) = all.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|most| most.1 > FAR)?;
+    Some(format!(
+        "at {} s the plan combines values as the training data does not, {most:.1} times as far \
+         out as is usual there",
+        number(rows::time(knot, plant))
+    ))
+}
+
+/// The states and the ports of all knots.
+fn table(plan: &Plan) -> (Vec<f64>, Vec<f64>) {
+    let knots = || 0..=plan.steps();
+    let states = knots().flat_map(|knot| plan.state(knot)).copied().collect();
+    (states, knots().flat_map(|knot| plan.ports(knot)).copied().collect())
 }

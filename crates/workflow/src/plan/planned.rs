@@ -3,19 +3,28 @@
 use std::path::Path;
 
 use cotangent::{MANIFEST, Plant};
-use cotangent_control::Plan;
+use cotangent_control::{Controller, Plan, Stress};
+use cotangent_export::CCode;
 
 use super::rows;
 use crate::directory::REPORT;
 use crate::error::{Error, ErrorKind};
 use crate::output::{Claim, Form, Guard, write_together};
-use crate::report::plan::{Motion, page};
+use crate::report::plan::{Motion, page, stress_summary};
 
 /// A motion with its feedback, and how far to trust it.
 #[non_exhaustive]
 pub struct Planned {
     /// The motion and its feedback.
     pub plan: Plan,
+    /// The whole controller, from measurements to commands.
+    pub controller: Controller,
+    /// How it fared against plants that differ from the model.
+    pub stress: Stress,
+    /// Whether it held the goal against nearly all of them.
+    pub holds: bool,
+    /// For a reference, the root mean square by which the plan's positions miss it.
+    pub tracking_error: Option<f64>,
     /// Its length, in s.
     pub duration: f64,
     /// The distance from the plan's end to the goal, on the model.
@@ -24,6 +33,7 @@ pub struct Planned {
     pub warnings: Vec<String>,
     /// Its run on a true system, if one was asked for.
     pub simulated: Option<Simulated>,
+    pub(super) code: Option<CCode>,
     pub(super) plant: Plant,
     /// The same with the hidden entries, which `plan.csv` lists too.
     pub(super) whole: Plant,
@@ -44,8 +54,8 @@ pub struct Simulated {
     pub distance: f64,
 }
 
-/// The right to write `plan.csv` and the report.
-pub(super) fn claims(directory: &Path, plant: &Plant, guard: &Guard) -> Result<[Claim; 2], Error> {
+/// The right to write `plan.csv`, the report, and the controller's source and header.
+pub(super) fn claims(directory: &Path, plant: &Plant, guard: &Guard) -> Result<[Claim; 4], Error> {
     if [MANIFEST, "ranking.json"].iter().any(|name| directory.join(name).exists()) {
         let cause = format!("{} holds a model or a comparison", directory.display());
         return Err(Error::new(ErrorKind::Protected, cause)
@@ -53,25 +63,45 @@ pub(super) fn claims(directory: &Path, plant: &Plant, guard: &Guard) -> Result<[
     }
     let form = Form::named("plan", rows::header(plant).join(",") + "\n");
     let table = guard.claim(&directory.join(Planned::TABLE), form)?;
-    Ok([table, guard.claim(&directory.join(REPORT), Form::page())?])
+    let code = |name| {
+        guard.claim(&directory.join(name), Form::named("controller", CCode::CONTROLLER_MARK))
+    };
+    let report = guard.claim(&directory.join(REPORT), Form::page())?;
+    Ok([table, report, code(Planned::CONTROLLER)?, code("controller.h")?])
 }
 
 impl Planned {
     /// The file with the planned states, inputs and gains.
     pub const TABLE: &str = "plan.csv";
+    /// The controller in C. Its header lies beside it.
+    pub const CONTROLLER: &str = "controller.c";
 
-    /// Writes `plan.csv` and `report.html` into a directory.
+    /// The result of the stress test, in words.
+    pub fn stress_summary(&self) -> String {
+        stress_summary(&self.stress)
+    }
+
+    /// Writes `plan.csv`, `controller.c`, `controller.h` and `report.html` into a directory.
     ///
     /// # Errors
     /// If a file cannot be written or may not be replaced.
     pub fn save(&self, directory: impl AsRef<Path>) -> Result<(), Error> {
-        let Self { plan, miss, warnings, plant, whole, bounds, .. } = self;
-        let [table, report] = claims(directory.as_ref(), whole, &self.guard)?;
+        let Self { plan, miss, warnings, plant, whole, bounds, stress, code, .. } = self;
+        let [table, report, source, header] = claims(directory.as_ref(), whole, &self.guard)?;
         let simulated =
             self.simulated.as_ref().map(|run| (&*run.system, &*run.states, run.distance));
-        let html = page(&Motion { plan, plant, bounds, miss: *miss, warnings, simulated }).html();
+        let html =
+            page(&Motion { plan, plant, bounds, miss: *miss, warnings, stress, simulated }).html();
         let csv = rows::csv(plan, whole).map_err(Error::other)?;
-        write_together(&[(&table, &csv), (&report, html.as_bytes())])?;
+        // An earlier plan's controller must not stay beside this one.
+        let none = format!("{} */\n#error this model cannot be exported\n", CCode::CONTROLLER_MARK);
+        let texts = code.as_ref().map_or([&none; 2], |code| [&code.source, &code.header]);
+        write_together(&[
+            (&table, &csv),
+            (&report, html.as_bytes()),
+            (&source, texts[0].as_bytes()),
+            (&header, texts[1].as_bytes()),
+        ])?;
         tracing::info!("report: {}", report.path().display());
         Ok(())
     }

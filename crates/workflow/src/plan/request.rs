@@ -1,5 +1,7 @@
 //! What motion is asked for, and the planner's settings for it.
 
+use std::path::PathBuf;
+
 use cotangent::Ranges;
 use cotangent::state::System;
 use cotangent_control::{Cost, PlanConfig, Tangent};
@@ -13,6 +15,12 @@ pub struct Request {
     pub from: Vec<f64>,
     /// The goal state.
     pub to: Vec<f64>,
+    /// A file with a motion to follow, in place of those two and the duration.
+    pub track: Option<PathBuf>,
+    /// Columns of the state or actuators, each with a factor on its weight in the cost.
+    pub weights: Vec<(String, f64)>,
+    /// Columns of the state, each with the `[low, high]` that the motion must keep it in.
+    pub limits: Vec<(String, [f64; 2])>,
     /// The time allowed, in s. Default 3.
     pub duration: f64,
     /// `[low, high]` for each actuator, or one for all. Default: the range of the training inputs.
@@ -35,6 +43,9 @@ impl Request {
         Self {
             from: from.into(),
             to: to.into(),
+            track: None,
+            weights: Vec::new(),
+            limits: Vec::new(),
             duration: 3.0,
             bounds: Vec::new(),
             contact: None,
@@ -46,12 +57,28 @@ impl Request {
     }
 }
 
+/// The place of a name among some.
+///
+/// # Errors
+/// If it is not there. The error names the flag that gave it.
+pub fn place_of<'a>(
+    flag: &str,
+    name: &str,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<usize, Error> {
+    let names: Vec<_> = names.collect();
+    names.iter().position(|own| *own == name).ok_or_else(|| {
+        Error::input(format!("{flag} names \"{name}\", and there are {}", names.join(", ")))
+    })
+}
+
 impl Request {
+    /// The planner's settings, and the cost before the request's own weights.
     pub(super) fn config(
         &self,
         system: &System,
         ranges: Option<&Ranges>,
-    ) -> Result<PlanConfig, Error> {
+    ) -> Result<(PlanConfig, Cost), Error> {
         let actuators = system.actuation().len();
         let bounds = match (&self.bounds[..], ranges) {
             ([], Some(ranges)) => ranges.ports[..actuators].to_vec(),
@@ -77,7 +104,26 @@ impl Request {
                 *weight = weight.max((8.0 / (high - low)).powi(2));
             }
         }
+        let (scales, tangent) = (cost.clone(), Tangent::new(system));
+        for (name, factor) in &self.weights {
+            let names = system.state_names().chain(system.actuation().iter().map(String::as_str));
+            let entry = place_of("--weights", name, names)?;
+            if !(1e-9..=1e9).contains(factor) {
+                return Err(Error::input(format!(
+                    "--weights gives {name} {factor}, not 1e-9 to 1e9"
+                )));
+            }
+            match entry.checked_sub(system.state_width()) {
+                Some(actuator) => cost.input[actuator] *= factor,
+                None => tangent
+                    .places_of(entry)
+                    .for_each(|at| cost.state[at] = scales.state[at] * factor),
+            }
+        }
         let mut config = PlanConfig::new(cost, bounds);
+        for (name, range) in &self.limits {
+            config.limits.push((place_of("--limits", name, system.state_names())?, *range));
+        }
         config.duration = self.duration;
         config.guesses = self.guesses.unwrap_or(config.guesses);
         config.contact = self.contact.clone().unwrap_or_else(|| {
@@ -94,6 +140,6 @@ impl Request {
             )));
         }
         config.contact.extend(&self.conditions);
-        Ok(config)
+        Ok((config, scales))
     }
 }
