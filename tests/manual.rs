@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::export::runners::{compile, output};
 use crate::{Folder, repository};
 
 /// The lines of a page's shell blocks that call the program, without its name and any comment.
@@ -20,6 +21,10 @@ fn the_tutorial_ends_with_the_pole_upright() {
     let plan = commands.iter().find(|command| command.starts_with("plan")).unwrap();
     let result = folder.json(&plan.replace("-o swing", "-o again"));
     assert!(result["final_distance"].as_f64().unwrap() < 0.01, "{result}");
+    let machine = repository("examples/cartpole_loop.c").display().to_string();
+    let printed =
+        output(&folder, &mut compile(&folder, &["-Iswing", &machine, "swing/controller.c"]));
+    println!("{printed}");
 }
 
 #[test]

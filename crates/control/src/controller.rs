@@ -48,7 +48,9 @@ impl Controller {
     ) -> Result<Self, ControlError> {
         sensing.check(model)?;
         let mut observer =
-            Observer::new(model, sensing, (&plan.cost, &plan.regulator.bounds), doubt);
+            Observer::new(model, sensing, (&plan.cost, &plan.regulator.bounds), doubt)
+                .slowed(&plan.slopes[plan.steps()], model.plant().period)
+                .ok_or(ControlError::Diverged)?;
         let (steps, mut corrections) = (plan.steps(), Vec::new());
         for knot in 0..steps + STEADY {
             corrections.truncate(steps);

@@ -6,8 +6,8 @@ use crate::{ControlError, ControlModel, Piece, Ranges, Tangent, Vector};
 /// A position error counts as much as the velocity error that builds it in this time, in s.
 /// Under strong feedback it is about the time in which errors decay.
 const PATIENCE: f64 = 0.3;
-/// At the goal, an entry is within this share of its scale, and an angle within this many rad.
-const NEAR: (f64, f64) = (0.5, 0.15);
+/// At the goal, an entry is within its scale, and an angle also within this many rad.
+const NEAR_ANGLE: f64 = 0.15;
 
 /// The weights of the running cost `½ Σ stateᵢ eᵢ² + ½ Σ inputⱼ wⱼ²`, where `e` is the state's
 /// [error](crate::Tangent) and `w` is the actuation's departure from its reference.
@@ -61,10 +61,12 @@ impl Cost {
 
     /// How large each entry of the error may be at the goal.
     pub(crate) fn nearness(&self, tangent: &Tangent) -> Vec<f64> {
-        let mut near: Vec<_> = self.state.iter().map(|weight| NEAR.0 / weight.sqrt()).collect();
+        let mut near: Vec<_> = self.state.iter().map(|weight| weight.sqrt().recip()).collect();
         for &(piece, entry, _) in tangent.pieces() {
             if matches!(piece, Piece::Angle | Piece::Quaternion) {
-                tangent.places_of(entry).for_each(|place| near[place] = near[place].min(NEAR.1));
+                tangent
+                    .places_of(entry)
+                    .for_each(|place| near[place] = near[place].min(NEAR_ANGLE));
             }
         }
         near

@@ -187,8 +187,12 @@ impl Mpc {
             let mut own = self.model.tangent.own(reference.state(0)).to_vec();
             self.model.tangent.speeds(false).into_iter().for_each(|(entry, _)| own[entry] = 0.0);
             first.measured.iter().zip(measured).for_each(|(&entry, &value)| own[entry] = value);
-            (observer, disturbance) = (first.clone(), vec![0.0; disturbance.len()]);
-            self.completed(&own, reference)?
+            let state = self.completed(&own, reference)?;
+            let linear = self.model.slopes_at(&state, reference.ports(0), &self.config.cost);
+            let slowed = first.clone().slowed(&linear, self.model.plant().period);
+            observer = slowed.ok_or(ControlError::Diverged)?;
+            disturbance.fill(0.0);
+            state
         };
         let (mut estimate, gain) = (Estimate { state, disturbance }, observer.gain());
         observer.correct(&mut estimate, &gain.ok_or(ControlError::Diverged)?, measured);

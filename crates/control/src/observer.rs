@@ -11,6 +11,9 @@ use crate::{ControlError, ControlModel, Cost, Matrix, Tangent, Vector};
 const LEAST_NOISE: (f64, f64) = (1e-4, 1e-3);
 /// The share of an input's scale by which its disturbance may wander in a second.
 const WANDER: f64 = 0.05;
+/// The least time in which a disturbance is found, in s. A faster estimate would act like a high
+/// gain, and ring with any delay that the model lacks.
+const DISTURBANCE_TIME: f64 = 0.5;
 /// The share of its scale by which an entry that is not measured may be off at first.
 const FIRST_DOUBT: f64 = 0.1;
 
@@ -125,6 +128,25 @@ impl Observer {
             tangent,
             places,
         }
+    }
+
+    /// Lowers each disturbance's drift until its estimate is slow enough at this linear model.
+    pub fn slowed(mut self, linear: &Linear, period: f64) -> Option<Self> {
+        let least = (DISTURBANCE_TIME / period).clamp(4.0, 500.0);
+        for _ in 0..3 {
+            let mut steady = self.clone();
+            for _ in 0..2 * least as usize {
+                steady.predict(linear);
+                steady.gain()?;
+            }
+            for place in self.tangent.whole_width()..self.drift.len() {
+                // A random walk's estimate is as uncertain as the walk is over the steps that it lags.
+                let lag = steady.covariance[(place, place)] / self.drift[place];
+                self.drift[place] *= (lag / least).min(1.0).powi(2);
+                self.covariance[(place, place)] = least * self.drift[place];
+            }
+        }
+        Some(self)
     }
 
     /// Takes the covariance through a step.

@@ -19,9 +19,12 @@ const LATENESS: (f64, f64) = (0.25, 0.002);
 /// Weights are also tried on plants that are this many times further off.
 const HARSH: f64 = 3.0;
 /// The multiples of the tracker's input weights, and the filter's doubts, the usual ones first.
-const THRIFTS: [f64; 4] = [1.0, 10.0, 100.0, 0.1];
+const THRIFTS: [f64; 5] = [1.0, 10.0, 100.0, 1000.0, 0.1];
 const DOUBTS: [f64; 3] = [4.0, 20.0, 1.0];
-/// Other weights must raise the shares that hold by this much in all.
+/// A log of smooth commands cannot show a delay, so weights also earn up to this score for a delay
+/// margin of up to so many steps and seconds.
+const SPARE_DELAY: (f64, f64, f64) = (0.5, 4.0, 0.04);
+/// Other weights must raise the score, which is mostly the two shares that hold, by this much.
 const WORTHWHILE: f64 = 0.1;
 
 /// How a controller fared against plants that differ from its model.
@@ -79,15 +82,21 @@ pub fn tune(
     let near = scales.nearness(&model.tangent).into_iter().zip(&sensing.noise);
     let near = near.map(|(near, noise)| near.max(4.0 * noise)).collect();
     let scales = scales.state.iter().map(|weight| weight.sqrt().recip().min(1e3)).collect();
+    let period = model.plant().period;
+    let spare = SPARE_DELAY.1.min(SPARE_DELAY.2 / period);
     let mut rig = Rig { model, sensing, scales, near, random: ChaCha8Rng::seed_from_u64(0) };
     for thrift in THRIFTS {
         let input = plan.tracking.input.iter().map(|weight| thrift * weight).collect();
         let tracking = Cost { input, ..plan.tracking.clone() };
-        let Some(plan) = plan.clone().tracked(rig.model, tracking).filter(Plan::holds_goal) else {
+        let Some(plan) = plan
+            .clone()
+            .tracked(rig.model, tracking)
+            .filter(|own| own.holds_goal() || !plan.holds_goal())
+        else {
             continue;
         };
         for doubt in DOUBTS {
-            if best.1 + WORTHWHILE >= 2.0 {
+            if best.1 + WORTHWHILE >= 2.0 + SPARE_DELAY.0 {
                 break;
             }
             let Ok(rival) = Controller::new(rig.model, plan.clone(), sensing, doubt) else {
@@ -95,6 +104,8 @@ pub fn tune(
             };
             rig.random = ChaCha8Rng::seed_from_u64(1);
             let score = rig.test(&rival, TRIAL_RUNS, 1.0).0 + rig.test(&rival, TRIAL_RUNS, HARSH).0;
+            let score =
+                score + SPARE_DELAY.0 * rig.margin(&rival, |flaws, k| flaws.delay = k * spare);
             if score > best.1 + WORTHWHILE {
                 best = (rival, score);
             }
@@ -103,7 +114,6 @@ pub fn tune(
     let controller = best.0;
     rig.random = ChaCha8Rng::seed_from_u64(2);
     let (share, runs) = rig.test(&controller, RUNS, 1.0);
-    let period = rig.model.plant().period;
     let delays = |k: f64| 0.2 * k * k;
     let delay_margin = delays(rig.margin(&controller, |flaws, k| flaws.delay = delays(k) / period));
     let gain_margins = [0.25_f64, 4.0].map(|most| {

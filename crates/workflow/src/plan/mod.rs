@@ -80,8 +80,8 @@ impl<M: Trainable> Trained<M> {
         let limits = ranges.as_ref().map(|own| [&own.state[..], &own.ports].concat());
         let mut warnings = ranges.map_or(Vec::new(), |ranges| excursions(&ranges, plant, &plan));
         warnings.extend(strays(&plan, plant, &distances).filter(|_| warnings.is_empty()));
-        let holds = plan.holds_goal() && stress.share >= HOLDING_SHARE;
-        if !plan.holds_goal() {
+        let holds = stress.share >= HOLDING_SHARE;
+        if !holds && !plan.holds_goal() {
             warnings.push(
                 "the model passes through the goal, but feedback cannot hold it there".into(),
             );

@@ -11,7 +11,7 @@ use self::values::{State, Values, named_range, named_value, range, state, values
 use crate::console::{print, print_json};
 use crate::flags::{DeviceArgs, ForceArgs};
 
-/// A goal that the model can hold is a failure if it is held in less than this share of the stress runs.
+/// A plan fails if its goal is held in less than this share of the stress runs, unless that goal moves.
 const FAILING_SHARE: f64 = 0.5;
 
 #[derive(clap::Args)]
@@ -165,7 +165,9 @@ pub fn run(args: Args) -> Result<(), Error> {
     } else {
         print(format!("{text}\n{summary}"))?
     }
-    if plan.holds_goal() && stress.share < FAILING_SHARE {
+    let mut speeds = system.blocks().flat_map(|placed| placed.velocity);
+    let is_at_rest = speeds.all(|entry| plan.goal()[entry] == 0.0);
+    if (is_at_rest || plan.holds_goal()) && stress.share < FAILING_SHARE {
         return Err(Error::new(ErrorKind::Diverged, "the controller fails its stress test")
             .help("the report shows the runs; do not put this controller on a machine"));
     }
