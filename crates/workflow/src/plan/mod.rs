@@ -21,6 +21,7 @@ pub use self::planned::{Planned, Simulated};
 pub use self::request::{Request, place_of};
 pub use self::truth::TrueSystem;
 use crate::context::Context;
+use crate::data::announced;
 use crate::error::Error;
 use crate::learner::Trainable;
 use crate::text::number;
@@ -92,6 +93,12 @@ impl<M: Trainable> Trained<M> {
                 100.0 * stress.share
             ));
         }
+        if !plant.system.contact().is_empty() {
+            warnings.push(
+                "the plan and its stress test hold the contact forces fixed, which no floor does"
+                    .into(),
+            );
+        }
         let code = Exporter::new(&self.model, &limits.unwrap_or_default())
             .and_then(|exporter| exporter.controller(&controller))
             .inspect_err(|cause| warnings.push(format!("there is no controller.c: {cause}")));
@@ -142,7 +149,7 @@ impl<M: Trainable> Trained<M> {
     /// The state at each model step of the motion in a file.
     fn reference(&self, path: &Path) -> Result<Vec<Vec<f64>>, Error> {
         let logs = find_logs(&[path.display().to_string()], Path::new(""))?;
-        let dataset = self.record()?.reader.for_reference().read(&logs)?;
+        let dataset = announced(self.record()?.reader.for_reference().read(&logs)?);
         let [run] = &dataset.runs[..] else {
             let (path, count) = (path.display(), dataset.runs.len());
             return Err(Error::input(format!("--track {path} has {count} unbroken runs, not one")));
