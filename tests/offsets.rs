@@ -233,7 +233,9 @@ fn plans_and_mpc_act_alike_near_zero_and_far_from_it() {
         let [x, turns] = ["x", "theta"].map(|name| if far { CARTPOLE.offset(name) } else { 0.0 });
         let [start, goal] = [0.0, 0.3].map(|travel| [x + travel, 0.0, turns + PI, 0.0]);
         let [from, to] = [start, goal].map(|state| state.map(|value| value.to_string()).join(","));
-        let result = folder.json(&format!("plan model --from {from} --to {to} -o out --guesses 1"));
+        // So poor a model fails the stress test, and its plan is written all the same.
+        let plan = format!("plan model --from {from} --to {to} -o out --guesses 1 --json");
+        let result: Value = serde_json::from_str(&folder.run(&plan).1).unwrap();
         assert!(result["model_distance"].as_f64().unwrap() < 1e-2, "{result}");
         let rows = folder.table("out/plan.csv").1;
         let mut efforts = vec![rows.iter().map(|row| row[5].abs()).sum()];
