@@ -73,12 +73,17 @@ impl<M: Trainable> Trained<M> {
                 plan_near_data(&mut model, &request.from, &request.to, &config, Some(&distances))?
             }
         };
-        let mut fused = ControlModel::new(&self.model)?;
-        let sensing = self.sensing(&fused)?;
-        let (controller, stress) = tune(&mut fused, &plan, &sensing, &scales)?;
+        // The stress test takes too many steps for an eager backend.
+        let fused = if context.backend().is_fused() {
+            &mut model
+        } else {
+            &mut ControlModel::new(&self.model)?
+        };
+        let sensing = self.sensing(fused)?;
+        let (controller, stress) = tune(fused, &plan, &sensing, &scales)?;
         let plan = controller.plan().clone();
 
-        let limits = ranges.as_ref().map(|own| [&own.state[..], &own.ports].concat());
+        let extents = ranges.as_ref().map(|own| [&own.state[..], &own.ports].concat());
         let mut warnings = ranges.map_or(Vec::new(), |ranges| excursions(&ranges, plant, &plan));
         warnings.extend(strays(&plan, plant, &distances).filter(|_| warnings.is_empty()));
         let holds = stress.share >= HOLDING_SHARE;
@@ -99,7 +104,7 @@ impl<M: Trainable> Trained<M> {
                     .into(),
             );
         }
-        let code = Exporter::new(&self.model, &limits.unwrap_or_default())
+        let code = Exporter::new(&self.model, &extents.unwrap_or_default())
             .and_then(|exporter| exporter.controller(&controller))
             .inspect_err(|cause| warnings.push(format!("there is no controller.c: {cause}")));
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
