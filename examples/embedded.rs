@@ -20,6 +20,7 @@ pub const EXAMPLES: &[(&str, &str)] = files![
     "data/pendulum.csv",
     "data/double_pendulum.csv",
     "data/quadrotor.csv",
+    "data/hopper.urdf",
 ];
 
 /// The config of the real quadrotor.

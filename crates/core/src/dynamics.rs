@@ -34,6 +34,49 @@ pub trait Dynamics: Module {
         self.training_step(state, ports)
     }
 
+    /// Inverse dynamics: the actuation under which the state's velocities change at these rates, or
+    /// as nearly so as the motors allow. It is the actuation as it acts, so a command is sent
+    /// [earlier](Self::lateness).
+    ///
+    /// # Shapes
+    /// - `state`: as for [`step`](Self::step)
+    /// - `acceleration`: `[batch, velocities]`, in the state's order and frames
+    /// - `ports`: `[batch, port_width]`, of which only contact forces and conditions are read. `None`
+    ///   stands for zeros.
+    /// - result: `[batch, actuation]`
+    ///
+    /// # Errors
+    /// If the model has none. Of the built-in kinds, only structured models do.
+    fn inverse(
+        &self,
+        state: Tensor<2>,
+        acceleration: Tensor<2>,
+        ports: Option<Tensor<2>>,
+    ) -> Result<Tensor<2>, ModelError> {
+        let ports = ports.unwrap_or_else(|| idle_ports(self.plant(), &state));
+        self.driven_inverse(state, acceleration, ports, &BTreeMap::new())
+    }
+
+    /// [`inverse`](Self::inverse) under the [factors](Drive::factors) of some conditions.
+    ///
+    /// # Errors
+    /// By default.
+    fn driven_inverse(
+        &self,
+        _state: Tensor<2>,
+        _acceleration: Tensor<2>,
+        _ports: Tensor<2>,
+        _factors: &BTreeMap<String, Tensor<2>>,
+    ) -> Result<Tensor<2>, ModelError> {
+        Err(ModelError { key: "kind", cause: "only kind = \"smm\" has inverse dynamics".into() })
+    }
+
+    /// How late a log's columns are. Default: the actuation is held over a step, and so acts half
+    /// a step late.
+    fn lateness(&self) -> Lateness {
+        Lateness { actuation: self.plant().period / 2.0, velocity: 0.0 }
+    }
+
     /// The names of the entries that follow the system's own in the state, such as a motor's lag or
     /// a network's memory. They are zero when nothing is known of the past. Default: none.
     fn hidden(&self) -> Vec<String> {
@@ -102,6 +145,21 @@ pub trait Dynamics: Module {
         };
         ports.into_iter().scan(with_hidden(self, start), advance).collect()
     }
+}
+
+/// Times in s, by which a model's columns are not those of their own row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lateness {
+    /// From a row to the mean time at which its actuation acts.
+    pub actuation: f64,
+    /// The age of a row's joint velocities.
+    pub velocity: f64,
+}
+
+/// Ports of zero for each sample of `like`, or one zero if there are none.
+pub fn idle_ports(plant: &Plant, like: &Tensor<2>) -> Tensor<2> {
+    let shape = [like.dims()[0], plant.system.port_width().max(1)];
+    Tensor::zeros(shape, (&like.device(), like.dtype()))
 }
 
 /// The state with zeros for the model's hidden entries, if it lacks them.

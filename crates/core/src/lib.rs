@@ -27,7 +27,9 @@ pub use baseline::{LinearConfig, LinearModel, MlpConfig, MlpModel};
 pub use chart::{Chart, ScaledChart, Symmetry};
 pub use correction::Correction;
 pub use cotangent_state as state;
-pub use dynamics::{Drive, Dynamics, Step, SymplecticMap, check_hidden, with_hidden};
+pub use dynamics::{
+    Drive, Dynamics, Lateness, Step, SymplecticMap, check_hidden, idle_ports, with_hidden,
+};
 pub use error::ModelError;
 pub use gru::{GruConfig, GruModel};
 pub use init::Init;

@@ -21,9 +21,9 @@ pub use blueprint::Blueprint;
 pub use cotangent_calisym as calisym;
 pub use cotangent_core::{
     Architecture, Centred, Chart, Correction, Drive, Dynamics, Excursion, GruConfig, Init,
-    LinearConfig, MlpConfig, ModelError, Normalisation, Origin, Plant, Ranges, Recipe, ScaledChart,
-    Scaling, Shift, Step, Symmetry, SymplecticMap, Transitions, builders, check_hidden, machine,
-    ops, state, with_hidden,
+    Lateness, LinearConfig, MlpConfig, ModelError, Normalisation, Origin, Plant, Ranges, Recipe,
+    ScaledChart, Scaling, Shift, Step, Symmetry, SymplecticMap, Transitions, builders,
+    check_hidden, machine, ops, state, with_hidden,
 };
 pub use cotangent_hnn as hnn;
 pub use cotangent_smm as smm;

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use burn::prelude::*;
 use cotangent_core::machine::{Dial, Machine, on_manifold};
 use cotangent_core::ops::columns;
-use cotangent_core::{Dynamics, Init, ModelError, Origin, Plant, Step, SymplecticMap, with_hidden};
+use cotangent_core::{
+    Dynamics, Init, Lateness, ModelError, Origin, Plant, Step, SymplecticMap, idle_ports,
+    with_hidden,
+};
 use cotangent_hnn::Hnn;
 use cotangent_smm::Smm;
 
@@ -102,18 +105,27 @@ impl Model {
         self.machines.iter().zip(&self.members)
     }
 
+    /// Each member's own state: the system's entries, and then its hidden ones.
+    fn own_states(&self, state: &Tensor<2>) -> Vec<Tensor<2>> {
+        let width = self.plant().system.state_width();
+        let mut taken = width;
+        let own = |(machine, member): (&Machine, &Network)| {
+            let count = machine.hidden().len() + member.hidden().len();
+            taken += count;
+            let hidden = (count > 0).then(|| columns(state, taken - count..taken));
+            Tensor::cat([columns(state, 0..width)].into_iter().chain(hidden).collect(), 1)
+        };
+        self.parts().map(own).collect()
+    }
+
     /// The mean of the members' states, followed by the hidden entries of each.
     fn mean_step(&self, state: &Tensor<2>, ports: Option<Tensor<2>>) -> Tensor<2> {
         let width = self.plant().system.state_width();
-        let (mut states, mut hidden, mut taken) = (Vec::new(), Vec::new(), width);
-        for (machine, member) in self.parts() {
-            let count = machine.hidden().len() + member.hidden().len();
-            let mut own = vec![columns(state, 0..width)];
-            own.extend((count > 0).then(|| columns(state, taken..taken + count)));
-            taken += count;
-            let next = machine.step(member, Tensor::cat(own, 1), ports.clone()).next;
+        let (mut states, mut hidden) = (Vec::new(), Vec::new());
+        for ((machine, member), own) in self.parts().zip(self.own_states(state)) {
+            let next = machine.step(member, own, ports.clone()).next;
             states.push(columns(&next, 0..width));
-            hidden.extend((count > 0).then(|| columns(&next, width..width + count)));
+            hidden.extend((next.dims()[1] > width).then(|| columns(&next, width..next.dims()[1])));
         }
         let sum = states.into_iter().reduce(Tensor::add).expect("there is a member");
         hidden.insert(0, on_manifold(self.plant(), &(sum / self.members.len() as f64)));
@@ -136,6 +148,25 @@ impl Dynamics for Model {
             Some(only) => self.machine().step(only, state, ports),
             None => Step { next: self.mean_step(&state, ports), residuals: None },
         }
+    }
+
+    fn inverse(
+        &self,
+        state: Tensor<2>,
+        acceleration: Tensor<2>,
+        ports: Option<Tensor<2>>,
+    ) -> Result<Tensor<2>, ModelError> {
+        let state = with_hidden(self, state);
+        let ports = ports.unwrap_or_else(|| idle_ports(self.plant(), &state));
+        let each = (self.parts().zip(self.own_states(&state))).map(|((machine, member), own)| {
+            machine.inverse(member, &own, acceleration.clone(), &ports)
+        });
+        let sum = each.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(Tensor::add);
+        Ok(sum.expect("there is a member") / self.members.len() as f64)
+    }
+
+    fn lateness(&self) -> Lateness {
+        self.machine().lateness()
     }
 
     fn hidden(&self) -> Vec<String> {

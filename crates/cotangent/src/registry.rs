@@ -1,6 +1,7 @@
 //! The built-in kinds of model.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
@@ -135,6 +136,18 @@ macro_rules! registry {
 
             fn driven_step(&self, state: Tensor<2>, drive: &Drive) -> Step {
                 match self { $(Self::$kind(net) => Dynamics::driven_step(net, state, drive),)* }
+            }
+
+            fn driven_inverse(
+                &self,
+                state: Tensor<2>,
+                acceleration: Tensor<2>,
+                ports: Tensor<2>,
+                factors: &BTreeMap<String, Tensor<2>>,
+            ) -> Result<Tensor<2>, ModelError> {
+                match self {
+                    $(Self::$kind(net) => net.driven_inverse(state, acceleration, ports, factors),)*
+                }
             }
 
             fn hidden(&self) -> Vec<String> {

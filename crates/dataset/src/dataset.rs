@@ -64,6 +64,12 @@ impl Dataset {
         }
     }
 
+    /// SI units for each unit of the actuation columns, in the log that `runs[run]` came from.
+    pub fn actuation_units(&self, run: usize) -> &[f64] {
+        &self.factors[self.log_of_run[run]][self.system.state_width()..]
+            [..self.system.actuation().len()]
+    }
+
     /// The columns of the attitudes that are logged as Euler angles, three for each.
     pub fn euler_names(&self) -> impl Iterator<Item = &str> {
         self.eulers.iter().flat_map(|(.., names)| names).map(String::as_str)

@@ -166,6 +166,14 @@ impl Reader {
         Self { blanks, ..self }
     }
 
+    /// The same reader for logs that have the motion and no actuation.
+    #[must_use]
+    pub fn without_actuation(mut self) -> Self {
+        self.ports.actuation.clear();
+        (self.options.delay, self.modelled_delay) = (None, 0.0);
+        self
+    }
+
     /// The `[data]` table.
     pub fn options(&self) -> &DataConfig {
         &self.options

@@ -1,10 +1,11 @@
 use std::fmt::Debug;
 
 use burn::prelude::*;
+use cotangent::ops::columns;
 use cotangent::state::{BlockKind, Placed, System};
 use cotangent::{Centred, Dynamics, ModelError, Origin, Plant, check_hidden};
 use cotangent_control::Controller;
-use cotangent_fuse::program::Programs;
+use cotangent_fuse::program::{Program, Programs};
 use cotangent_fuse::{Batch, Eager, FuseError};
 
 use crate::precision::Rounding;
@@ -38,6 +39,46 @@ pub(crate) struct Hidden {
     pub takes_next_actuation: bool,
 }
 
+/// A model's inverse dynamics, from the state, the accelerations and the ports.
+#[derive(Clone, Debug)]
+pub(crate) struct Inverse {
+    pub program: Program,
+    pub rates: usize,
+    /// The time by which a command is sent before it acts, in s.
+    pub lead: f64,
+}
+
+impl Inverse {
+    /// `None` if the model has none. `probe` holds states and ports.
+    fn new<M: Dynamics + 'static>(model: &M, probe: &Batch) -> Result<Option<Self>, FuseError> {
+        let (system, device) = (&model.plant().system, Device::flex());
+        let rates = system.blocks().map(|placed| placed.velocity.len()).sum();
+        let (states, ports) = (probe.start.len() / probe.samples, system.port_width());
+        if model
+            .inverse(Tensor::ones([1, states], &device), Tensor::ones([1, rates], &device), None)
+            .is_err()
+        {
+            return Ok(None);
+        }
+        // A program returns what it carries, so the actuation takes the place of its first arguments.
+        let (width, motors) = (states + rates + ports, system.actuation().len());
+        let eager = Eager::new(model, width, 0, &device, move |model, all, _| {
+            let (acceleration, ports) =
+                (columns(&all, states..states + rates), columns(&all, states + rates..width));
+            let actuation = model.inverse(columns(&all, 0..states), acceleration, Some(ports));
+            let actuation = actuation.expect("it has been tried");
+            (Tensor::cat(vec![actuation.clone(), columns(&all, motors..width)], 1), actuation)
+        });
+        let samples = probe.start.chunks(states).zip(probe.inputs.chunks(ports));
+        let start =
+            samples.flat_map(|(state, ports)| [state, &vec![0.5; rates], ports].concat()).collect();
+        let mut program =
+            Programs::compile(&eager, &Batch { start, inputs: Vec::new(), ..*probe })?.step;
+        program.results.truncate(motors);
+        Ok(Some(Self { program, rates, lead: model.lateness().actuation }))
+    }
+}
+
 /// A model's step in `f32`, with its weights and normalisation folded in.
 ///
 /// The exported state is the system's own entries and then the model's [hidden](Dynamics::hidden) ones.
@@ -49,6 +90,7 @@ pub struct Exporter {
     origin: Origin,
     /// Those of the centred model.
     programs: Programs,
+    inverse: Option<Inverse>,
     rounding: Rounding,
     precision: Precision,
 }
@@ -80,11 +122,18 @@ impl Exporter {
             let next = model.step(state, ports);
             (next.clone(), next)
         });
-        let programs = Programs::compile(&eager, &probe(&plant.system, &origin, ranges))?;
+        let probe = probe(&plant.system, &origin, ranges);
+        let (programs, inverse) =
+            (Programs::compile(&eager, &probe)?, Inverse::new(&model, &probe)?);
         let rounding = Rounding::new(&plant, &origin, ranges);
         let precision =
             if rounding.cured.is_empty() { Precision::Single } else { Precision::Double };
-        Ok(Self { plant, hidden, origin, programs, rounding, precision })
+        Ok(Self { plant, hidden, origin, programs, inverse, rounding, precision })
+    }
+
+    /// Whether the [C code](Self::c) has `NAME_inverse`, the model's [inverse dynamics](Dynamics::inverse).
+    pub fn has_inverse(&self) -> bool {
+        self.inverse.is_some()
     }
 
     /// The type of the state in the ONNX graph. Unless it was [set](Self::with_precision), it is
@@ -132,8 +181,20 @@ impl Exporter {
     /// # Errors
     /// [`ExportError::Unsupported`] if the step has an operation that the writer lacks.
     pub fn c(&self, name: &str) -> Result<CCode, ExportError> {
+        self.c_with(name, self.inverse.as_ref())
+    }
+
+    fn c_with(&self, name: &str, inverse: Option<&Inverse>) -> Result<CCode, ExportError> {
         let needs_double = !self.rounding.cured.is_empty();
-        c::write(name, &self.plant, self.hidden, &self.origin, needs_double, &self.programs)
+        c::write(
+            name,
+            &self.plant,
+            self.hidden,
+            &self.origin,
+            needs_double,
+            &self.programs,
+            inverse,
+        )
     }
 
     /// C99 code that defines `controller_reset` and `controller_update`, for a controller of this model.
@@ -141,7 +202,8 @@ impl Exporter {
     /// # Errors
     /// As [`c`](Self::c).
     pub fn controller(&self, controller: &Controller) -> Result<CCode, ExportError> {
-        let (model, needs_double) = (self.c("controller_model")?, !self.rounding.cured.is_empty());
+        let (model, needs_double) =
+            (self.c_with("controller_model", None)?, !self.rounding.cured.is_empty());
         Ok(c::controller::write(&controller.tables(), &self.plant, &model, needs_double))
     }
 }

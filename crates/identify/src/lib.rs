@@ -22,7 +22,7 @@ use cotangent::{Init, Model, ModelConfig, ModelError, Plant, Recipe};
 use cotangent_train::{Fitted, Refine, Session, Split, TrainConfig, TrainError, fit_together};
 
 pub use self::linear::{StoredLinear, fit_baseline, fit_linear, unexplained_shares};
-pub use self::mechanics::withhold_parameters;
+pub use self::mechanics::{interim_fit, parameter_sums, withhold_parameters};
 use self::rig::Rig;
 use self::search::Wanted;
 

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,6 +44,7 @@ pub struct Session {
     written: Option<Instant>,
     stop: Arc<AtomicBool>,
     progress: Box<dyn FnMut(Progress)>,
+    interim: Option<Box<dyn Any>>,
 }
 
 impl Default for Session {
@@ -66,6 +68,7 @@ impl Session {
             written: None,
             stop: Arc::default(),
             progress: Box::new(|_| {}),
+            interim: None,
         }
     }
 
@@ -119,6 +122,21 @@ impl Session {
     /// format version 1 holds those of a plain model, and is finished as one.
     pub fn allows_search(&self) -> bool {
         self.checkpoint.format_version > 1
+    }
+
+    /// Keeps the best model so far of a job with several stages, in case that job is stopped.
+    pub fn keep_interim(&mut self, model: impl Any) {
+        self.interim = Some(Box::new(model));
+    }
+
+    /// That model, if one of this type was kept.
+    pub fn take_interim<M: Any>(&mut self) -> Option<M> {
+        Some(*self.interim.take()?.downcast().ok()?)
+    }
+
+    /// The best weights so far of the latest call of [`fit`](crate::fit).
+    pub fn latest_weights(&self) -> Option<&[f32]> {
+        Some(&self.checkpoint.stages.get(self.stages.checked_sub(1)?)?.best)
     }
 
     /// Removes the checkpoint, once the model is safely stored.

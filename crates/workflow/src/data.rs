@@ -57,6 +57,8 @@ pub struct Data {
     /// Where the training logs jump.
     pub(crate) jumps: Vec<Jump>,
     pub(crate) reader: Reader,
+    /// SI units for each unit of the first training log's actuation.
+    pub(crate) actuation_units: Vec<f64>,
     /// The training logs, and then the validation logs.
     pub(crate) sources: Vec<Source>,
 }
@@ -90,6 +92,7 @@ impl Data {
         }
         let logs = find_logs(&data.train, base)?;
         let (reader, train) = Reader::fit_for(config.modelled_delay(), data, state, ports, &logs)?;
+        let actuation_units = train.actuation_units(0).to_vec();
         let Dataset { system, step, runs, mut sources, .. } = noted(train);
         let mut read = |patterns| reader.read(&find_logs(patterns, base)?).map(&mut noted);
         let (runs, jumps) = mend_jumps(&system, runs);
@@ -114,6 +117,7 @@ impl Data {
             race: None,
             jumps,
             reader,
+            actuation_units,
             sources,
         };
         all.adopt(config)?;

@@ -16,6 +16,9 @@ pub const REPORT: &str = "report.html";
 /// The page of `eval`.
 pub const EVALUATION: &str = "eval.html";
 
+/// The best model of a fit that was stopped.
+pub const INTERIM: &str = "interim.safetensors";
+
 /// What a model directory holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Content {
@@ -52,7 +55,8 @@ pub fn model_files(model: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(directory) else { return vec![model.into()] };
     let is_stored = |path: &PathBuf| {
         let is_weights = path.extension().is_some_and(|extension| extension == "bpk");
-        is_weights || path.ends_with(MANIFEST) || path.ends_with(Session::CHECKPOINT)
+        is_weights
+            || [MANIFEST, Session::CHECKPOINT, INTERIM].iter().any(|name| path.ends_with(name))
     };
     entries.flatten().map(|entry| entry.path()).filter(is_stored).collect()
 }
@@ -74,11 +78,15 @@ impl Claims {
         Ok(Self { directory: directory.into(), metrics })
     }
 
-    /// Removes the pages about a model that has been replaced.
+    /// Removes the pages about a model that has been replaced, and the model of a stopped fit.
     pub fn remove_pages(&self) -> Result<(), Error> {
-        let pages = [REPORT, EVALUATION].map(|name| self.directory.join(name));
-        let mut ours = pages.iter().filter(|page| Form::page().describes(page));
-        ours.try_for_each(|page| {
+        let stale = [
+            (REPORT, Form::page()),
+            (EVALUATION, Form::page()),
+            (INTERIM, Form::fixed(Form::SAFETENSORS)),
+        ];
+        let stale = stale.map(|(name, form)| (self.directory.join(name), form));
+        stale.iter().filter(|(page, form)| form.describes(page)).try_for_each(|(page, _)| {
             fs::remove_file(page).map_err(|cause| Error::writing(page, &cause))
         })
     }

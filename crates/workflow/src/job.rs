@@ -2,20 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use cotangent::smm::read_description;
 use cotangent::state::Trajectory;
 use cotangent::{MANIFEST, Ranges};
 use cotangent_dataset::Source;
 use cotangent_identify::StoredLinear;
-use cotangent_train::{Backend, Calibration, Ensemble, Novelty, Session, TrainConfig, steps_in};
+use cotangent_train::{
+    Backend, Calibration, Ensemble, Fitted, Novelty, Session, TrainConfig, steps_in,
+};
 
 use crate::context::Context;
 use crate::data::Data;
 use crate::diagnosis::Diagnosis;
-use crate::directory::{Claims, Content, Lock};
+use crate::directory::{Claims, Content, INTERIM, Lock};
 use crate::error::{Error, ErrorKind};
 use crate::fingerprint::Fingerprint;
+use crate::inverse::Smoothing;
 use crate::learner::{Builtin, Learner, Trainable};
-use crate::output::Guard;
+use crate::output::{Form, Guard};
 use crate::paths::without_root;
 use crate::record::{Record, Training};
 use crate::score::{interval_windows, longest, usual_horizon};
@@ -124,6 +128,12 @@ impl<'a, L: Learner> Job<'a, L> {
                 session.finish()?;
                 return Err(error);
             }
+            Err(error) if *error.kind() == ErrorKind::Interrupted => {
+                let help = "--resume goes on with the fit; until then, the directory holds its best model so far";
+                let is_usable = self.store_interim(directory, &mut session, context)?
+                    && !directory.join(MANIFEST).exists();
+                return Err(if is_usable { error.help(help) } else { error });
+            }
             result => result?,
         };
         trained.store(&claims)?;
@@ -136,19 +146,12 @@ impl<'a, L: Learner> Job<'a, L> {
         session: &mut Session,
         context: &Context,
     ) -> Result<Trained<L::Model>, Error> {
-        let Data { config, plant, split, reader, sources, .. } = self.data;
+        let Data { config, plant, split, .. } = self.data;
         if self.learner.given_delay().max(0.0) < config.modelled_delay() {
             let error = Error::input("data.delay: a module of your own must hold its delay itself")
                 .help("leave the key out, and keep the past commands among the module's hidden entries");
             return Err(config.locate(error.about("data.delay")));
         }
-        let (features, steps) = (self.learner.baseline(), split.transitions(&plant.system)?);
-        let rows = |run: &'a Trajectory| (0..run.len()).map(|k| (run.state(k), run.ports(k)));
-        let ranges = Ranges::of(split.train.iter().flat_map(rows));
-        let ranges = ranges.with_features(&features, plant, &steps);
-        let novelty = Novelty::of(&features, plant, &steps);
-        drop(steps);
-
         let fitted = self.learner.fit(plant, split, &self.train, session);
         let fitted = fitted.map_err(|error| config.locate(error))?;
         if let Some(cause) = fitted.failure {
@@ -156,6 +159,44 @@ impl<'a, L: Learner> Job<'a, L> {
                 "no model was stored or replaced; try a lower train.learning_rate or train.horizon",
             ));
         }
+        self.recorded(fitted, session, context)
+    }
+
+    /// Stores the best model of a fit that was stopped beside its checkpoint, if it has one.
+    fn store_interim(
+        &self,
+        directory: &Path,
+        session: &mut Session,
+        context: &Context,
+    ) -> Result<bool, Error> {
+        let Some(fitted) = self.learner.interim(&self.data.split, &self.train, session)? else {
+            return Ok(false);
+        };
+        let claim = self
+            .data
+            .guard(context)
+            .claim(&directory.join(INTERIM), Form::fixed(Form::SAFETENSORS))?;
+        let trained = self.recorded(fitted, session, context)?;
+        let notes = trained.notes_in(directory)?;
+        claim.write(&cotangent::to_bytes(&trained.model, &notes)?)?;
+        Ok(true)
+    }
+
+    /// A fitted model with all that is stored beside it.
+    fn recorded(
+        &self,
+        fitted: Fitted<L::Model>,
+        session: &Session,
+        context: &Context,
+    ) -> Result<Trained<L::Model>, Error> {
+        let Data { config, plant, split, reader, sources, .. } = self.data;
+        let (features, steps) = (self.learner.baseline(), split.transitions(&plant.system)?);
+        let rows = |run: &'a Trajectory| (0..run.len()).map(|k| (run.state(k), run.ports(k)));
+        let ranges = Ranges::of(split.train.iter().flat_map(rows));
+        let ranges = ranges.with_features(&features, plant, &steps);
+        let novelty = Novelty::of(&features, plant, &steps);
+        drop(steps);
+
         let linear = self.learner.fit_baseline(&fitted.model, split)?;
         let diagnosis = Diagnosis::new(&fitted, &linear, self.data)?;
         let stored =
@@ -185,6 +226,13 @@ impl<'a, L: Learner> Job<'a, L> {
             linear_baseline: StoredLinear::new(&linear),
             interval: calibrate(&fitted.model, &split.validation, novelty, context.backend()),
             diagnosis: Some(diagnosis),
+            prior: self
+                .data
+                .model
+                .files(&config.base)
+                .first()
+                .and_then(|file| read_description(file).ok()),
+            inverse: Smoothing::choose(&fitted.model, self.data),
             findings: fitted.findings,
             further: fitted.notes,
         };

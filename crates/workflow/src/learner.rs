@@ -6,7 +6,7 @@ use cotangent::{
     Dynamics, Init, LinearConfig, Model, ModelConfig, ModelError, Persist, Plant, Recipe,
     Transitions,
 };
-use cotangent_identify::{Entry, fit_baseline, fit_entries, fit_linear};
+use cotangent_identify::{Entry, fit_baseline, fit_entries, fit_linear, interim_fit};
 use cotangent_train::{Fitted, Session, Split, TrainConfig, TrainError};
 
 use crate::race::{Field, Race, Settings};
@@ -39,6 +39,19 @@ pub trait Learner {
         train: &TrainConfig,
         session: &mut Session,
     ) -> Result<Fitted<Self::Model>, TrainError>;
+
+    /// The best model of a [`fit`](Self::fit) that was stopped, if it left one in the session.
+    ///
+    /// # Errors
+    /// If that model cannot be scored.
+    fn interim(
+        &self,
+        _split: &Split,
+        _train: &TrainConfig,
+        _session: &mut Session,
+    ) -> Result<Option<Fitted<Self::Model>>, TrainError> {
+        Ok(None)
+    }
 
     /// The features of the linear model that it is scored beside.
     fn baseline(&self) -> LinearConfig {
@@ -91,6 +104,15 @@ impl<L: Learner> Learner for &L {
         session: &mut Session,
     ) -> Result<Fitted<L::Model>, TrainError> {
         L::fit(self, plant, split, train, session)
+    }
+
+    fn interim(
+        &self,
+        split: &Split,
+        train: &TrainConfig,
+        session: &mut Session,
+    ) -> Result<Option<Fitted<L::Model>>, TrainError> {
+        L::interim(self, split, train, session)
     }
 
     fn baseline(&self) -> LinearConfig {
@@ -177,6 +199,15 @@ impl Learner for Builtin {
         whole.validation_loss = loss;
         whole.failure = failure;
         Ok(whole)
+    }
+
+    fn interim(
+        &self,
+        split: &Split,
+        train: &TrainConfig,
+        session: &mut Session,
+    ) -> Result<Option<Fitted<Model>>, TrainError> {
+        interim_fit(split, train, session)
     }
 
     fn baseline(&self) -> LinearConfig {

@@ -36,6 +36,7 @@ mod fingerprint;
 mod fit;
 mod held_out;
 mod init;
+mod inverse;
 mod job;
 mod learner;
 mod output;

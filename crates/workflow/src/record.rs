@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::diagnosis::Diagnosis;
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
+use crate::inverse::Smoothing;
 use crate::paths::without_root;
 
 /// The notes without which a model cannot be used on logs, and what each is.
@@ -49,6 +50,12 @@ pub struct Record {
     pub interval: Option<Calibration>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
+    /// The text of the model's URDF or MJCF file, into which an export writes what was identified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prior: Option<String>,
+    /// How the inverse dynamics read a log, if the model has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inverse: Option<Smoothing>,
     /// What the fit found out, as text.
     #[serde(default)]
     pub findings: Vec<String>,
@@ -110,7 +117,8 @@ impl Record {
     /// The record with no absolute path, for a file that is passed on.
     pub fn without_roots(mut self) -> Self {
         let unrooted = |path: &Path| PathBuf::from(without_root(&path.to_string_lossy()));
-        self.config_folder = None;
+        // A prior may name its meshes from the root.
+        (self.config_folder, self.prior) = (None, None);
         if unrooted(&self.typed_folder) != self.typed_folder {
             self.typed_folder.clear();
         }

@@ -12,7 +12,7 @@ use crate::config::Overrides;
 use crate::context::Context;
 use crate::data::{Set, announced};
 use crate::diagnosis::Diagnosis;
-use crate::directory::{Claims, METRICS, model_files};
+use crate::directory::{Claims, INTERIM, METRICS, model_files};
 use crate::error::Error;
 use crate::learner::Trainable;
 use crate::output::Guard;
@@ -55,11 +55,20 @@ impl<M: Trainable> Trained<M> {
     pub fn open_as(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let path = if path.ends_with(MANIFEST) { path.with_file_name(".") } else { path.into() };
+        let mut stored = path.clone();
         if !path.join(MANIFEST).exists() && path.join(Session::CHECKPOINT).exists() {
-            return Err(Error::input(format!("{} is not finished", path.display()))
-                .help("`cotangent fit` with --resume finishes it"));
+            let unfinished = format!("{} is not finished", path.display());
+            stored.push(INTERIM);
+            if !stored.exists() {
+                return Err(
+                    Error::input(unfinished).help("`cotangent fit` with --resume finishes it")
+                );
+            }
+            tracing::warn!(
+                "{unfinished}, so this is its best model so far; `cotangent fit` with --resume goes on"
+            );
         }
-        let (model, notes) = cotangent::load_as::<M>(&path, &Device::flex())?;
+        let (model, notes) = cotangent::load_as::<M>(&stored, &Device::flex())?;
         let record = Record::from_notes(notes.clone(), &path).map_err(|_| migrated(notes));
         // A model can be used without its metrics.
         let metrics = fs::read_to_string(path.join(METRICS)).unwrap_or_default();
@@ -128,17 +137,19 @@ impl<M: Trainable> Trained<M> {
         self.store(&Claims::new(directory.as_ref(), &self.guard_logs(context))?)
     }
 
-    pub(crate) fn store(&self, claims: &Claims) -> Result<(), Error> {
-        let notes = match self.record.clone() {
-            Ok(mut record) => {
-                let folder =
-                    self.config_folders().into_iter().find(|folder| folder.join(".").is_dir());
-                record.config_folder = folder.and_then(|folder| nearby(&claims.directory, &folder));
-                record.notes()?
-            }
-            Err(notes) => notes,
+    /// The notes for a model that is stored in a directory.
+    pub(crate) fn notes_in(&self, directory: &Path) -> Result<Notes, Error> {
+        let mut record = match self.record.clone() {
+            Ok(record) => record,
+            Err(notes) => return Ok(notes),
         };
-        cotangent::save(&self.model, &claims.directory, &notes)?;
+        let folder = self.config_folders().into_iter().find(|folder| folder.join(".").is_dir());
+        record.config_folder = folder.and_then(|folder| nearby(directory, &folder));
+        record.notes()
+    }
+
+    pub(crate) fn store(&self, claims: &Claims) -> Result<(), Error> {
+        cotangent::save(&self.model, &claims.directory, &self.notes_in(&claims.directory)?)?;
         claims.remove_pages()?;
         claims.metrics.write(self.metrics.as_bytes())
     }

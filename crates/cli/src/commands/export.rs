@@ -12,6 +12,10 @@ enum Choice {
     Onnx,
     /// One step and its Jacobian, as NAME.c and NAME.h
     C,
+    /// The prior's URDF with the identified inertias and friction
+    Urdf,
+    /// The identified mechanism for MuJoCo, with its rotors, friction, drives and feet
+    Mjcf,
 }
 
 #[derive(clap::Args)]
@@ -40,6 +44,8 @@ pub fn run(args: Args) -> Result<(), Error> {
         Choice::Safetensors => Format::Safetensors,
         Choice::Onnx => Format::Onnx,
         Choice::C => Format::C,
+        Choice::Urdf => Format::Urdf,
+        Choice::Mjcf => Format::Mjcf,
     });
     let double = args.double.then_some(Precision::Double);
     let precision = double.or(args.single.then_some(Precision::Single));

@@ -26,6 +26,9 @@ pub struct Args {
     /// The first rows of each run only set the state. Without --horizon, the rest is one rollout
     #[arg(long, value_name = "ROWS", allow_negative_numbers = true)]
     warm_up: Option<NonZeroUsize>,
+    /// Write the actuation that explains the logged motion, in place of rollouts
+    #[arg(long, conflicts_with_all = ["horizon", "stride", "warm_up", "energy", "outside"])]
+    inverse: bool,
     /// Add the column `energy`: the model's learned energy of each predicted state
     #[arg(long)]
     energy: bool,
@@ -44,6 +47,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Error> {
     let trained = Trained::open(&args.model)?.with_overrides(&args.overrides.get())?;
     let context = args.force.on(args.device.open()?);
+    if args.inverse {
+        let rows = trained.predict_inverse(&args.log, &args.output, &context)?;
+        tracing::info!("wrote the actuation of {rows} rows to {}", args.output.display());
+        return Ok(());
+    }
     let config = PredictConfig {
         horizon: args.horizon.map(Into::into),
         stride: args.stride.map(Into::into),

@@ -239,6 +239,42 @@ impl Actuator {
         self.bias.iter().fold(times(effort, &self.gain, "gain"), |x, bias| x + bias.value(like))
     }
 
+    /// The inverse of [`effort`](Self::effort), for efforts within the saturation.
+    pub fn command(
+        &self,
+        effort: Tensor<2>,
+        logged: &Tensor<2>,
+        factors: &BTreeMap<String, Tensor<2>>,
+    ) -> Tensor<2> {
+        let like = &effort.clone();
+        // A drive that is switched off gets no command.
+        let over = |x: Tensor<2>, dial: &Option<Dial>, part: &str| {
+            let dial = dial.iter().map(|dial| dial.value(like));
+            let divisors = dial.chain(factors.get(part).cloned());
+            divisors.fold(x, |x, by| x * by.clone() / (by.square() + 1e-20))
+        };
+        let before_dead_zone = |x: Tensor<2>| {
+            self.dead_zone.iter().fold(x, |x, size| x.clone().sign() * size.value(like) + x)
+        };
+        let unbiased = self.bias.iter().fold(effort, |x, bias| x - bias.value(like));
+        let asked = over(unbiased, &self.gain, "gain");
+        if !self.is_servo() {
+            return before_dead_zone(asked);
+        }
+        let entries = |of: fn(&Followed) -> usize| {
+            pick(logged, &self.layout.followed.iter().map(of).collect::<Vec<_>>())
+        };
+        let dampings = [&self.emf, &self.kd].into_iter().flatten();
+        let asked =
+            dampings.fold(asked, |x, dial| x + entries(|one| one.velocity) * dial.value(like));
+        before_dead_zone(over(asked, &self.kp, "kp")) + entries(|one| one.entry)
+    }
+
+    /// The time from a row to the mean time at which its command acts, in s.
+    pub fn lateness(&self) -> f64 {
+        self.transport.lateness() + self.lag.as_ref().map_or(0.0, Dial::mean)
+    }
+
     fn past_dead_zone(&self, x: Tensor<2>) -> Tensor<2> {
         self.dead_zone.iter().fold(x, |x, size| x.clone() - limited(x.clone(), size.value(&x)))
     }

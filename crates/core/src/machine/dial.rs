@@ -156,6 +156,11 @@ impl Dial {
         start.iter().zip(owners).zip(values(turn.val())).map(value).collect()
     }
 
+    /// Their mean.
+    pub fn mean(&self) -> f64 {
+        self.values().iter().sum::<f64>() / self.owners().len() as f64
+    }
+
     /// The weight at the lower end of one owner's range.
     pub fn least_weight(&self, owner: usize) -> f64 {
         match self.scale.range {

@@ -37,8 +37,8 @@ use self::sensor::Sensor;
 pub use self::setting::Setting;
 use self::signal::Signal;
 pub use self::transport::searched_steps;
-use crate::ops::columns;
-use crate::{Drive, Dynamics, Init, ModelError, Origin, Plant, Step};
+use crate::ops::{columns, pick, with_columns};
+use crate::{Drive, Dynamics, Init, Lateness, ModelError, Origin, Plant, Step};
 
 /// A lag has forgotten its start after this many time constants.
 const SETTLING_LAGS: f64 = 6.0;
@@ -216,6 +216,41 @@ impl Machine {
             self.inner_ports((&signal, &ports), &factors, 0.5, &self.inner_state(state)),
             memory.next(),
         )
+    }
+
+    /// See [`Dynamics::lateness`].
+    pub fn lateness(&self) -> Lateness {
+        Lateness { actuation: self.actuator.lateness(), velocity: self.sensor.lateness() }
+    }
+
+    /// The [inverse dynamics](Dynamics::inverse) of the whole, from a state with all its hidden entries
+    /// and with velocities that are on time.
+    ///
+    /// # Errors
+    /// If the model inside has none, or there are learned hidden entries.
+    pub fn inverse(
+        &self,
+        inner: &impl Dynamics,
+        state: &Tensor<2>,
+        acceleration: Tensor<2>,
+        ports: &Tensor<2>,
+    ) -> Result<Tensor<2>, ModelError> {
+        let Layout { states, passed, ref remembered, .. } = *self.layout;
+        let cause = "learned hidden entries have no inverse dynamics; fit with hidden = 0";
+        ModelError::check(self.learned.is_none(), "hidden", cause)?;
+        let velocities: Vec<_> =
+            inner.plant().system.blocks().flat_map(|placed| placed.velocity).collect();
+        let logged = columns(state, 0..states);
+        // The sensor scales a rate as it does its velocity.
+        let rates =
+            pick(&self.sensor.own(&with_columns(&logged, &velocities, acceleration)), &velocities);
+        let (first, width) = (states + remembered.len(), state.dims()[1]);
+        let hidden = (first < width).then(|| columns(state, first..width));
+        let own = Tensor::cat([self.sensor.own(&logged)].into_iter().chain(hidden).collect(), 1);
+        let factors = Law::factors(&self.laws, Some(ports));
+        let efforts =
+            inner.driven_inverse(own, rates, columns(ports, 0..passed.max(1)), &factors)?;
+        Ok(self.actuator.command(efforts, &logged, &factors))
     }
 
     /// One step of the whole, from a state with all its hidden entries.

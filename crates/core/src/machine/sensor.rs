@@ -136,6 +136,11 @@ impl Sensor {
         self.layout.memory
     }
 
+    /// The mean age of a logged velocity, in s.
+    pub fn lateness(&self) -> f64 {
+        [&self.velocity_delay, &self.velocity_lag].into_iter().flatten().map(Dial::mean).sum()
+    }
+
     pub fn hidden(&self) -> Vec<String> {
         let Layout { position_names, velocity_names, ages, .. } = &*self.layout;
         let Some(ages) = ages else { return Vec::new() };

@@ -94,6 +94,12 @@ impl Transport {
         })
     }
 
+    /// The time from a row to the middle of its command's action, in s.
+    pub fn lateness(&self) -> f64 {
+        let delay = self.delay.as_ref().map_or(0.0, Dial::mean);
+        (0.5 - f64::from(self.leads) + self.undelayed) * self.period + delay
+    }
+
     /// What acts during the step, given the commands so far.
     pub fn signal(&self, commands: &History) -> Signal {
         let like = &commands.values;

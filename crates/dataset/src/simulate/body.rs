@@ -8,7 +8,7 @@ use super::mechanism::Mechanism;
 /// A body's state: position, quaternion, world velocity and body rate.
 pub(super) struct Motion {
     pub position: Vector3<f64>,
-    quaternion: Quaternion<f64>,
+    pub quaternion: Quaternion<f64>,
     pub attitude: UnitQuaternion<f64>,
     pub velocity: Vector3<f64>,
     pub spin: Vector3<f64>,

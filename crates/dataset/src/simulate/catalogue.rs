@@ -6,6 +6,7 @@ use super::body::RigidBody;
 use super::chain::SphericalChain;
 use super::error::SimulateError;
 use super::flat::{QUARTIC, SEPARABLE_INTEGRAL};
+use super::hopper::Hopper;
 use super::linkage::{Linkage, Motor};
 use super::mechanism::{G, Mechanism};
 use super::names::MOST_LINKS;
@@ -19,6 +20,7 @@ pub(super) fn find(name: &str) -> Result<Arc<dyn Mechanism>, SimulateError> {
         "free-body" => Arc::new(RigidBody { driven: false }),
         "rigid-body" => Arc::new(RigidBody { driven: true }),
         "quadrotor" => Arc::new(Quadrotor),
+        "hopper" => Arc::new(Hopper),
         "servo" => Arc::new(Servo),
         "quartic" => Arc::new(QUARTIC),
         "separable-integral" => Arc::new(SEPARABLE_INTEGRAL),

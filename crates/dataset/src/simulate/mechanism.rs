@@ -34,6 +34,11 @@ pub(super) trait Mechanism: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// The solver's relative and absolute tolerance.
+    fn tolerance(&self) -> f64 {
+        1e-12
+    }
+
     /// The time until a command acts, in s, and its fastest change for each second.
     fn firmware(&self) -> (f64, f64) {
         (0.0, f64::INFINITY)

@@ -15,6 +15,7 @@ mod chain;
 mod error;
 mod excitation;
 mod flat;
+mod hopper;
 mod linkage;
 mod mechanism;
 mod names;

@@ -7,6 +7,7 @@ pub(super) const NAMES: &[&str] = &[
     "rigid-body",
     "quadrotor",
     "servo",
+    "hopper",
     "spherical-chain-2",
     "quartic",
     "separable-integral",

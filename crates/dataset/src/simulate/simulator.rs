@@ -66,7 +66,7 @@ impl Simulator {
 
     /// The state after `seconds`, which may be negative, with the ports held.
     ///
-    /// The solver's relative and absolute tolerances are both 1e-12.
+    /// The solver's relative and absolute tolerances are both 1e-12, and 1e-8 for the hopper.
     ///
     /// # Errors
     /// If the state or the ports have the wrong length, or the motion diverges.

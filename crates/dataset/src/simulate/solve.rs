@@ -3,8 +3,6 @@ use differential_equations::methods::ExplicitRungeKutta;
 
 use super::mechanism::Mechanism;
 
-const TOLERANCE: f64 = 1e-12;
-
 /// The longest span of one solver call, in s. The solver's step limit and stiffness alarm count
 /// steps from the start of a call, so one long call would fail on a healthy motion.
 const PIECE: f64 = 0.25;
@@ -28,7 +26,8 @@ pub(super) fn flow(
     };
     let mut state = state.to_vec();
     for _ in 0..pieces as u64 {
-        let method = ExplicitRungeKutta::dop853().rtol(TOLERANCE).atol(TOLERANCE).h0(1.0);
+        let tolerance = mechanism.tolerance();
+        let method = ExplicitRungeKutta::dop853().rtol(tolerance).atol(tolerance).h0(1.0);
         let solution = IVP::ode_from_fn(field, 0.0, 1.0, state).method(method).solve().ok()?;
         state = solution.into_tuple().1.pop()?;
     }

@@ -49,7 +49,7 @@ void $name_jacobian(const float *state, const float *ports, float *by_state, flo
 void $name_step_double(const double *state, const double *ports, double *next_state);
 void $name_jacobian_double(const double *state, const double *ports, double *by_state,
                            double *by_ports);
-
+$inverse_declared
 #ifdef __cplusplus
 }
 #endif

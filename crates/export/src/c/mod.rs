@@ -8,12 +8,13 @@ use std::f64::consts::TAU;
 use cotangent::{Origin, Plant, Shift};
 use cotangent_fuse::program::{Function, Programs};
 
-use self::assemble::{Assembler, FIRST_MAP};
+use self::assemble::{Assembled, Assembler, FIRST_MAP};
 use crate::ExportError;
-use crate::exporter::Hidden;
+use crate::exporter::{Hidden, Inverse};
 
 const HEADER: &str = include_str!("header.h");
 const SOURCE: &str = include_str!("source.c");
+const INVERSE: [&str; 2] = [include_str!("inverse.h"), include_str!("inverse.c")];
 
 /// The dense product reads up to this many constants past a matrix.
 const OVERREAD: usize = 7;
@@ -54,6 +55,7 @@ pub(crate) fn write(
     origin: &Origin,
     needs_double: bool,
     programs: &Programs,
+    inverse: Option<&Inverse>,
 ) -> Result<CCode, ExportError> {
     let (name, system, mut assembler) = (identifier(name), &plant.system, Assembler::default());
     let step = assembler.assemble(&programs.step)?;
@@ -73,6 +75,22 @@ pub(crate) fn write(
         ("step_slots", step.slots.to_string()),
         ("jacobian_slots", jacobian.slots.to_string()),
     ];
+    let (mut added, mut further) = ([String::new(), String::new()], Vec::new());
+    if let Some(Inverse { program, rates, lead }) = inverse {
+        let Assembled { passes: [code, _], results, slots } = assembler.assemble(program)?;
+        let own = [
+            ("rates", rates.to_string()),
+            ("motors", results.len().to_string()),
+            ("inverse_lead", format!("{lead:?}")),
+            ("inverse_slots", slots.to_string()),
+            ("inverse_code", list(code.iter().map(usize::to_string))),
+            ("inverse_results", list(results.iter().map(usize::to_string))),
+        ];
+        added = INVERSE.map(|template| fill(template, &[&fields[..], &own].concat()));
+        further = [code, results].concat();
+    }
+    let [declared, defined] = added;
+    fields.extend([("inverse_declared", declared), ("inverse_defined", defined)]);
     let header = fill(HEADER, &fields);
 
     let tables = [
@@ -82,7 +100,11 @@ pub(crate) fn write(
         ("backward_code", &jacobian.passes[1]),
         ("backward_results", &jacobian.results),
     ];
-    let is_short = tables.iter().flat_map(|table| table.1).all(|&word| word <= u16::MAX.into());
+    let is_short = tables
+        .iter()
+        .flat_map(|table| table.1)
+        .chain(&further)
+        .all(|&word| word <= u16::MAX.into());
     let mut cases = String::new();
     for (number, &(function, operands)) in (FIRST_MAP..).zip(&assembler.functions) {
         let expression = expression(function)?;

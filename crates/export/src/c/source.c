@@ -189,3 +189,4 @@ void $name_jacobian_double(const double *state, const double *ports, double *by_
         for (i = 0; by_ports && i < $NAME_PORT_WIDTH; i++) *by_ports++ = (double)frame[slot[i]];
     }
 }
+$inverse_defined

@@ -5,9 +5,12 @@
 
 use std::f64::consts::PI;
 
-use cotangent::smm::Regression;
+use burn::prelude::*;
+use cotangent::ops::columns;
+use cotangent::smm::Smm;
 use cotangent::state::Trajectory;
-use cotangent::{Transitions, ops};
+use cotangent::{Centred, Dynamics, Origin};
+use cotangent_fuse::{Batch, Eager, Fused, Scan, flatten};
 use faer::Mat;
 
 use super::task::Task;
@@ -28,8 +31,16 @@ struct Stretch<'a> {
     intervals: usize,
 }
 
-/// For each joint, one row of `Y` a window: `[windows, parameters]`.
-pub(super) fn filtered(regression: &Regression, task: &Task) -> Vec<Mat<f64>> {
+/// For each equation of motion, one row of `Y` a window.
+pub(super) struct Equations {
+    /// The parameters that have a column: all but those that are fixed at zero.
+    pub columns: Vec<usize>,
+    /// `[windows, columns]`
+    pub rows: Vec<Mat<f64>>,
+}
+
+/// The windows, the steps in an interval, and the intervals in a whole window.
+fn stretches<'a>(task: &'a Task) -> (Vec<Stretch<'a>>, usize, usize) {
     let steps = (WINDOW / task.rig.inner.period).round().max(1.0);
     let longest = task.rig.seen.train.iter().map(Trajectory::len).max().unwrap_or(2) - 1;
     let stride = ((steps / INTERVALS_PER_WINDOW) as usize).clamp(1, longest);
@@ -45,43 +56,126 @@ pub(super) fn filtered(regression: &Regression, task: &Task) -> Vec<Mat<f64>> {
         }));
     }
     let total: usize = stretches.iter().map(|stretch| stretch.intervals).sum();
-    let stretches: Vec<_> = stretches.iter().step_by(total.div_ceil(MOST_INTERVALS)).collect();
+    (stretches.into_iter().step_by(total.div_ceil(MOST_INTERVALS)).collect(), stride, length)
+}
 
-    let mut equations = Vec::new();
+/// `None` if the model cannot be fused.
+pub(super) fn filtered(model: &Smm, task: &Task) -> Option<Equations> {
+    let (stretches, stride, length) = stretches(task);
+    let (system, Centred { model: centred, origin }) = (&model.plant().system, Centred::of(model));
+    let parameters = model.parameters();
+    let kept: Vec<_> = (0..parameters.len())
+        .filter(|&k| parameters[k].trained || parameters[k].value != 0.0)
+        .collect();
+    let eager = regressors(&centred, kept.clone(), stride as f64 * task.rig.inner.period);
+    let fused = Fused::compile(&eager, &intervals(&stretches[..1], stride, &origin)).ok()?;
+
+    let count = system.blocks().map(|placed| placed.velocity.len()).sum::<usize>();
+    let (weights, mut rows) =
+        (flatten(model), vec![Mat::zeros(stretches.len(), kept.len()); count]);
     let mut row = 0;
     for block in stretches.chunks(INTERVALS_PER_BLOCK.div_ceil(length)) {
-        let Transitions { state, ports, next } = intervals(block, stride, task);
-        let duration = stride as f64 * task.rig.inner.period;
-        let regressors = regression.regressors(&state, ports.as_ref(), &next, duration);
-        let [_, parameters, joints] = regressors.dims();
-        equations.resize(joints, Mat::zeros(stretches.len(), parameters));
-        let regressors = ops::values(regressors);
-        let mut regressors = regressors.chunks(parameters * joints);
+        let mut outputs = fused.outputs(&weights, &intervals(block, stride, &origin));
+        let mut outputs = outputs.chunks_mut(fused.output_width());
         for stretch in block {
+            let mut sums = vec![0.0; kept.len() * count];
             // A window that a short run cuts down is noisier, and counts for less.
-            for (index, values) in regressors.by_ref().take(stretch.intervals).enumerate() {
+            for (index, output) in outputs.by_ref().take(stretch.intervals).enumerate() {
                 let phase = PI * (index + 1) as f64 / (stretch.intervals + 1) as f64;
                 let weight = phase.sin().powi(2) * 2.0 / (length + 1) as f64;
-                for (at, value) in values.iter().enumerate() {
-                    equations[at % joints][(row, at / joints)] += weight * value;
-                }
+                let (values, unknown) = output.split_at_mut(sums.len());
+                project_out(values, unknown, count);
+                sums.iter_mut()
+                    .zip(&*values)
+                    .for_each(|(sum, &value)| *sum += weight * f64::from(value));
             }
+            sums.iter()
+                .enumerate()
+                .for_each(|(at, &sum)| rows[at % count][(row, at / count)] = sum);
             row += 1;
         }
     }
-    equations
+    if super::contact::has_unplaced_ports(model) {
+        let unknown = unplaced(&stretches, stride, length, task);
+        rows.iter_mut().for_each(|rows| *rows = &*rows - &unknown * (unknown.transpose() * &*rows));
+    }
+    Some(Equations { columns: kept, rows })
 }
 
-/// The ends of every interval, and the mean of its ports.
-fn intervals(stretches: &[&Stretch], stride: usize, task: &Task) -> Transitions {
-    let (mut state, mut ports, mut next) = (Vec::new(), Vec::new(), Vec::new());
-    for &&Stretch { run, start, intervals } in stretches {
-        for first in (start..).step_by(stride).take(intervals) {
-            state.extend(run.state(first));
-            next.extend(run.state(first + stride));
-            let total = |port| (first..first + stride).map(|k| run.ports(k)[port]).sum::<f64>();
-            ports.extend((0..run.ports(first).len()).map(|port| total(port) / stride as f64));
+/// From a state, and the next one with the ports, to some rows of `Yᵀ` and the directions of contact.
+fn regressors(model: &Smm, kept: Vec<usize>, duration: f64) -> Eager {
+    let system = &model.plant().system;
+    let (states, ports) = (system.state_width(), system.port_width());
+    Eager::new(model, states, states + ports, &Device::flex(), move |model, state, inputs| {
+        let inputs = inputs.expect("an interval has an end");
+        let given = (ports > 0).then(|| columns(&inputs, states..states + ports));
+        let (all, unknown) =
+            model.regressors(&state, given.as_ref(), &columns(&inputs, 0..states), duration);
+        let indices = TensorData::new(kept.iter().map(|&k| k as i64).collect(), [kept.len()]);
+        let chosen = all.select(1, Tensor::<1, Int>::from_data(indices, &state.device()));
+        (state, Tensor::cat([chosen].into_iter().chain(unknown).collect(), 1).flatten(1, 2))
+    })
+}
+
+/// Takes from each of `rows` all that lies along some `directions`. Both have this `width`.
+fn project_out(rows: &mut [f32], directions: &mut [f32], width: usize) {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let mut rest = directions;
+    while let Some((direction, later)) = rest.split_at_mut_checked(width) {
+        let square = dot(direction, direction);
+        for row in rows.chunks_mut(width).chain(later.chunks_mut(width)).filter(|_| square > 1e-8) {
+            let share = dot(row, direction) / square;
+            row.iter_mut().zip(&*direction).for_each(|(entry, along)| *entry -= share * along);
+        }
+        rest = later;
+    }
+}
+
+/// An orthonormal basis, over the windows, of what contact forces may do whose place is not known:
+/// each one times a constant, and times the sine and cosine of each angle and of their running sums.
+fn unplaced(stretches: &[Stretch], stride: usize, length: usize, task: &Task) -> Mat<f64> {
+    let system = &task.rig.inner.system;
+    let ports = system.actuation().len()..system.actuation().len() + system.contact().len();
+    let positions: Vec<_> = system.blocks().flat_map(|placed| placed.position).collect();
+    let mut effects = Mat::<f64>::zeros(stretches.len(), ports.len() * (4 * positions.len() - 1));
+    for (row, &Stretch { run, start, intervals }) in stretches.iter().enumerate() {
+        for step in 0..intervals * stride {
+            let phase = PI * (step / stride + 1) as f64 / (intervals + 1) as f64;
+            let weight = phase.sin().powi(2) / (length * stride) as f64;
+            let angle = |at: &usize| {
+                (run.state(start + step)[*at] + run.state(start + step + 1)[*at]) / 2.0
+            };
+            let sums =
+                (2..=positions.len()).map(|count| positions[..count].iter().map(angle).sum());
+            let angles = positions.iter().map(angle).chain(sums);
+            let shapes: Vec<_> =
+                angles.flat_map(|angle: f64| [angle.sin(), angle.cos()]).chain([1.0]).collect();
+            let all = run.ports(start + step)[ports.clone()]
+                .iter()
+                .flat_map(|f| shapes.iter().map(move |s| f * s));
+            all.enumerate().for_each(|(column, effect)| effects[(row, column)] += weight * effect);
         }
     }
-    Transitions::new(&task.rig.inner.system, state, ports, next)
+    let Ok(svd) = effects.thin_svd() else { return Mat::zeros(stretches.len(), 0) };
+    let rank = svd.S().column_vector().iter().take_while(|&&size| size > 1e-9 * svd.S()[0]).count();
+    svd.U().subcols(0, rank.min(stretches.len() / 2)).to_owned()
+}
+
+/// The start of every interval, and its end with the mean of its ports.
+fn intervals(stretches: &[Stretch], stride: usize, origin: &Origin) -> Batch {
+    let mut batch = Batch { horizon: 1, ..Batch::default() };
+    for &Stretch { run, start, intervals } in stretches {
+        for first in (start..).step_by(stride).take(intervals) {
+            let near = origin.at(run.state(first));
+            let rebased =
+                |sample| run.state(sample).iter().zip(&near).map(|(x, by)| (x - by) as f32);
+            let total = |port| (first..first + stride).map(|k| run.ports(k)[port]).sum::<f64>();
+            let ports =
+                (0..run.ports(first).len()).map(|port| (total(port) / stride as f64) as f32);
+            batch.start.extend(rebased(first));
+            batch.inputs.extend(rebased(first + stride).chain(ports));
+            batch.samples += 1;
+        }
+    }
+    batch
 }

@@ -1,10 +1,10 @@
 //! What a fit found, as text and as data.
 
 use cotangent::smm::Smm;
-use cotangent::{Dynamics, Model};
+use cotangent::{Dynamics, Model, Notes};
 use cotangent_train::Fitted;
 use faer::Mat;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::identified::{Estimate, assess};
 use super::task::mechanics;
@@ -14,7 +14,9 @@ use crate::figure::figure;
 const POOR_LOSS: f64 = 0.15;
 /// How the findings on physical parameters begin.
 const TABLE: &str = "Identified parameters:";
-const OPEN: &str = "The data cannot determine these one by one:";
+const OPEN: &str =
+    "The data cannot determine these one by one, so they stay near the given values:";
+const PAYLOAD: &str = "The payload on ";
 const FREE_SCALE: &str = "No known force sets the scale";
 
 /// Describes a model without residuals. `information` is that of its least-squares start, and
@@ -30,7 +32,7 @@ pub(super) fn describe(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>
 pub fn withhold_parameters(fitted: &mut Fitted<Model>) {
     if fitted.notes.shift_remove("identified").is_some() {
         fitted.findings.retain(|finding| {
-            ![TABLE, OPEN, FREE_SCALE].iter().any(|start| finding.starts_with(start))
+            ![TABLE, OPEN, PAYLOAD, FREE_SCALE].iter().any(|start| finding.starts_with(start))
         });
         fitted.findings.push("The model does not fit the data, so its physical parameters mean nothing and are not listed.".into());
     }
@@ -53,7 +55,8 @@ fn joint_map(model: &Smm) -> Option<String> {
         };
         format!("\n  {}: {column}{driven}", mechanism.joint_at(joint).unwrap_or_default())
     };
-    let columns = system.blocks().flat_map(|placed| &placed.block.position);
+    let joints = system.blocks().filter(|placed| placed.position.len() == placed.velocity.len());
+    let columns = joints.flat_map(|placed| &placed.block.position);
     Some(format!(
         "The URDF's joints and their columns:{}",
         columns.enumerate().map(line).collect::<String>()
@@ -64,7 +67,7 @@ fn describe_all(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offer
     let Fitted { model, findings, notes, .. } = fitted;
     let model = mechanics(model);
     let config = model.config();
-    findings.extend(joint_map(model));
+    findings.extend(joint_map(model).into_iter().chain(super::remarks::of_prior(model)));
     let parts = [
         ("mass", &config.mass),
         ("potential", &config.potential),
@@ -79,7 +82,7 @@ fn describe_all(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offer
         findings.push(format!("Fourier terms kept, of {offered}: {counts}."));
     }
     if let Some(substeps) = config.substeps.filter(|&substeps| substeps > 1) {
-        findings.push(format!("A step takes {substeps} Runge-Kutta substeps."));
+        findings.push(format!("A step takes {substeps} substeps."));
     }
 
     let (parameters, anchor) = (model.parameters(), model.anchor());
@@ -97,9 +100,11 @@ fn describe_all(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offer
         return;
     }
     let (open, known): (Vec<_>, Vec<_>) = singles.iter().partition(|e| e.determined == Some(false));
-    findings.push(table(known.into_iter().chain(&sums)));
+    let payload = super::remarks::payload(model);
+    findings.extend(payload.as_ref().map(|payload| format!("{PAYLOAD}{payload}")));
+    findings.push(table(TABLE, known.into_iter().map(|estimate| json!(estimate))));
     if !open.is_empty() {
-        findings.push(format!("{OPEN}{}", by_owner(&open)));
+        findings.push(format!("{OPEN}{}", by_joint(&open, model)));
     }
     let anchor = anchor.map(|anchor| anchor.0);
     if let Some(joint) = &anchor {
@@ -110,7 +115,7 @@ fn describe_all(fitted: &mut Fitted<Model>, information: Option<Mat<f64>>, offer
     }
     notes.insert(
         "identified".into(),
-        json!({ "parameters": singles, "sums": sums, "anchor": anchor }),
+        json!({ "parameters": singles, "sums": sums, "anchor": anchor, "payload": payload }),
     );
 }
 
@@ -127,24 +132,59 @@ pub(super) fn describe_gate(plain: &mut Fitted<Model>, with_residuals: f64, kept
     plain.notes.insert("residuals".into(), gate);
 }
 
-fn table<'a>(estimates: impl Iterator<Item = &'a Estimate>) -> String {
+/// The table of the sums of parameters that the data determines, from a fit's notes.
+pub fn parameter_sums(notes: &Notes) -> Option<String> {
+    let sums = notes.get("identified")?["sums"].as_array().filter(|sums| !sums.is_empty())?;
+    Some(table("The data determines these sums of parameters:", sums.iter().cloned()))
+}
+
+/// Takes each [`Estimate`] as it is stored.
+fn table(title: &str, estimates: impl Iterator<Item = Value>) -> String {
     let line = |[value, error, given, unit, name]: [&str; 5]| {
         format!("\n{value:>11} {error:>9} {given:>11}  {unit:<10} {name}")
     };
-    let heading = TABLE.to_owned() + &line(["value", "±", "given", "unit", "parameter"]);
+    let heading = title.to_owned() + &line(["value", "±", "given", "unit", "parameter"]);
     estimates.fold(heading, |text, estimate| {
-        let error = estimate.standard_error.map(|error| figure(error, 2)).unwrap_or_default();
-        let (value, given) = (figure(estimate.value, 4), figure(estimate.given, 4));
-        text + &line([&value, &error, &given, estimate.unit, &estimate.name])
+        let number =
+            |key, digits| estimate[key].as_f64().map(|x| figure(x, digits)).unwrap_or_default();
+        let [unit, name] = ["unit", "name"].map(|key| estimate[key].as_str().unwrap_or_default());
+        text + &line([
+            &number("value", 4),
+            &number("standard_error", 2),
+            &number("given", 4),
+            unit,
+            name,
+        ])
     })
 }
 
-/// A line for each link or joint.
-fn by_owner(estimates: &[&Estimate]) -> String {
-    let names: Vec<_> = estimates.iter().filter_map(|e| e.name.rsplit_once('.')).collect();
-    let line = |names: &[(&str, &str)]| {
-        let quantities: Vec<_> = names.iter().map(|name| name.1).collect();
-        format!("\n  {}: {}", names[0].0, quantities.join(", "))
+/// A line for each set of joints of which the same is open.
+fn by_joint(estimates: &[&Estimate], model: &Smm) -> String {
+    let mut joints: Vec<(&str, Vec<&str>)> = Vec::new();
+    for (owner, quantity) in estimates.iter().filter_map(|estimate| estimate.name.rsplit_once('.'))
+    {
+        let joint = model.config().mechanism.as_ref().map_or(owner, |tree| tree.joint_of(owner));
+        let words = match quantity {
+            "m" => "mass",
+            "mx" | "my" | "mz" => "centre of mass",
+            "rotor" => "rotor inertia",
+            "viscous" => "viscous friction",
+            "coulomb" => "Coulomb friction",
+            _ if quantity.starts_with('I') => "inertia",
+            _ if quantity.starts_with("contact_") => "point of contact",
+            other => other,
+        };
+        match joints.iter_mut().find(|known| known.0 == joint) {
+            Some((_, open)) if open.contains(&words) => {}
+            Some((_, open)) => open.push(words),
+            None => joints.push((joint, vec![words])),
+        }
+    }
+    let line = |(index, (_, open)): (usize, &(&str, Vec<&str>))| {
+        let alike: Vec<_> =
+            joints.iter().filter(|other| other.1 == *open).map(|other| other.0).collect();
+        (alike[0] == joints[index].0)
+            .then(|| format!("\n  {}: {}", alike.join(", "), open.join(", ")))
     };
-    names.chunk_by(|a, b| a.0 == b.0).map(line).collect()
+    joints.iter().enumerate().filter_map(line).collect()
 }

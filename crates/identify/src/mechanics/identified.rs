@@ -12,7 +12,7 @@ const PRIOR_WIDTH: f64 = 30.0;
 /// A value is determined if its standard error is under this share of it or of its typical size.
 const DETERMINED: f64 = 0.2;
 /// A parameter acts like a sum of others if less than this share of its effect is its own.
-const LEAST_OWN_SHARE: f64 = 1e-9;
+const LEAST_OWN_SHARE: f64 = 1e-8;
 
 /// One parameter, or a sum of several.
 #[derive(Debug, Serialize)]
@@ -95,7 +95,7 @@ fn regroup(
     information: &Mat<f64>,
 ) -> Option<Vec<(usize, Vec<(usize, f64)>)>> {
     // Masses are folded into first moments, and both into inertias, from the tip to the base.
-    let mut order: Vec<_> = (0..parameters.len()).filter(|&k| information[(k, k)] > 1e-6).collect();
+    let mut order: Vec<_> = (0..parameters.len()).filter(|&k| information[(k, k)] > 1e-2).collect();
     order.sort_by_key(|&k| ["kg·m", "kg"].iter().position(|unit| *unit == parameters[k].unit));
     let minor = |of: &[usize]| Mat::from_fn(of.len(), of.len(), |i, j| information[(of[i], of[j])]);
     let mut sums: Vec<(usize, Vec<(usize, f64)>)> = Vec::new();

@@ -6,10 +6,12 @@
 //! 3. That model is refined on rollouts.
 //! 4. Residuals are added at zero and trained, and stay only if the validation loss falls.
 
+mod contact;
 mod equations;
 mod findings;
 mod identified;
 mod refinement;
+mod remarks;
 mod selection;
 mod servo;
 mod start;
@@ -18,11 +20,11 @@ mod task;
 mod variants;
 
 use cotangent::machine::MachineConfig;
-use cotangent::smm::{Kind, Smm, SmmConfig};
+use cotangent::smm::{Integrator, Kind, Smm, SmmConfig};
 use cotangent::{Architecture, Model, Plant};
-use cotangent_train::{Fitted, Session, Split, TrainConfig, TrainError, fit};
+use cotangent_train::{Fitted, Refine, Session, Split, TrainConfig, TrainError, fit};
 
-pub use self::findings::withhold_parameters;
+pub use self::findings::{parameter_sums, withhold_parameters};
 use self::task::{Task, WORTHWHILE, mechanics};
 use crate::rig::{Rig, through};
 use crate::search::{self, Wanted};
@@ -33,6 +35,9 @@ const EXACT_LOSS: f64 = 1e-4;
 const FEW_TERMS: usize = 24;
 /// With more, the search and the choice of terms take turns this often.
 const PASSES: usize = 2;
+/// From this many joints on, a URDF is that of a robot, whose geometry is known and whose inertias no
+/// log determines in full.
+const ROBOT_JOINTS: usize = 3;
 
 /// Builds and trains a model with a mass matrix, a potential and forces.
 pub(super) fn identify(
@@ -48,17 +53,20 @@ pub(super) fn identify(
     servo::start(&mut config, &mut machine, plant, split)?;
     let mut task = Task::new(&config, &machine, plant, split, training, session)?;
     let mut settled = task.build(&config, &[])?.config().clone();
+    // A checkpoint of format version 1 holds the weights of a model that was fitted without these.
+    if session.allows_search() {
+        task.suit_robot(&config, &mut settled);
+        task.settle_contact(&config, &mut settled, session)?;
+    }
     if config.has_prior() && config.input.value.is_none() && !machine.actuator.servo.is_present() {
         settled.input.value =
             task.reversed_inputs(&settled.without_residuals(), session)?.or(settled.input.value);
     }
-    let mut plain = settled.without_residuals();
-    if settled.has_prior() && !plant.system.contact().is_empty() && plain.input != settled.input {
-        tracing::warn!(
-            "nothing says where the contact forces act, so the parameters are first identified \
-             without them and may absorb them; model.input.value can give the whole input map"
-        );
-    }
+    // Trained without the residual that stands for such forces, the other parts would absorb them.
+    let is_whole =
+        session.allows_search() && contact::has_unplaced_ports(&task.build(&settled, &[])?);
+    task.confines |= is_whole;
+    let mut plain = if is_whole { settled.clone() } else { settled.without_residuals() };
     if has_net(&plain) {
         let found =
             search::on_linear(&config.clone().into(), machine, wanted, plant, split, session)?;
@@ -66,13 +74,20 @@ pub(super) fn identify(
     }
 
     let mut start = task.start(&plain, session)?;
-    let is_searched = !has_net(&plain) && task.search(&mut start, &plain, wanted, session)?;
+    start.is_near &= !is_whole;
+    session.keep_interim(start.model.clone());
+    if plain.has_floor(&plant.system) || !plain.stopped().is_empty() {
+        start.model = task.land(start.model, session)?;
+    }
+    let is_searched =
+        !has_net(&plain) && !is_whole && task.search(&mut start, &plain, wanted, session)?;
+    session.keep_interim(start.model.clone());
     let mut fitted = task.finish(start.clone(), session)?;
     while let Some(finer) =
         substeps::finer(&task, mechanics(&fitted.model))?.filter(|_| config.substeps.is_none())
     {
         plain.substeps = Some(finer);
-        if is_searched {
+        if is_searched || task.confines {
             let finer = mechanics(&fitted.model).config().clone().with_substeps(Some(finer));
             start.model = task.changed(&fitted.model, finer)?;
         } else {
@@ -85,10 +100,29 @@ pub(super) fn identify(
         }
         fitted = rival;
     }
-    if settled != settled.without_residuals() {
+    if !is_whole && settled != settled.without_residuals() {
         fitted = task.try_residuals(fitted, &settled, session)?;
     }
+    fitted.model = task::unconfined(fitted.model)?;
     Ok(fitted)
+}
+
+/// The best model of an identification that was stopped, with its validation loss.
+///
+/// # Errors
+/// If the data does not suit it.
+pub fn interim_fit(
+    split: &Split,
+    training: &TrainConfig,
+    session: &mut Session,
+) -> Result<Option<Fitted<Model>>, TrainError> {
+    let Some(model) = session.take_interim::<Model>() else { return Ok(None) };
+    let scoring = TrainConfig { steps: Some(0), refine: Refine::None, ..training.clone() };
+    let mut fitted = fit(task::unconfined(model)?, split, &scoring, &mut Session::default())?;
+    fitted
+        .findings
+        .push("The fit was stopped, and this is the best model that it had found.".into());
+    Ok(Some(fitted))
 }
 
 fn has_net(config: &SmmConfig) -> bool {
@@ -124,18 +158,63 @@ impl<'a> Task<'a> {
             training: training.clone(),
             normalisation,
             stop: session.stop_flag(),
+            confines: false,
+            regressed: Default::default(),
         })
+    }
+
+    /// Makes the choices that suit a robot, where `given` leaves them open.
+    fn suit_robot(&mut self, given: &SmmConfig, settled: &mut SmmConfig) {
+        let system = &self.rig.inner.system;
+        let has_velocities = system.blocks().all(|placed| !placed.block.momentum);
+        let is_large = system.state_width() >= 2 * ROBOT_JOINTS && has_velocities;
+        if !(given.urdf.is_some() && is_large && settled.mass.kind == Kind::Analytic) {
+            return;
+        }
+        if given.integrator == Integrator::Auto {
+            settled.integrator = Integrator::Split;
+        }
+        settled.refine_lengths = settled.refine_lengths.or(Some(false));
+        settled.symmetric = settled.symmetric.or(Some(false));
+        self.confines = true;
+        if self.floats() || settled.has_floor(system) {
+            let steps = (contact::DURATION / self.rig.inner.period).round().clamp(4.0, 64.0);
+            self.training.horizon = self.training.horizon.or(Some(steps as usize));
+        }
     }
 
     /// Stable mechanics, and whether least squares gave their weights.
     fn regress(&self, config: &SmmConfig) -> Result<(Smm, bool), TrainError> {
-        let start = start::least_squares(&self.build(config, &[])?, self);
-        let weights = start.as_deref().unwrap_or_default();
-        let mut stable = config.clone();
-        if config.substeps.is_none() {
-            stable.substeps = Some(substeps::stable(self, &self.build(config, weights)?));
+        if let Some((_, known)) = self.regressed.borrow().iter().find(|known| known.0 == *config) {
+            return Ok(known.clone());
         }
-        Ok((self.build(&stable, weights)?, start.is_some()))
+        let given = self.build(config, &[])?;
+        let solution = start::least_squares(&given, self);
+        let mut weights = solution.as_ref().map_or(Vec::new(), |solution| solution.weights.clone());
+        let (mut stable, needed) =
+            (config.clone(), || self.build(config, &weights).map(|m| substeps::stable(self, &m)));
+        match config.integrator {
+            Integrator::Split if config.substeps.is_none() => {
+                stable.kicks = Some((2 * needed()?).max(config.kicks.unwrap_or(0)));
+            }
+            Integrator::Split => {}
+            _ if config.substeps.is_none() => stable.substeps = Some(needed()?),
+            _ => {}
+        }
+        let links = given.link_weights().len();
+        stable.subspace = solution
+            .as_ref()
+            .filter(|_| self.confines && links > 0)
+            .and_then(|found| found.subspace(links));
+        if let Some(subspace) = &mut stable.subspace {
+            if contact::has_unplaced_ports(&given) {
+                subspace.directions.clear();
+            }
+            weights.splice(..links, vec![0.0; subspace.directions.len()]);
+        }
+        let found = (self.build(&stable, &weights)?, solution.is_some());
+        self.regressed.borrow_mut().push((config.clone(), found.clone()));
+        Ok(found)
     }
 
     /// Starts a model that has no residual.
@@ -196,6 +275,7 @@ impl<'a> Task<'a> {
             start.is_near = true;
             self.rig.seen = through(start.model.machine(), &self.rig.plant, self.split)?;
             self.rig.data = self.rig.seen.transitions(&self.rig.inner.system)?;
+            self.regressed.take();
             self.discount_estimates();
         }
         Ok(passes > 0)
@@ -205,7 +285,9 @@ impl<'a> Task<'a> {
         let mut fitted = if start.is_near {
             self.refine(start.model, session)?
         } else {
-            fit(start.model, self.split, &self.training, session)?
+            self.watched(start.model, session, |model, session| {
+                fit(model, self.split, &self.training, session)
+            })?
         };
         let information = start::information(mechanics(&fitted.model), self);
         findings::describe(&mut fitted, information, start.offered);

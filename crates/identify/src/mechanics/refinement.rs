@@ -23,6 +23,7 @@ const STEPS_PER_WEIGHT: usize = 100;
 /// In s.
 const LONGEST_DURATION: f64 = 2.0;
 const MOST_STEPS_IN_WINDOW: usize = 2000;
+const LANDING_STEPS: usize = 3;
 
 /// What the errors of velocities that were not logged are multiplied by, in a model that is accurate
 /// enough for the faults of smoothing to matter.
@@ -63,11 +64,37 @@ impl Task<'_> {
         training: &TrainConfig,
         session: &mut Session,
     ) -> Result<Fitted<Model>, TrainError> {
-        if steps_in(&self.split.train) < STEPS_PER_WEIGHT * flatten(&model).len() {
-            fit(model, self.split, training, session)
-        } else {
-            fit_to_optimum(model, self.split, training, session)
+        let may_overfit = steps_in(&self.split.train) < STEPS_PER_WEIGHT * flatten(&model).len();
+        self.watched(model, session, |model, session| match may_overfit || self.confines {
+            true => fit(model, self.split, training, session),
+            false => fit_to_optimum(model, self.split, training, session),
+        })
+    }
+
+    /// Trains a model, and leaves the best so far in the session however that ends.
+    pub fn watched(
+        &self,
+        model: Model,
+        session: &mut Session,
+        train: impl FnOnce(Model, &mut Session) -> Result<Fitted<Model>, TrainError>,
+    ) -> Result<Fitted<Model>, TrainError> {
+        let (stages, result) = (session.stages(), train(model.clone(), session));
+        if let Some(best) = session.latest_weights().filter(|_| session.stages() > stages) {
+            session.keep_interim(unflatten(model, best));
         }
+        result
+    }
+
+    /// Fits the floor and the stops on windows so short that wrong ones cannot lead them astray. The
+    /// other weights bend to a floor that is still wrong, so they are then put back.
+    pub fn land(&self, model: Model, session: &mut Session) -> Result<Model, TrainError> {
+        let mut training = self.training.clone();
+        (training.horizon, training.steps) = (Some(LANDING_STEPS), Some(0));
+        let (mut weights, count) = (flatten(&model), mechanics(&model).contact_weight_count());
+        let landed = flatten(&self.converge(model.clone(), &training, session)?.model);
+        let first = weights.len() - count;
+        weights[first..].copy_from_slice(&landed[first..]);
+        Ok(unflatten(model, &weights))
     }
 
     /// Trains a model that starts near its optimum.
@@ -117,6 +144,7 @@ impl Task<'_> {
         config.input.residual = settled.input.residual;
         config.force.residual = settled.force.residual;
         config.friction.learned = settled.friction.learned;
+        config.contact.residual = settled.contact.residual;
         let mut training = self.training.clone();
         training.learning_rate = training.learning_rate.or(Some(1e-3));
         training.horizon = Some(plain.horizon);

@@ -1,8 +1,8 @@
-//! How many Runge–Kutta steps a model step needs.
+//! How many steps of its integrator a model step needs.
 
 use burn::prelude::*;
 use cotangent::ops::{columns, in_f64, row, values};
-use cotangent::smm::Smm;
+use cotangent::smm::{Integrator, Smm};
 use cotangent::{Dynamics, Scaling, Transitions};
 use cotangent_fuse::flatten;
 use cotangent_train::TrainError;
@@ -11,11 +11,13 @@ use super::task::{Task, WORTHWHILE};
 
 const MOST_SUBSTEPS: usize = 16;
 const SAMPLES: usize = 256;
-/// The largest rate of decay times step that is allowed; the method is stable up to 2.78.
-const STABLE: f64 = 2.5;
+/// The largest rate of decay times step that is allowed. A Runge–Kutta step is stable up to 2.78, and
+/// two kicks up to 4.
+const STABLE: [f64; 2] = [2.5, 3.6];
 
-fn sample(data: &Transitions) -> Transitions {
-    let stride = data.state.dims()[0].div_ceil(SAMPLES) as isize;
+/// Up to `most` steps at even distances.
+pub(super) fn sample(data: &Transitions, most: usize) -> Transitions {
+    let stride = data.state.dims()[0].div_ceil(most) as isize;
     let thin = |table: &Tensor<2>| table.clone().slice(s![..;stride, ..]);
     Transitions {
         state: thin(&data.state),
@@ -24,14 +26,14 @@ fn sample(data: &Transitions) -> Transitions {
     }
 }
 
-/// The fewest with which friction damps a joint at rest, and does not shake it. Heavy damping on a
-/// light wrist is the usual reason for more than one.
+/// The fewest Runge–Kutta steps, or pairs of kicks, with which friction damps a joint at rest and does
+/// not shake it. Heavy damping on a light wrist is the usual reason for more than one.
 pub(super) fn stable(task: &Task, model: &Smm) -> usize {
     const NUDGE: f64 = 1e-6;
     let (model, system) = (in_f64(model), &task.rig.inner.system);
     // Friction that sticks is stable at any step, so only what damps a fast joint counts then.
     let base = if model.config().friction.sticks == Some(true) { 1.0 } else { 0.0 };
-    let Transitions { state, ports, .. } = sample(&task.rig.data);
+    let Transitions { state, ports, .. } = sample(&task.rig.data, SAMPLES);
     let speeds: Vec<_> = system.blocks().flat_map(|placed| placed.velocity).collect();
     let mask = |value: &dyn Fn(usize) -> f64| {
         row(&(0..system.state_width()).map(value).collect::<Vec<_>>(), &state)
@@ -40,18 +42,27 @@ pub(super) fn stable(task: &Task, model: &Smm) -> usize {
     let resting = state.clone() * mask(&|entry| f64::from(!speeds.contains(&entry)))
         + mask(&|entry| if speeds.contains(&entry) { base * scales[entry] } else { 0.0 });
     let still = values(model.acceleration(&resting, ports.clone()));
-    // The sum of the rates of decay bounds the largest.
-    let mut rates = vec![0.0; still.len() / speeds.len()];
-    for (joint, &speed) in speeds.iter().enumerate() {
+    let response = |&speed: &usize| {
         let nudged = resting.clone() + mask(&|entry| NUDGE * f64::from(entry == speed));
         let moving = values(model.acceleration(&nudged, ports.clone()));
-        for (rate, at) in rates.iter_mut().zip((joint..).step_by(speeds.len())) {
-            *rate += (still[at] - moving[at]) / NUDGE;
+        still.iter().zip(moving).map(|(still, moving)| (still - moving) / NUDGE).collect::<Vec<_>>()
+    };
+    let (responses, n): (Vec<_>, _) = (speeds.iter().map(response).collect(), speeds.len());
+    let is_split = model.config().integrator == Integrator::Split;
+    // The sum of the rates of decay bounds the largest, and the sum of their squares more tightly.
+    let bound = |first: usize| {
+        let square =
+            |at: usize| responses[at / n][first + at % n] * responses[at % n][first + at / n];
+        match is_split {
+            true => (0..n * n).map(square).sum::<f64>().sqrt(),
+            false => (0..n).map(|joint| responses[joint][first + joint]).sum(),
         }
-    }
+    };
     let momenta = system.blocks().any(|placed| placed.block.momentum);
-    let fastest = if momenta { 0.0 } else { rates.into_iter().fold(0.0, f64::max) };
-    ((fastest * task.rig.inner.period / STABLE).ceil() as usize).clamp(1, MOST_SUBSTEPS)
+    let fastest =
+        if momenta { 0.0 } else { (0..still.len()).step_by(n).map(bound).fold(0.0, f64::max) };
+    ((fastest * task.rig.inner.period / STABLE[usize::from(is_split)]).ceil() as usize)
+        .clamp(1, MOST_SUBSTEPS)
 }
 
 /// Twice as many as the model has, if the same weights then predict one step clearly better.
@@ -61,7 +72,7 @@ pub(super) fn finer(task: &Task, model: &Smm) -> Result<Option<usize>, TrainErro
     if config.substeps > Some(MOST_SUBSTEPS) {
         return Ok(None);
     }
-    let Transitions { state, ports, next } = sample(&task.rig.data);
+    let Transitions { state, ports, next } = sample(&task.rig.data, SAMPLES);
     let motion = (next.clone() - state.clone()).abs().mean_dim(0).clamp_min(1e-30);
     let error = |model: &Smm| {
         let predicted =

@@ -1,10 +1,12 @@
 //! What the stages of an identification share.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use burn::prelude::*;
 use cotangent::smm::{Smm, SmmConfig};
+use cotangent::state::BlockKind;
 use cotangent::{Architecture, Init, Model, Normalisation, Persist};
 use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Split, TrainConfig, TrainError};
@@ -25,6 +27,10 @@ pub(super) struct Task<'a> {
     pub training: TrainConfig,
     pub normalisation: Normalisation,
     pub stop: Arc<AtomicBool>,
+    /// Whether the links' weights are confined to the directions that the data determines.
+    pub confines: bool,
+    /// What least squares has given for some settings, and whether it gave their weights.
+    pub regressed: RefCell<Vec<(SmmConfig, (Smm, bool))>>,
 }
 
 impl Task<'_> {
@@ -52,6 +58,10 @@ impl Task<'_> {
         Ok(rebuilt(model, blueprint, self.training.seed)?)
     }
 
+    pub fn floats(&self) -> bool {
+        self.rig.inner.system.blocks().any(|placed| matches!(placed.block.kind, BlockKind::Body(_)))
+    }
+
     /// Whether the session is to end, so that a long computation should give up.
     pub fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
@@ -61,4 +71,17 @@ impl Task<'_> {
 /// The mechanics of a model that a [`Task`] built.
 pub(super) fn mechanics(model: &Model) -> &Smm {
     model.as_smm().expect("every model of an identification is a single structured one")
+}
+
+/// The same model with ten weights for each link again, as it is stored.
+pub(super) fn unconfined(model: Model) -> Result<Model, TrainError> {
+    let (smm, first) = (mechanics(&model), model.machine().num_params());
+    let Some(subspace) = &smm.config().subspace else { return Ok(model) };
+    let (mut weights, mut blueprint) = (flatten(&model), model.blueprint());
+    weights.splice(
+        first..first + subspace.directions.len(),
+        smm.link_weights().iter().map(|&w| w as f32),
+    );
+    blueprint.config = SmmConfig { subspace: None, ..smm.config().clone() }.into();
+    Ok(unflatten(rebuilt(&model, blueprint, 0)?, &weights))
 }

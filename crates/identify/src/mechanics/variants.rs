@@ -13,7 +13,7 @@ const REVERSAL_GAIN: f64 = 0.5;
 
 impl Task<'_> {
     /// The validation loss of the model that least squares gives.
-    fn loss_of(&self, config: &SmmConfig, session: &Session) -> Result<f64, TrainError> {
+    pub fn loss_of(&self, config: &SmmConfig, session: &Session) -> Result<f64, TrainError> {
         self.score(&self.rigged(&self.regress(config)?.0)?, self.training.horizon, session)
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use cotangent::machine::Dial;
+use cotangent::smm::{Integrator, Smm};
 use cotangent::{Dynamics, Model};
 use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Session, Split, TrainConfig, steps_in, training_horizon};
@@ -60,7 +61,12 @@ impl Arena {
         let is_small = system.blocks().map(|placed| placed.velocity.len()).sum::<usize>() <= SMALL;
         let (size, steps) = (usize::from(!is_small), |time: f64| (time / period).round() as usize);
         // A linear stand-in follows a log for a short time only.
-        let duration = DURATION[size.max(usize::from(model.as_smm().is_none()))];
+        // A robot's timing shows only once its errors have grown past the noise of the start.
+        let is_cheap = model.as_smm().map(Smm::config).is_some_and(|smm| {
+            smm.integrator == Integrator::Split && !smm.has_floor(system) && !smm.floats()
+        });
+        let is_short = model.as_smm().is_none() || !(is_small || is_cheap);
+        let duration = DURATION[usize::from(is_short)];
         let usual = |runs| training_horizon(&TrainConfig::default(), runs, period);
         let shape = Shape {
             horizon: usual(&split.train).min(usual(&split.validation)).min(steps(duration).max(4)),

@@ -6,10 +6,11 @@ use burn::prelude::*;
 use cotangent_core::ops::{row, tanh};
 
 use crate::analytic::Physical;
+use crate::base::Stance;
 use crate::learned::{Learned, Local};
 use crate::mass::Inertia;
-use crate::mechanism::Motion;
-use crate::model::Setup;
+use crate::mechanism::Pose;
+use crate::setup::Setup;
 use crate::tensors::{apply, apply_transposed, diagonal, fold, lower, repeated, scaled, triangle};
 use crate::{Kind, Smm};
 
@@ -41,82 +42,132 @@ pub struct Moment<'a> {
     pub factors: &'a BTreeMap<String, Tensor<2>>,
 }
 
+impl Moment<'_> {
+    pub fn times(&self, part: &str, x: Tensor<2>) -> Tensor<2> {
+        self.factors.get(part).cloned().into_iter().fold(x, Tensor::mul)
+    }
+}
+
+/// The terms that depend on the links' places, and that are therefore costly and change slowly.
+pub struct Terms {
+    pub pose: Option<Pose>,
+    pub inertia: Inertia,
+    /// `∇V`
+    pub slope: Tensor<2>,
+    /// What the logged contact forces do.
+    pub loads: Option<Tensor<2>>,
+}
+
+/// All forces on the speeds but the inertial ones and predicted contact.
+pub struct Forces {
+    pub sum: Tensor<2>,
+    /// The limit of a friction that sticks, which the sum then lacks.
+    pub sticking: Option<Tensor<2>>,
+}
+
 impl Smm {
-    /// `q̈`
+    /// The rates of the speeds, without predicted contact.
     pub(crate) fn field(
         &self,
         physical: &Physical,
-        q: &Tensor<2>,
-        v: &Tensor<2>,
+        stance: &Stance,
+        speeds: &Tensor<2>,
         moment: &Moment,
     ) -> Tensor<2> {
-        let Setup { config, scales, coordinates, .. } = &*self.setup;
-        let times = |part: &str, x: Tensor<2>| {
-            moment.factors.get(part).cloned().into_iter().fold(x, Tensor::mul)
-        };
-        let motion = self.motion(q, v);
-        let inertia = self.inertia(physical, motion.as_ref(), q, v);
-        let applied = self.applied(physical, q, v, moment.ports.as_ref());
-        let mut force = applied.clone() - times("mass", inertia.bias.clone());
-
-        let gravity = motion.zip(self.analytic.links(config.potential.kind, physical, q));
-        let learned = both([&self.learned.potential, &self.residuals.potential])
-            .map(|function| function.near(q, coordinates).gradient(repeated(&[scales.energy], q)));
-        let slopes =
-            gravity.map(|(motion, links)| motion.weight(&links)).into_iter().chain(learned);
-        let slopes: Vec<_> = slopes.map(|slope| times("potential", slope)).collect();
-        let load = || slopes.iter().cloned().fold(applied, Tensor::add);
-        let limit =
-            physical.coulomb.clone().map(|own| self.law.limit(times("coulomb", own), v, load));
-
-        let sticks = config.friction.sticks == Some(true);
-        let sliding = limit.clone().filter(|_| !sticks).map(|limit| {
-            self.law.towards(limit, tanh(v.clone() / self.analytic.coulomb_speeds(v)))
-        });
-        let viscous = self.viscous(physical, q, v).map(|viscous| times("viscous", viscous));
-        let restoring = moment.deflection.as_ref().and_then(|z| self.law.restoring(z));
-        force = viscous
-            .into_iter()
-            .chain(sliding)
-            .chain(restoring)
-            .chain(slopes)
-            .fold(force, Tensor::sub);
-        if config.mass.kind == Kind::Absent && !sticks && !moment.factors.contains_key("mass") {
+        let (terms, v) =
+            (self.terms_at(physical, stance, speeds, moment), self.setup.joints.of_joints(speeds));
+        let Forces { sum, sticking } = self.forces(physical, &terms, &stance.q, &v, moment);
+        let force = sum - moment.times("mass", terms.inertia.bias.clone());
+        let has_mass = self.setup.config.mass.kind != Kind::Absent;
+        if !has_mass && sticking.is_none() && !moment.factors.contains_key("mass") {
             return force;
         }
         let per_mass =
             |x: Tensor<2>| moment.factors.get("mass").cloned().into_iter().fold(x, Tensor::div);
-        let mass = inertia.factor();
+        let (mass, time) = (terms.inertia.factor(), self.setup.substep());
         let free = mass.solve(per_mass(force));
-        match limit.filter(|_| sticks) {
-            Some(limit) => {
-                self.law.sticking(per_mass(limit), (v, free), &mass, self.setup.substep())
-            }
+        match sticking {
+            Some(limit) => self.law.sticking(per_mass(limit), (&v, free), |x| mass.solve(x), time),
             None => free,
         }
     }
 
-    fn motion(&self, q: &Tensor<2>, v: &Tensor<2>) -> Option<Motion> {
-        self.analytic.motion(&self.setup.config, &self.setup.for_prior(q), v)
-    }
-
-    fn inertia(
+    pub(crate) fn terms_at(
         &self,
         physical: &Physical,
-        motion: Option<&Motion>,
+        stance: &Stance,
+        speeds: &Tensor<2>,
+        moment: &Moment,
+    ) -> Terms {
+        let Setup { config, scales, coordinates, joints, .. } = &*self.setup;
+        let (pose, q) = (self.pose(stance), &stance.q);
+        let gravity = pose.as_ref().zip(self.analytic.links(config.potential.kind, physical, q));
+        let gravity = gravity.map(|(pose, links)| pose.weight(&links, self.setup.gravity()));
+        let learned = both([&self.learned.potential, &self.residuals.potential])
+            .map(|function| function.near(q, coordinates).gradient(repeated(&[scales.energy], q)))
+            .map(|slope| joints.with_base(slope));
+        let slope = gravity.into_iter().chain(learned).fold(speeds.zeros_like(), Tensor::add);
+        let loaded = pose.as_ref().zip(moment.ports.as_ref());
+        Terms {
+            inertia: self.inertia(physical, pose.as_ref(), q, speeds),
+            slope: moment.times("potential", slope),
+            loads: loaded
+                .and_then(|(pose, ports)| self.loads(pose, ports, physical.points.as_ref())),
+            pose,
+        }
+    }
+
+    /// The forces where the joints are at `q` and move at `v`.
+    pub(crate) fn forces(
+        &self,
+        physical: &Physical,
+        terms: &Terms,
+        q: &Tensor<2>,
+        v: &Tensor<2>,
+        moment: &Moment,
+    ) -> Forces {
+        let Setup { config, joints, .. } = &*self.setup;
+        let applied = self.applied(physical, q, v, moment.ports.as_ref());
+        let load = || applied.clone() + joints.of_joints(&terms.slope);
+        let limit = (physical.coulomb.clone())
+            .map(|own| self.law.limit(moment.times("coulomb", own), v, load));
+        let sticks = config.friction.sticks == Some(true);
+        let sliding = limit.clone().filter(|_| !sticks).map(|limit| self.sliding(limit, v));
+        let viscous = self.viscous(physical, q, v).map(|viscous| moment.times("viscous", viscous));
+        let restoring = moment.deflection.as_ref().and_then(|z| self.law.restoring(z));
+        let own = viscous.into_iter().chain(sliding).chain(restoring).fold(applied, Tensor::sub);
+        let sum = terms.loads.clone().into_iter().fold(joints.with_base(own), Tensor::add);
+        Forces { sum: sum - terms.slope.clone(), sticking: limit.filter(|_| sticks) }
+    }
+
+    /// Dry friction that sets in smoothly.
+    pub(crate) fn sliding(&self, limit: Tensor<2>, v: &Tensor<2>) -> Tensor<2> {
+        self.law.towards(limit, tanh(v.clone() / self.analytic.coulomb_speeds(v)))
+    }
+
+    /// The links' places, if some part is computed from them.
+    pub(crate) fn pose(&self, stance: &Stance) -> Option<Pose> {
+        let q = self.setup.for_prior(&stance.q);
+        Some(Pose::new(self.setup.tree.as_ref()?, self.analytic.stretches(), stance.attitude(), &q))
+    }
+
+    pub(crate) fn inertia(
+        &self,
+        physical: &Physical,
+        pose: Option<&Pose>,
         q: &Tensor<2>,
         v: &Tensor<2>,
     ) -> Inertia {
-        let Setup { config, scales, coordinates, .. } = &*self.setup;
+        let Setup { config, scales, coordinates, joints, .. } = &*self.setup;
         let roots = roots(&scales.mass);
         let links = self.analytic.links(config.mass.kind, physical, q);
-        if let (Some(motion), Some(links), Some(rotor)) = (motion, links, physical.rotor.clone()) {
-            return motion.inertia(&links).plus(match &self.residuals.mass {
+        if let (Some(pose), Some(links), Some(rotor)) = (pose, links, physical.rotor.clone()) {
+            return pose.inertia(&links, v).plus(match &self.residuals.mass {
                 Some(residual) => {
                     let start = start_of_factor(rotor, &scales.mass);
                     Inertia::of_factor(start, &residual.near(q, coordinates), &roots, v)
                 }
-                None => Inertia::constant(rotor, v),
+                None => Inertia::constant(joints.with_base(rotor), v),
             });
         }
         let masses = row(&scales.mass, q);
@@ -131,18 +182,20 @@ impl Smm {
         }
     }
 
-    pub(crate) fn inertia_at(&self, q: &Tensor<2>) -> Inertia {
-        let still = q.zeros_like();
-        let motion = self.motion(q, &still);
-        self.inertia(&self.analytic.physical(q), motion.as_ref(), q, &still)
+    pub(crate) fn inertia_at(&self, stance: &Stance) -> Inertia {
+        let (q, pose) = (&stance.q, self.pose(stance));
+        let still = self.setup.joints.with_base(q.zeros_like());
+        self.inertia(&self.analytic.physical(q), pose.as_ref(), q, &still)
     }
 
     /// `V`
-    pub(crate) fn potential(&self, q: &Tensor<2>) -> Tensor<2> {
-        let Setup { config, scales, coordinates, .. } = &*self.setup;
+    pub(crate) fn potential(&self, stance: &Stance) -> Tensor<2> {
+        let (Setup { config, scales, coordinates, .. }, q) = (&*self.setup, &stance.q);
         let links = self.analytic.links(config.potential.kind, &self.analytic.physical(q), q);
-        let gravity = (self.motion(q, &q.zeros_like()).zip(links))
-            .map_or_else(|| repeated(&[0.0], q), |(motion, links)| motion.potential(&links));
+        let gravity = self.pose(stance).zip(links).map_or_else(
+            || repeated(&[0.0], q),
+            |(pose, links)| pose.potential(&links, self.setup.gravity(), stance.position()),
+        );
         both([&self.learned.potential, &self.residuals.potential])
             .map(|function| function.value(q, None, coordinates) * scales.energy)
             .fold(gravity, Tensor::add)
@@ -153,7 +206,7 @@ impl Smm {
     }
 
     /// `B u + F`
-    fn applied(
+    pub(crate) fn applied(
         &self,
         physical: &Physical,
         q: &Tensor<2>,

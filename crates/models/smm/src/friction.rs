@@ -1,13 +1,12 @@
 //! Dry friction and hysteresis, neither of which can add energy.
 
 use burn::prelude::*;
-use cotangent_core::linalg::Cholesky;
 use cotangent_core::machine::{Dial, Owner, Range, Setting};
 use cotangent_core::ops::{between, limited};
 use cotangent_core::{Init, ModelError};
 
 use crate::Kind;
-use crate::model::Setup;
+use crate::setup::Setup;
 use crate::tensors::{column, repeated};
 
 /// The sweeps over the joints with which coupled friction forces are found.
@@ -148,12 +147,12 @@ impl FrictionLaw {
         &self,
         limit: Tensor<2>,
         (v, free): (&Tensor<2>, Tensor<2>),
-        mass: &Cholesky,
+        solve: impl Fn(Tensor<2>) -> Tensor<2>,
         time: f64,
     ) -> Tensor<2> {
         let (n, one) = (v.dims()[1], v.ones_like());
         let unit = |j: usize| repeated(&(0..n).map(|i| f64::from(i == j)).collect::<Vec<_>>(), v);
-        let responses: Vec<_> = (0..n).map(|j| mass.solve(unit(j))).collect();
+        let responses: Vec<_> = (0..n).map(|j| solve(unit(j))).collect();
         let own = Tensor::cat((0..n).map(|j| column(&responses[j], j)).collect(), 1);
         let rest = limit.clone() * own * (AT_REST * time);
         let low = self

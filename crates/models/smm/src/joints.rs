@@ -2,10 +2,12 @@
 
 use burn::prelude::*;
 use cotangent_core::ModelError;
+use cotangent_core::ops::columns;
 use cotangent_core::state::{BlockKind, System};
 
 use crate::Angles;
-use crate::tensors::{column, pick, pick_or_zero};
+use crate::base::Base;
+use crate::tensors::{column, pick, pick_or_zero, repeated};
 
 /// Memory and time grow with the cube of the number of joints.
 const MOST_JOINTS: usize = 64;
@@ -19,6 +21,8 @@ pub struct Joints {
     /// Each joint's entry in the state.
     pub position: Vec<usize>,
     velocity: Vec<usize>,
+    /// The state's body block, if the base floats.
+    pub base: Option<Base>,
     /// Whether the state holds momenta in place of velocities.
     pub momentum: bool,
     /// For an absolute angle, the joint whose angle it includes.
@@ -30,14 +34,20 @@ impl Joints {
         let momentum = system.blocks().any(|placed| placed.block.momentum);
         let (mut names, mut revolute, mut position, mut velocity) =
             (vec![], vec![], vec![], vec![]);
+        let mut base = None;
         for (number, placed) in (1..).zip(system.blocks()) {
             let kind = placed.block.kind;
+            if let (BlockKind::Body(body), None) = (kind, &base) {
+                base =
+                    Some(Base { body, entry: placed.position.start, joints_before: names.len() });
+                continue;
+            }
             ModelError::check(
                 matches!(kind, BlockKind::Revolute | BlockKind::Prismatic),
                 "kind",
                 format!(
-                    "\"smm\" takes revolute and prismatic joints, and state block {number} is \
-                     neither: use \"calisym\", or \"hnn\" for links and bodies"
+                    "\"smm\" takes revolute and prismatic joints and one body that carries them, and \
+                     state block {number} is none of these: use \"calisym\", or \"hnn\" for links and bodies"
                 ),
             )?;
             let cause = "\"smm\" takes velocities or momenta, not some of each";
@@ -49,12 +59,16 @@ impl Joints {
         }
         let cause = format!("\"smm\" takes up to {MOST_JOINTS} joints, not {}", names.len());
         ModelError::check(names.len() <= MOST_JOINTS, "kind", cause)?;
+        let cause = "\"smm\" needs a joint; for a body alone use \"calisym\" or \"hnn\"";
+        ModelError::check(!names.is_empty(), "kind", cause)?;
+        let cause = "a floating base needs velocities, not momenta";
+        ModelError::check(!(momentum && base.is_some()), "kind", cause)?;
         let absolute = angles == Angles::Absolute;
         let cause = "absolute angles need velocities, not momenta";
         ModelError::check(!(absolute && momentum), "chain", cause)?;
         let before = |j: usize| (0..j).rfind(|&i| absolute && revolute[i] && revolute[j]);
         let previous = (0..names.len()).map(before).collect();
-        Ok(Self { names, revolute, position, velocity, momentum, previous })
+        Ok(Self { names, revolute, position, velocity, base, momentum, previous })
     }
 
     pub fn count(&self) -> usize {
@@ -66,11 +80,32 @@ impl Joints {
         (pick(state, &self.position), pick(state, &self.velocity))
     }
 
-    /// The state vector with positions and then velocities taken from `halves`.
-    pub fn join(&self, halves: &Tensor<2>) -> Tensor<2> {
-        let mut sources = vec![0; 2 * self.count()];
-        (self.position.iter().chain(&self.velocity).zip(0..)).for_each(|(&at, i)| sources[at] = i);
-        pick(halves, &sources)
+    /// The state vector with positions and then velocities taken from `halves`, and with a floating
+    /// base's `block`.
+    pub fn join(&self, halves: &Tensor<2>, block: Option<Tensor<2>>) -> Tensor<2> {
+        let of_base = self.base.iter().flat_map(Base::entries);
+        let entries: Vec<_> =
+            self.position.iter().chain(&self.velocity).copied().chain(of_base).collect();
+        let mut sources = vec![0; entries.len()];
+        entries.into_iter().zip(0..).for_each(|(at, source)| sources[at] = source);
+        let joints = columns(halves, 0..2 * self.count());
+        pick(&Tensor::cat([joints].into_iter().chain(block).collect(), 1), &sources)
+    }
+
+    /// The number of the base's speeds, which come before the joints'.
+    pub fn base_speeds(&self) -> usize {
+        if self.base.is_some() { 6 } else { 0 }
+    }
+
+    /// The joints' part of some speeds or forces.
+    pub fn of_joints(&self, all: &Tensor<2>) -> Tensor<2> {
+        columns(all, self.base_speeds()..self.base_speeds() + self.count())
+    }
+
+    /// The inverse, with zeros for the base.
+    pub fn with_base(&self, of_joints: Tensor<2>) -> Tensor<2> {
+        let zeros = self.base.iter().map(|_| repeated(&[0.0; 6], &of_joints));
+        Tensor::cat(zeros.chain([of_joints.clone()]).collect(), 1)
     }
 
     /// The log's positions, or a derivative of them, as the joints' own.
@@ -95,7 +130,7 @@ impl Joints {
         Tensor::cat(sums, 1)
     }
 
-    fn is_relative(&self) -> bool {
+    pub fn is_relative(&self) -> bool {
         self.previous.iter().all(Option::is_none)
     }
 }

@@ -7,8 +7,8 @@ use cotangent_core::ops::{columns, row};
 
 use crate::learned::Local;
 use crate::tensors::{
-    apply, apply_transposed, column, diagonal, fold, lower, outer, packed, pick, scaled, square,
-    triangle, unfold,
+    apply, apply_transposed, column, diagonal, fold, lower, outer, packed, pick, repeated, scaled,
+    square, triangle, unfold,
 };
 
 /// A pivot of a linear mass matrix is raised once it falls under this share of the joint's scale.
@@ -105,6 +105,34 @@ impl Inertia {
         let (n, entries) = (self.matrix.dims()[1], unfold(self.matrix));
         let rows = || (0..n).map(|i| columns(&entries, i * n..(i + 1) * n)).collect::<Vec<_>>();
         self.factor.unwrap_or_else(|| Cholesky::of_rows(&rows()))
+    }
+}
+
+/// The inverse `Uᵀ U` of a mass matrix, for many solves with one matrix.
+pub struct Inverse {
+    /// `U`, `[batch, speeds, speeds]`. It has a zero wherever two joints are on different limbs.
+    pub factor: Tensor<3>,
+}
+
+impl Inverse {
+    /// Gaussian elimination of the speeds in this `order`, beside an identity matrix.
+    pub fn new(matrix: Tensor<3>, order: &[usize]) -> Self {
+        let (n, like) = (order.len(), unfold(matrix.clone()));
+        let identity = diagonal(&repeated(&vec![1.0; n], &like));
+        let (mut rest, mut is_left) = (Tensor::cat(vec![matrix, identity], 2), vec![1.0; n]);
+        let mut rows = Vec::new();
+        for &pivot in order {
+            is_left[pivot] = 0.0;
+            let own = unfold(rest.clone().narrow(1, pivot, 1));
+            let own = column(&own, pivot).sqrt().recip() * own;
+            rest = rest - outer(&scaled(columns(&own, 0..n), &is_left), &own);
+            rows.push(columns(&own, n..2 * n));
+        }
+        Self { factor: fold(Tensor::cat(rows, 1), n) }
+    }
+
+    pub fn solve(&self, force: &Tensor<2>) -> Tensor<2> {
+        apply_transposed(&self.factor, &apply(&self.factor, force))
     }
 }
 

@@ -6,7 +6,7 @@ use cotangent_core::{Origin, Shift};
 
 use crate::analytic::host;
 use crate::learned::Coordinates;
-use crate::model::Setup;
+use crate::setup::Setup;
 
 impl Setup {
     /// Whole turns for the angles in which the model is periodic, and a datum for other joints.
@@ -31,6 +31,13 @@ impl Setup {
             let periodic = coordinates.periodic[joint];
             shifts[entry] = if periodic { Shift::Turns } else { Shift::Datum(logged[joint]) };
         }
+        if let Some(base) = &joints.base {
+            // Only the height above a floor matters.
+            let is_free = |axis: &usize| !self.has_floor() || self.up()[*axis] == 0.0;
+            for entry in (0..3).filter(is_free).map(|axis| base.entry + axis) {
+                shifts[entry] = Shift::Follows(entry);
+            }
+        }
         Origin::new(shifts)
     }
 
@@ -40,7 +47,7 @@ impl Setup {
         let mut moved = self.clone();
         for (joint, datum) in values(self.joints.relative(host(&logged))).into_iter().enumerate() {
             moved.scales.centre[joint] -= datum;
-            if self.config.mechanism.as_ref().is_some_and(|mechanism| !mechanism.repeats(joint)) {
+            if !self.config.repeats(joint) {
                 moved.prior_offset[joint] += datum;
             }
         }

@@ -15,15 +15,19 @@ const NOTICEABLE: f64 = 0.2;
 /// The states at which responses are averaged.
 const STATES: usize = 48;
 
+/// With `is_mechanics`, the response to the inputs follows from a prior that fits, and least squares is
+/// the less reliable of the two.
 pub(super) fn remarks<M: Dynamics>(
     model: &M,
     linear: &Model,
     split: &Split,
+    is_mechanics: bool,
 ) -> Result<Vec<String>, TrainError> {
     let (plant, system) = (model.plant(), &model.plant().system);
     let steps = split.transitions(system)?;
     let shares = unexplained_shares(&linear.config().linear_baseline(), plant, &steps);
-    let disagrees = disagreements(model, linear, &steps);
+    let disagrees =
+        if is_mechanics { vec![false; shares.len()] } else { disagreements(model, linear, &steps) };
     let named = |test: &dyn Fn(usize) -> bool| {
         let names = system.actuation().iter().enumerate().filter(|(port, _)| test(*port));
         Some(names.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(", "))

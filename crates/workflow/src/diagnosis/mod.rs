@@ -22,6 +22,8 @@ const USEFUL: f64 = 1.0 / 3.0;
 const LEARNED: f64 = 0.75;
 /// A model whose errors are under this share has no residuals worth a remark.
 const ACCURATE: f64 = 0.02;
+/// A prior fits if it leaves under this share of the linear model's error.
+const FAR_BETTER: f64 = 0.5;
 /// About this many windows are scored.
 const WINDOWS: usize = 1000;
 
@@ -155,7 +157,14 @@ impl Diagnosis {
                 &Residuals::of(&predictor, &data.split.train),
             ));
         }
-        remarks.extend(inputs::remarks(model, linear, &data.split)?);
+        let is_mechanics =
+            fitted.notes.contains_key("identified") && error < FAR_BETTER * of_linear;
+        remarks.extend(inputs::remarks(
+            model,
+            linear,
+            &data.split,
+            is_mechanics && data.model.has_prior(),
+        )?);
         Ok(Self { usable, horizon_s, worst_column, verdict, remarks })
     }
 }

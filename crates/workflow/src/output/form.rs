@@ -19,6 +19,9 @@ pub struct Form {
 }
 
 impl Form {
+    /// The signature of a model in one file.
+    pub const SAFETENSORS: &str = "{\"__metadata__\":{\"cotangent\"";
+
     /// A file whose path the user gives.
     pub fn named(name: &'static str, signature: impl AsRef<[u8]>) -> Self {
         Self { name: Some(name), ..Self::fixed(signature) }

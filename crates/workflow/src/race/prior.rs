@@ -5,7 +5,7 @@ use cotangent_identify::withhold_parameters;
 use cotangent_train::TrainError;
 use serde_json::json;
 
-use super::{ACCURATE, Field, Runner};
+use super::{ACCURATE, Field, MOST_JOINTS, Runner};
 use crate::text::number;
 
 /// The key of a fit's notes that says in words why its prior is wrong.
@@ -28,6 +28,14 @@ impl Field<'_> {
         if !(model.has_prior() && self.train.steps.is_none() && is_poor()) {
             return Ok(None);
         }
+        // Without its prior, a robot's model takes many minutes and does no better than a linear one.
+        if self.plant.system.state_width() > 2 * MOST_JOINTS {
+            let linear = self.baseline_error(runner);
+            if linear < WRONG * runner.error {
+                condemn(runner, linear, "for a linear model");
+            }
+            return Ok(None);
+        }
         tracing::info!("the prior fits poorly, so the model is also fitted without it");
         let plain: ModelConfig =
             serde_json::from_value(json!({ model.kind(): {} })).expect("every kind has defaults");
@@ -37,16 +45,21 @@ impl Field<'_> {
         if rival.error >= WRONG * runner.error {
             return Ok(None);
         }
-        let remark = format!(
-            "The prior is wrong for this log: the relative error is {} with it and {} without. Check the joints' \
-             order, signs and zeros, the units, and the direction of gravity.",
-            number(runner.error),
-            number(rival.error)
-        );
-        withhold_parameters(&mut runner.fitted);
-        for fitted in [&mut runner.fitted, &mut rival.fitted] {
-            fitted.notes.insert(WRONG_PRIOR.into(), remark.clone().into());
-        }
+        let remark = condemn(runner, rival.error, "without");
+        rival.fitted.notes.insert(WRONG_PRIOR.into(), remark.into());
         Ok(Some(rival))
     }
+}
+
+/// Notes that a runner's prior is wrong, since a rival has a far smaller error. Returns the note.
+fn condemn(runner: &mut Runner, error: f64, rival: &str) -> String {
+    let remark = format!(
+        "The prior is wrong for this log: the relative error is {} with it and {} {rival}. Check the joints' \
+         order, signs and zeros, the units, and the direction of gravity.",
+        number(runner.error),
+        number(error)
+    );
+    withhold_parameters(&mut runner.fitted);
+    runner.fitted.notes.insert(WRONG_PRIOR.into(), remark.clone().into());
+    remark
 }

@@ -85,7 +85,9 @@ pub fn describe<M: Trainable>(
     training::add(page, &trained.metrics);
     page.section("About the model").facts(&facts(model, trained.record()?));
     if !trained.findings().is_empty() {
-        page.section("What the fit found").listing(&trained.findings().join("\n\n"));
+        let sums = cotangent_identify::parameter_sums(&trained.record()?.further);
+        let all: Vec<_> = trained.findings().iter().cloned().chain(sums).collect();
+        page.section("What the fit found").listing(&all.join("\n\n"));
     }
     Ok(())
 }

@@ -3,17 +3,19 @@
 use burn::prelude::*;
 use cotangent_core::ops::row;
 
-use crate::joints::Joints;
 use crate::mechanism::Link;
-use crate::scales::Scales;
+use crate::setup::Setup;
 use crate::tensors::scaled;
-use crate::{Kind, Mechanism, Part, SmmConfig};
+use crate::{Kind, Mechanism, Part};
 
 /// A positive parameter is `size × (w + √(w² + KNEE²)) / 2`. That is linear well above zero, as
 /// least squares likes it, and unlike a clamp or an exponential it keeps a gradient near zero.
 const KNEE: f64 = 0.01;
 /// Where a positive parameter starts, as a share of its size, if its given value is zero.
 const LEAST_START: f64 = 1e-3;
+
+/// The typical distance from a site to where its logged force acts, in m.
+const POINT_SIZE: f64 = 0.2;
 
 /// The `w` that gives a share of the size, or the least start.
 fn unbent(share: f64) -> f64 {
@@ -31,8 +33,9 @@ pub struct Group {
 }
 
 impl Group {
-    /// Rotor inertia, viscous friction, Coulomb friction, input map and force.
-    pub fn all(config: &SmmConfig, joints: &Joints, scales: &Scales) -> [Option<Self>; 5] {
+    /// Those of [`Physical`](super::Physical), from the rotors on.
+    pub fn all(setup: &Setup) -> [Option<Self>; 7] {
+        let Setup { config, joints, scales, .. } = setup;
         let n = joints.count();
         let of_joints = |value: fn(&Link) -> f64| {
             let mut values = vec![0.0; n];
@@ -54,9 +57,22 @@ impl Group {
             let trained = part.kind == Kind::Analytic;
             part.kind.is_formula().then_some(Self { given, sizes, trained, positive: false })
         };
+        let constant = |given: f64, count: usize, size: f64, trained: bool| Self {
+            given: vec![given; count],
+            sizes: vec![size; count],
+            trained,
+            positive: false,
+        };
+        // A URDF places a foot well, but seldom the point at which a tool is pushed.
+        let is_tool = !setup.loads.is_empty() && joints.base.is_none();
+        let loaded = setup.tree.as_ref().filter(|_| is_tool).map(|tree| tree.sites.len());
         let gains = scales.force.iter().flat_map(|f| scales.port_gain.iter().map(move |g| f * g));
         [
-            positive(config.mass.kind, vec![0.0; n], (0..n).map(rotor).collect()),
+            positive(
+                config.mass.kind,
+                of_joints(|link| link.rotor.unwrap_or(0.0)),
+                (0..n).map(rotor).collect(),
+            ),
             positive(config.friction.viscous, of_joints(|link| link.damping), scales.damping()),
             positive(
                 config.friction.coulomb,
@@ -65,6 +81,8 @@ impl Group {
             ),
             signed(&config.input, gains.collect()),
             signed(&config.force, scales.force.clone()),
+            (!setup.loads.is_empty()).then(|| constant(1.0, 1, 1.0, false)),
+            loaded.map(|sites| constant(0.0, 3 * sites, POINT_SIZE, true)),
         ]
     }
 

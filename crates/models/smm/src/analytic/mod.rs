@@ -1,22 +1,24 @@
 //! The physical parameters of the analytic and fixed parts, as functions of weights.
 
 mod group;
+mod parameters;
 mod regression;
 
 use std::sync::Arc;
 
 use burn::module::Param;
 use burn::prelude::*;
-use cotangent_core::Init;
-use cotangent_core::ops::{columns, dot, row, tanh, values};
+use cotangent_core::ops::{columns, dot, matrix, row, tanh, values};
+use cotangent_core::{Init, ModelError};
 
 use self::group::Group;
-pub use self::regression::{Parameter, Regression};
+pub use self::parameters::Parameter;
+pub use self::regression::Regression;
 use crate::joints::Joints;
-use crate::mechanism::{LinkPriors, Motion, about_joint};
-use crate::scales::Scales;
+use crate::mechanism::{LinkPriors, about_joint};
+use crate::setup::Setup;
 use crate::tensors::{column, repeated, scaled};
-use crate::{Kind, Mechanism, Part, SmmConfig};
+use crate::{Kind, Mechanism, Part, SmmConfig, Subspace};
 
 /// Shares of the mean mass for a link that has none: enough to be trained, or next to nothing.
 const LEAST_TRAINED_MASS: f64 = 1e-4;
@@ -33,6 +35,10 @@ pub struct Physical {
     /// Row-major `[joints, ports]`.
     pub input: Option<Tensor<2>>,
     pub force: Option<Tensor<2>>,
+    /// The factor on the logged contact forces, which is 1.
+    pub loads: Option<Tensor<2>>,
+    /// Row-major `[sites, 3]`: from each site to where its logged force acts.
+    pub points: Option<Tensor<2>>,
 }
 
 /// The inertia that is held at its given value when nothing else sets the scale of the masses.
@@ -50,8 +56,10 @@ struct Layout {
     priors: Option<LinkPriors>,
     /// The links' given parameters; empty without a mechanism.
     given_links: Vec<f64>,
-    /// Rotor inertia, viscous and Coulomb friction, input map and force, in the weights' order.
-    groups: [Option<Group>; 5],
+    /// The only values that their weights may take, if they are confined.
+    subspace: Option<Subspace>,
+    /// The other parameters, in the order of [`Physical`] and of the weights.
+    groups: [Option<Group>; 7],
     anchor: Option<Anchor>,
     /// The bound on the logarithm of a stretch, if there is one.
     stretch_range: Option<f64>,
@@ -82,18 +90,24 @@ pub fn host(values: &[f64]) -> Tensor<2> {
 }
 
 impl Analytic {
-    pub fn new(config: &SmmConfig, joints: &Joints, scales: &Scales, init: &Init) -> Self {
+    pub fn new(setup: &Setup, init: &Init) -> Result<Self, ModelError> {
+        let Setup { config, joints, scales, .. } = setup;
         let kinds = [config.mass.kind, config.potential.kind];
         let mechanism = config.mechanism.as_ref().filter(|_| kinds.iter().any(|k| k.is_formula()));
         let trained = mechanism.filter(|_| kinds.contains(&Kind::Analytic));
         let mut layout = Layout {
             priors: trained.map(|mechanism| {
                 let priors = LinkPriors::new(mechanism, LEAST_TRAINED_MASS);
-                if config.symmetric == Some(true) { priors.symmetric() } else { priors }
+                match config.payload {
+                    Some(_) => priors.for_payload(),
+                    None if config.symmetric == Some(true) => priors.symmetric(),
+                    None => priors,
+                }
             }),
+            subspace: config.subspace.clone(),
             stretch_range: if config.chain.is_some() { None } else { Some(URDF_STRETCH) },
             given_links: mechanism.map(given_links).unwrap_or_default(),
-            groups: Group::all(config, joints, scales),
+            groups: Group::all(setup),
             anchor: None,
             coulomb_speeds: (scales.speed.iter())
                 .map(|speed| config.friction.coulomb_speed.unwrap_or((speed / 20.0).min(0.1)))
@@ -107,17 +121,23 @@ impl Analytic {
                 Some(Anchor { link, coordinate: mechanism.links[link].coordinate, shares, inertia })
             });
         }
+        if let Some(Subspace { origin, directions }) = &layout.subspace {
+            let mut all = directions.iter().chain([origin]);
+            let fits =
+                layout.priors.is_some() && all.all(|row| row.len() == layout.given_links.len());
+            ModelError::check(fits, "subspace", "does not fit the links")?;
+        }
         let zeros = |count: usize| (count > 0).then(|| init.zeros([1, count]));
-        let stretched = config.refine_lengths && !kinds.contains(&Kind::Fixed);
+        let stretched = config.refine_lengths != Some(false) && !kinds.contains(&Kind::Fixed);
         let smoothed = config.friction.coulomb == Kind::Analytic
             && config.friction.coulomb_speed.is_none()
             && config.friction.sticks != Some(true);
-        Self {
+        Ok(Self {
             weights: zeros(layout.weight_count()),
             stretches: trained.filter(|_| stretched).and_then(|chain| zeros(chain.links.len())),
             coulomb_speeds: zeros(if smoothed { joints.count() } else { 0 }),
             layout: Arc::new(layout),
-        }
+        })
     }
 
     /// The parameters at the present weights, each `[1, any]`.
@@ -134,15 +154,8 @@ impl Analytic {
         }
     }
 
-    /// The mechanism's motion, if some part is computed from it.
-    pub fn motion(&self, config: &SmmConfig, q: &Tensor<2>, v: &Tensor<2>) -> Option<Motion> {
-        let mechanism =
-            config.mechanism.as_ref().filter(|_| !self.layout.given_links.is_empty())?;
-        let gravity = if config.potential.kind.is_formula() { config.gravity } else { [0.0; 3] };
-        Some(Motion::new(mechanism, gravity, self.stretches(), q, v))
-    }
-
-    fn stretches(&self) -> Option<Tensor<2>> {
+    /// The factor on each link's distance from its parent, if those are refined.
+    pub fn stretches(&self) -> Option<Tensor<2>> {
         let weights = self.stretches.as_ref()?.val();
         let bounded = |range: f64| tanh(weights.clone() / range) * range;
         Some(self.layout.stretch_range.map_or(weights.clone(), bounded).exp())
@@ -162,25 +175,43 @@ impl Analytic {
 impl Layout {
     fn weight_count(&self) -> usize {
         let groups: usize = self.groups.iter().flatten().map(Group::weight_count).sum();
-        groups + self.priors.as_ref().map_or(0, |_| self.given_links.len())
+        groups + self.link_weight_count()
+    }
+
+    fn link_weight_count(&self) -> usize {
+        let all = self.priors.as_ref().map_or(0, |_| self.given_links.len());
+        self.subspace.as_ref().map_or(all, |subspace| subspace.directions.len())
+    }
+
+    /// The ten weights of each link, given the model's first.
+    fn link_weights(&self, weights: &Tensor<2>) -> Tensor<2> {
+        let count = self.link_weight_count();
+        let Some(Subspace { origin, directions }) = &self.subspace else {
+            return columns(weights, 0..count);
+        };
+        let moved = (count > 0).then(|| {
+            columns(weights, 0..count).matmul(matrix(&directions.concat(), count, weights))
+        });
+        moved.into_iter().fold(repeated(origin, weights), Tensor::add)
     }
 
     fn physical(&self, weights: &Tensor<2>) -> Physical {
-        let mut taken = 0;
+        let mut taken = self.link_weight_count();
         let mut take = |count: usize| {
             taken += count;
             columns(weights, taken - count..taken)
         };
         let mut links = match &self.priors {
-            Some(priors) => Some(priors.parameters(&take(self.given_links.len()))),
+            Some(priors) => Some(priors.parameters(&self.link_weights(weights))),
             None => (!self.given_links.is_empty()).then(|| repeated(&self.given_links, weights)),
         };
-        let [mut rotor, viscous, coulomb, input, force] = self.groups.each_ref().map(|group| {
-            group.as_ref().map(|group| match group.weight_count() {
-                0 => repeated(&group.given, weights),
-                count => group.values(take(count)),
-            })
-        });
+        let [mut rotor, viscous, coulomb, input, force, loads, points] =
+            self.groups.each_ref().map(|group| {
+                group.as_ref().map(|group| match group.weight_count() {
+                    0 => repeated(&group.given, weights),
+                    count => group.values(take(count)),
+                })
+            });
         if let (Some(anchor), Some(links), Some(rotor)) = (&self.anchor, &mut links, &mut rotor) {
             let own = columns(links, 10 * anchor.link..10 * anchor.link + 10);
             let inertia =
@@ -188,7 +219,7 @@ impl Layout {
             let factor = anchor.inertia / inertia;
             (*links, *rotor) = (links.clone() * factor.clone(), rotor.clone() * factor);
         }
-        Physical { links, rotor, viscous, coulomb, input, force }
+        Physical { links, rotor, viscous, coulomb, input, force, loads, points }
     }
 }
 
@@ -199,6 +230,8 @@ impl SmmConfig {
         let given = |part: &Part| part.value.iter().flatten().flatten().any(|&x| x != 0.0);
         let fixed = |part: &Part| part.kind == Kind::Fixed && given(part);
         !(joints.momentum
+            || self.payload.is_some()
+            || self.contact.frame.is_some()
             || kinds[..2].contains(&Kind::Fixed)
             || fixed(&self.input)
             || fixed(&self.force)

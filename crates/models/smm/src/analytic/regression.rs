@@ -1,171 +1,47 @@
 //! The equation of motion as a linear equation in the physical parameters.
 
 use burn::prelude::*;
-use cotangent_core::ops::{in_f64, matrix, tanh, values};
+use cotangent_core::ops::{in_f64, matrix, row, tanh, values};
 
-use super::{Analytic, Physical, host};
-use crate::mechanism::LINK_PARAMETERS;
-use crate::tensors::{column, diagonal, fold, repeated, unfold};
+use super::parameters::joined;
+use super::{Analytic, host};
+use crate::tensors::{diagonal, fold, outer, repeated, unfold};
 use crate::{Kind, Smm};
 
-/// One physical parameter of a model.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Parameter {
-    /// The link or joint and the quantity, such as `forearm.m` or `elbow.viscous`.
-    pub name: String,
-    /// Its SI unit; an input gain's is for each unit of its port.
-    pub unit: &'static str,
-    /// Its value in the URDF or the config.
-    pub given: f64,
-    /// Its value in the model.
-    pub value: f64,
-    /// How large such a parameter typically is in this system.
-    pub size: f64,
-    /// Whether training can change it.
-    pub trained: bool,
-}
+/// A contact may bear a force from this gap on, in m or rad, besides what it travels in an interval.
+const NEAR: f64 = 0.006;
 
-/// A model whose parts are all formulas, as `Y(q, v, q̈, u) π = 0`, in `f64` on the CPU.
+/// The parameters `π` of a model whose parts are all formulas, and which is therefore
+/// `Y(q, v, q̈, u) π = 0`.
 ///
-/// The parameters `π` are functions of the model's first weights, which are zero at the given
-/// values and keep `π` physically possible.
+/// They are functions of the model's first weights, which are zero at the given values and keep `π`
+/// physically possible.
 #[derive(Debug)]
 #[doc(hidden)]
-pub struct Regression<'a> {
-    model: &'a Smm,
+pub struct Regression {
     analytic: Analytic,
 }
 
-impl Smm {
-    /// The regression form, if the mass matrix and the potential come from one set of links, no
-    /// part but a residual is learned, and the state holds velocities. Residuals are left out.
-    #[doc(hidden)]
-    pub fn regression(&self) -> Option<Regression<'_>> {
-        let config = &self.setup.config;
-        let linear = config.mass.kind.is_formula()
-            && [config.mass.kind, Kind::Absent].contains(&config.potential.kind)
-            && !config.input.kind.is_learned()
-            && !config.force.kind.is_learned()
-            && !self.setup.joints.momentum;
-        linear.then(|| Regression { model: self, analytic: in_f64(&self.analytic) })
-    }
-
-    /// The parameters of the analytic and fixed parts in which the equation of motion is linear.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let (layout, setup) = (&self.analytic.layout, &self.setup);
-        let (joints, ports) = (setup.joint_names(), setup.plant.system.port_names());
-        let ports: Vec<_> = ports.collect();
-        let mut listed = Vec::new();
-        let mut list = |labels: Vec<(String, _)>, given: &[f64], sizes: &[f64], trained| {
-            for (((name, unit), &given), &size) in labels.into_iter().zip(given).zip(sizes) {
-                listed.push(Parameter { name, unit, given, value: 0.0, size, trained });
-            }
-        };
-        let links = setup.config.mechanism.iter().flat_map(|mechanism| &mechanism.links);
-        let labels = links.flat_map(|link| {
-            LINK_PARAMETERS.map(|(name, unit)| (format!("{}.{name}", link.name), unit))
-        });
-        let sizes = layout.priors.as_ref().map_or(layout.given_links.clone(), |p| p.sizes());
-        list(labels.collect(), &layout.given_links, &sizes, layout.priors.is_some());
-
-        let quantities = [
-            (vec!["rotor".into()], ["kg", "kg·m²"]),
-            (vec!["viscous".into()], ["N·s/m", "N·m·s/rad"]),
-            (vec!["coulomb".into()], ["N", "N·m"]),
-            (
-                ports.iter().map(|port| format!("gain[{port}]")).collect::<Vec<String>>(),
-                ["N", "N·m"],
-            ),
-            (vec!["force".into()], ["N", "N·m"]),
-        ];
-        for (group, (names, units)) in layout.groups.iter().zip(quantities) {
-            let Some(group) = group else { continue };
-            let labels = joints.iter().zip(&setup.joints.revolute).flat_map(|(joint, &angle)| {
-                names.iter().map(move |name| (format!("{joint}.{name}"), units[usize::from(angle)]))
-            });
-            list(labels.collect(), &group.given, &group.sizes, group.weight_count() > 0);
-        }
-        let held = layout.priors.iter().flat_map(|priors| &priors.held);
-        listed.iter_mut().zip(held).for_each(|(parameter, held)| parameter.trained &= !held);
-        let present = joined(in_f64(&self.analytic).physical(&host(&[0.0]))).map(values);
-        listed.iter_mut().zip(present.unwrap_or_default()).for_each(|(p, value)| p.value = value);
-        listed
-    }
-
-    /// The other trained parameters: each joint's distance from the one before, and the speeds at which Coulomb friction
-    /// sets in.
-    pub fn shape_parameters(&self) -> Vec<Parameter> {
-        let (analytic, setup) = (in_f64(&self.analytic), &self.setup);
-        let parameter = |name, unit, given, value| Parameter {
-            name,
-            unit,
-            given,
-            value,
-            size: given,
-            trained: true,
-        };
-        let mut listed = Vec::new();
-        if let (Some(stretches), Some(chain)) = (analytic.stretches(), &setup.config.mechanism) {
-            for (link, stretch) in chain.links.iter().zip(values(stretches)) {
-                let length = link.origin.iter().map(|x| x * x).sum::<f64>().sqrt();
-                if link.parent.is_none() || length == 0.0 {
-                    continue;
-                }
-                let name = format!("{}.distance", link.joint);
-                listed.push(parameter(name, "m", length, length * stretch));
-            }
-        }
-        if analytic.coulomb_speeds.is_some() {
-            let speeds = values(analytic.coulomb_speeds(&host(&[0.0])));
-            for (j, joint) in setup.joint_names().iter().enumerate() {
-                let unit = if setup.joints.revolute[j] { "rad/s" } else { "m/s" };
-                let given = analytic.layout.coulomb_speeds[j];
-                listed.push(parameter(format!("{joint}.coulomb_speed"), unit, given, speeds[j]));
-            }
-        }
-        listed
-    }
-
-    /// For the first weights, the values under which they have next to no effect, as the friction
-    /// or rotor inertia that they stand for is then next to zero.
-    #[doc(hidden)]
-    pub fn least_weights(&self) -> Vec<f64> {
-        let layout = &self.analytic.layout;
-        let links = layout.priors.as_ref().map_or(0, |_| layout.given_links.len());
-        let groups = layout.groups.iter().flatten().flat_map(|group| group.least_weights());
-        std::iter::repeat_n(f64::NEG_INFINITY, links).chain(groups).collect()
-    }
-
-    /// Whether no known force or inertia gives the parameters their units.
-    pub fn has_free_scale(&self) -> bool {
-        self.setup.config.has_free_scale(&self.setup.joints)
-    }
-
-    /// The joint whose link's inertia is then held at its given value, and that inertia as a factor
-    /// on each of the [`parameters`](Self::parameters).
-    #[doc(hidden)]
-    pub fn anchor(&self) -> Option<(String, Vec<f64>)> {
-        let layout = &self.analytic.layout;
-        let anchor = layout.anchor.as_ref()?;
-        let mut shares = vec![0.0; self.parameters().len()];
-        shares[10 * anchor.link..][..10].copy_from_slice(&anchor.shares);
-        shares[layout.given_links.len() + anchor.coordinate] = 1.0;
-        Some((self.setup.joint_names().swap_remove(anchor.coordinate), shares))
-    }
-}
-
-fn joined(physical: Physical) -> Option<Tensor<2>> {
-    let Physical { links, rotor, viscous, coulomb, input, force } = physical;
-    let parts: Vec<_> =
-        [links, rotor, viscous, coulomb, input, force].into_iter().flatten().collect();
-    (!parts.is_empty()).then(|| Tensor::cat(parts, 1))
-}
-
-impl Regression<'_> {
+impl Regression {
     /// How many of the model's weights determine `π`.
     pub fn weight_count(&self) -> usize {
         self.analytic.layout.weight_count()
+    }
+
+    /// For each of those weights, the entries of `π` that it acts on.
+    pub fn reaches(&self) -> Vec<std::ops::Range<usize>> {
+        let layout = &self.analytic.layout;
+        let mut end = layout.given_links.len();
+        let link = |weight: usize| weight / 10 * 10..weight / 10 * 10 + 10;
+        let mut reaches: Vec<_> = (0..layout.link_weight_count()).map(link).collect();
+        for group in layout.groups.iter().flatten() {
+            reaches.extend((end..end + group.weight_count()).map(|at| at..at + 1));
+            end += group.given.len();
+        }
+        if layout.anchor.is_some() || layout.subspace.is_some() {
+            reaches.fill(0..end);
+        }
+        reaches
     }
 
     /// `π`, in the order of [`Smm::parameters`], for each of `rows` row-major sets of weights, of
@@ -174,45 +50,96 @@ impl Regression<'_> {
         let physical = self.analytic.layout.physical(&matrix(weights, rows, &host(&[0.0])));
         joined(physical).map(values).unwrap_or_default()
     }
+}
 
-    /// `Yᵀ` at the middle of each logged interval of the given duration, whose ends give `q̈`.
+impl Smm {
+    /// The regression form, if the mass matrix and the potential come from one set of links, no
+    /// part but a residual is learned, and the state holds velocities. Residuals are left out.
+    #[doc(hidden)]
+    pub fn regression(&self) -> Option<Regression> {
+        let config = &self.setup.config;
+        let linear = config.mass.kind.is_formula()
+            && [config.mass.kind, Kind::Absent].contains(&config.potential.kind)
+            && !config.input.kind.is_learned()
+            && !config.force.kind.is_learned()
+            && !self.setup.joints.momentum;
+        linear.then(|| Regression { analytic: in_f64(&self.analytic) })
+    }
+
+    /// `Yᵀ` at the middle of each logged interval of the given duration, whose ends give `q̈`. Its
+    /// columns are a floating base's six equations, and then the joints'.
+    ///
+    /// With it come the directions `[batch, any, equations]` in which predicted contact may have
+    /// pushed, and in which the equation therefore says nothing. Some of them are zero.
     ///
     /// # Shapes
-    /// - `state`, `next`: `[batch, state_width]`, in `f64` on the CPU
+    /// - `state`, `next`: `[batch, state_width]`
     /// - `ports`: `[batch, port_width]`
-    /// - result: `[batch, parameters, joints]`
+    /// - `Yᵀ`: `[batch, parameters, equations]`
+    #[doc(hidden)]
     pub fn regressors(
         &self,
         state: &Tensor<2>,
         ports: Option<&Tensor<2>>,
         next: &Tensor<2>,
         duration: f64,
-    ) -> Tensor<3> {
-        let (setup, groups) = (&self.model.setup, &self.analytic.layout.groups);
-        let (q, v) = setup.joints.split(&((state.clone() + next.clone()) / 2.0));
-        let (_, a) = setup.joints.split(&((next.clone() - state.clone()) / duration));
-        let [q, v, a] = [q, v, a].map(|logged| setup.joints.relative(logged));
-        let n = setup.joints.count();
-        let motion = self.analytic.motion(&setup.config, &q, &v);
-        let mut rows = motion.map(|motion| motion.regressors(&a)).unwrap_or_default();
-        let on_joints = |x: Tensor<2>| vec![unfold(diagonal(&x))];
-        let on_each = |ports: &Tensor<2>| {
-            let unit = |j| repeated(&(0..n).map(|i| -f64::from(i == j)).collect::<Vec<_>>(), &q);
-            let pairs = (0..n).flat_map(|j| (0..ports.dims()[1]).map(move |k| (j, k)));
-            pairs.map(|(j, k)| unit(j) * column(ports, k)).collect()
+    ) -> (Tensor<3>, Option<Tensor<3>>) {
+        let (setup, groups, joints) =
+            (&self.setup, &self.analytic.layout.groups, &self.setup.joints);
+        let stance = self.phase(&((state.clone() + next.clone()) / 2.0)).0;
+        let [before, after] = [state, next].map(|end| self.phase(end).1);
+        let (speeds, rates) = ((before.clone() + after.clone()) / 2.0, (after - before) / duration);
+        let (pose, v, n) = (self.pose(&stance), joints.of_joints(&speeds), joints.count());
+        let [batch, width] = speeds.dims();
+
+        // Rows over the joints, as rows over all equations.
+        let widened = |rows: Tensor<3>| {
+            let count = rows.dims()[1];
+            joints.with_base(rows.reshape([batch * count, n])).reshape([batch, count, width])
         };
-        let forces = [
-            on_joints(a),
-            on_joints(v.clone()),
-            on_joints(tanh(v / self.analytic.coulomb_speeds(&q))),
-            ports.map(on_each).unwrap_or_default(),
-            on_joints(-q.ones_like()),
-        ];
-        rows.extend(
-            groups.iter().zip(forces).filter(|(group, _)| group.is_some()).flat_map(|pair| pair.1),
-        );
-        let all = Tensor::cat(rows, 1);
-        let parameters = all.dims()[1] / n;
-        fold(all, parameters)
+        let on_joints = |x: Tensor<2>| Some(widened(diagonal(&x)));
+        let on_each = |ports: &Tensor<2>| {
+            let pushes = outer(&unfold(diagonal(&-v.ones_like())), ports);
+            let count = ports.dims()[1];
+            widened(pushes.reshape([batch, n, n, count]).swap_dims(2, 3).reshape([
+                batch,
+                n * count,
+                n,
+            ]))
+        };
+        let loaded = |offsets: Option<&Tensor<2>>| self.loads(pose.as_ref()?, ports?, offsets);
+        let of_points = |count: usize| {
+            let moved = |entry: usize| {
+                let unit =
+                    row(&(0..count).map(|at| f64::from(at == entry)).collect::<Vec<_>>(), state);
+                Some(loaded(None)? - loaded(Some(&unit))?)
+            };
+            Some(fold(Tensor::cat((0..count).map(moved).collect::<Option<_>>()?, 1), count))
+        };
+        let of_group = |(index, count): (usize, usize)| match index {
+            0 => on_joints(joints.of_joints(&rates)),
+            1 => on_joints(v.clone()),
+            2 => on_joints(tanh(v.clone() / self.analytic.coulomb_speeds(state))),
+            3 => ports.map(on_each),
+            4 => on_joints(repeated(&vec![-1.0; n], state)),
+            5 => loaded(None).map(|loads| -loads.unsqueeze_dim(1)),
+            _ => of_points(count),
+        };
+        let present = groups
+            .iter()
+            .enumerate()
+            .filter_map(|(k, group)| Some((k, group.as_ref()?.given.len())));
+        let gravity =
+            if setup.config.potential.kind.is_formula() { setup.gravity() } else { [0.0; 3] };
+        let of_links = pose.iter().map(|pose| pose.regressors(&speeds, &rates, gravity));
+        let all = Tensor::cat(of_links.chain(present.filter_map(of_group)).collect(), 1);
+
+        let directions = pose.as_ref().and_then(|pose| self.touch(pose, &stance)).map(|touch| {
+            let reach = touch.along(&speeds).narrow(2, 2, 1).abs() * duration + NEAR;
+            let is_near = reach.zeros_like().mask_fill(touch.gaps.lower(reach), 1.0);
+            let count = is_near.dims()[1];
+            (touch.jacobians * is_near.unsqueeze_dim(3)).reshape([batch, 3 * count, width])
+        });
+        (all, directions)
     }
 }

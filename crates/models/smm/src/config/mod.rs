@@ -1,5 +1,6 @@
 //! The `[model]` table of `kind = "smm"`.
 
+mod contact;
 mod part;
 mod settle;
 
@@ -10,10 +11,11 @@ use cotangent_core::state::System;
 use cotangent_core::{Architecture, Init, ModelError, Normalisation, Plant, Recipe, Transitions};
 use serde::{Deserialize, Serialize};
 
+pub use self::contact::{ContactConfig, ForceFrame};
 use self::part::kind_or_table;
 pub use self::part::{FrictionConfig, Kind, Part};
 use crate::joints::Joints;
-use crate::{Mechanism, Smm, mechanism, scales};
+use crate::{Mechanism, Smm, file, mechanism, scales};
 
 /// How the angles of a planar chain are measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,26 +71,59 @@ cotangent_core::builders!(new ChainConfig {
     with_zero(zero: Zero),
 });
 
+/// How the equation of motion is stepped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Integrator {
+    /// `Split` for a floating base or predicted contact. `fit` also takes it for a URDF with three or
+    /// more joints. Otherwise `Rk4`.
+    #[default]
+    Auto,
+    /// The classical Runge–Kutta method, of order 4.
+    Rk4,
+    /// A method of order 2 that works out the mass matrix once in a substep, and not four times.
+    Split,
+}
+
+/// The weights `origin + Σ zᵢ directionᵢ` of the links, to which a fit confines them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[doc(hidden)]
+pub struct Subspace {
+    pub origin: Vec<f64>,
+    pub directions: Vec<Vec<f64>>,
+}
+
 /// Settings of [`Smm`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SmmConfig {
-    /// A URDF file that describes the mechanism. [`resolve`](Self::resolve) reads it.
+    /// A URDF or MJCF file that describes the mechanism. [`resolve`](Self::resolve) reads it.
     pub urdf: Option<String>,
     /// The position column of each URDF joint; joints left out are locked at zero. Default: by
     /// name where the columns hold the joints' names, otherwise in the tree's order.
     pub joints: BTreeMap<String, String>,
     /// A planar chain, in place of a URDF.
     pub chain: Option<ChainConfig>,
-    /// Gravity in the URDF's base frame, in m/s². Default `[0, 0, -9.81]`.
+    /// Gravity in the frame of a fixed base, in m/s². Default `[0, 0, -9.81]`. A floating base has
+    /// that of its block.
     pub gravity: [f64; 3],
     /// Whether a coordinate of a centre of mass that the prior gives as zero stays zero. Freed, it
     /// also absorbs an encoder's offset, which may differ in the next log. Default: false, and
     /// `fit` makes it true unless the validation loss is then clearly higher.
     pub symmetric: Option<bool>,
     /// Whether analytic parts refine the distances between the joints: a URDF's by up to a tenth,
-    /// and a chain's without limit. Default true.
-    pub refine_lengths: bool,
+    /// and a chain's without limit. Default: true, but `fit` keeps those of a URDF with three or more
+    /// joints or a floating base.
+    pub refine_lengths: Option<bool>,
+    /// The link of the URDF that carries a payload. All links then keep their given inertias, and the
+    /// payload's mass, centre and inertia are fitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<String>,
+    /// Feet, loads and joint stops.
+    #[serde(skip_serializing_if = "ContactConfig::is_default")]
+    pub contact: ContactConfig,
     /// For each actuation column, the joint that it drives, by URDF name or position column.
     /// Default: by name, or else all joints in order; with another number of columns, the input map is learned.
     pub actuated: Option<Vec<String>>,
@@ -119,11 +154,21 @@ pub struct SmmConfig {
     pub normalise: bool,
     /// What is added to the diagonal of a mass net's factor `L`. Default 1; the paper adds 10.
     pub diagonal_offset: f64,
-    /// Runge–Kutta steps in one model step. Default: 1, which `fit` raises for a stiff or fast
+    /// Default: auto.
+    pub integrator: Integrator,
+    /// The even number of parts into which the split integrator cuts a substep for motors, friction
+    /// and contact. Default: 2, or 4 with predicted contact, which `fit` raises for stiff friction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kicks: Option<usize>,
+    /// The integrator's steps in one model step. Default: 1, which `fit` raises for a stiff or fast
     /// system. Time grows in proportion.
     pub substeps: Option<usize>,
     /// The mechanism that [`resolve`](Self::resolve) read from the URDF.
     pub mechanism: Option<Mechanism>,
+    /// Set by `fit` while it works.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub subspace: Option<Subspace>,
 }
 
 cotangent_core::builders!(new SmmConfig {
@@ -132,7 +177,11 @@ cotangent_core::builders!(new SmmConfig {
     with_chain(chain: Option<ChainConfig>),
     with_gravity(gravity: [f64; 3]),
     with_symmetric(symmetric: Option<bool>),
-    with_refine_lengths(refine_lengths: bool),
+    with_refine_lengths(refine_lengths: Option<bool>),
+    with_payload(payload: Option<String>),
+    with_contact(contact: ContactConfig),
+    with_integrator(integrator: Integrator),
+    with_kicks(kicks: Option<usize>),
     with_actuated(actuated: Option<Vec<String>>),
     with_mass(mass: Part),
     with_potential(potential: Part),
@@ -155,7 +204,12 @@ impl Default for SmmConfig {
             chain: None,
             gravity: [0.0, 0.0, -9.81],
             symmetric: None,
-            refine_lengths: true,
+            refine_lengths: None,
+            payload: None,
+            contact: ContactConfig::default(),
+            integrator: Integrator::Auto,
+            kicks: None,
+            subspace: None,
             actuated: None,
             mass: Part::default(),
             potential: Part::default(),
@@ -180,6 +234,9 @@ impl SmmConfig {
         let mut plain = self.clone();
         plain.parts_mut().into_iter().for_each(|part| part.residual = Kind::Absent);
         plain.friction.learned = Kind::Absent;
+        if plain.contact.residual == Kind::Net {
+            plain.contact.residual = Kind::Auto;
+        }
         plain
     }
 
@@ -209,21 +266,33 @@ impl Architecture for SmmConfig {
     }
 
     fn files(&self, base: &Path) -> Vec<PathBuf> {
-        self.urdf.iter().filter_map(|path| mechanism::locate(path, base).ok()).collect()
+        self.urdf.iter().filter_map(|path| file::locate(path, base).ok()).collect()
     }
 
     /// Reads the URDF, if one is named, into [`mechanism`](Self::mechanism), and gives each actuation
     /// column the joint that it names.
     fn resolve(&mut self, base: &Path, system: &System) -> Result<(), ModelError> {
         if let Some(path) = &self.urdf {
-            let joints = Joints::new(system, Angles::Relative)?;
-            self.mechanism = Some(mechanism::read_urdf(path, base, &self.joints, &joints)?);
+            Joints::new(system, Angles::Relative)?;
+            let path = file::locate(path, base).map_err(|unset| ModelError {
+                key: "urdf",
+                cause: format!("\"{path}\": {unset}"),
+            })?;
+            let refusal = |cause| file::refusal(&path, cause);
+            let robot = file::parse(&file::read_description(&path)?).map_err(refusal)?;
+            self.mechanism = Some(mechanism::assemble(&robot, self, system, refusal)?);
         }
         self.place_inputs_by_name(system)
     }
 
     fn resolved(&self) -> serde_json::Value {
-        serde_json::json!(self.mechanism)
+        // A checkpoint of format version 1 knows a mechanism on a fixed base by its links alone.
+        let identity =
+            |mechanism: &Mechanism| match mechanism.floating || !self.contact.is_default() {
+                true => mechanism.clone(),
+                false => Mechanism::of(mechanism.links.clone()),
+            };
+        serde_json::json!(self.mechanism.as_ref().map(identity))
     }
 
     fn map_paths(&mut self, replace: &dyn Fn(&str) -> String) {

@@ -4,7 +4,7 @@ use cotangent_core::state::System;
 use cotangent_core::state::names::pair_by_name;
 use cotangent_core::{Architecture, ModelError};
 
-use super::{Kind, Part, SmmConfig};
+use super::{Integrator, Kind, Part, SmmConfig};
 use crate::joints::Joints;
 use crate::mechanism;
 
@@ -22,13 +22,18 @@ impl SmmConfig {
         self.check_numbers()?;
         if let Some(chain) = &self.chain {
             ModelError::check(self.urdf.is_none(), "chain", "give a chain or a urdf, not both")?;
-            settled.mechanism = Some(mechanism::build_chain(chain, joints)?);
+            let cause = "needs model.urdf; a chain's contact ports act at its tip";
+            ModelError::check(self.contact.links.is_none(), "contact.links", cause)?;
+            let has_tip = !system.contact().is_empty();
+            settled.mechanism = Some(mechanism::build_chain(chain, joints, has_tip)?);
         }
         match &settled.mechanism {
             Some(mechanism) => mechanism.check(joints)?,
             None => {
                 let cause = "has not been read: call SmmConfig::resolve first";
                 ModelError::check(self.urdf.is_none(), "urdf", cause)?;
+                let cause = "is needed for a floating base; without one use kind = \"calisym\"";
+                ModelError::check(joints.base.is_none(), "urdf", cause)?;
             }
         }
         let mapped = self.joints.is_empty() || self.urdf.is_some();
@@ -44,11 +49,69 @@ impl SmmConfig {
         settled.force.kind = self.force.kind.or(Kind::Absent);
         settled.friction.viscous = self.friction.viscous.or(Kind::Analytic);
         settled.friction.coulomb = self.friction.coulomb.or(Kind::Analytic);
+        settled.settle_contact(system)?;
         settled.settle_input(system, joints, learned)?;
+        settled.settle_integrator(system, joints)?;
+        settled.check_payload()?;
         settled.check_kinds()?;
         check_value("input", &settled.input, joints.count(), system.port_width())?;
         check_value("force", &settled.force, 1, joints.count())?;
         Ok(settled)
+    }
+
+    fn settle_integrator(&mut self, system: &System, joints: &Joints) -> Result<(), ModelError> {
+        let (floats, touches) =
+            (joints.base.is_some(), self.has_floor(system) || !self.stopped().is_empty());
+        if self.integrator == Integrator::Auto {
+            self.integrator = if floats || touches { Integrator::Split } else { Integrator::Rk4 };
+        }
+        let is_split = self.integrator == Integrator::Split;
+        let cause = "must be \"split\" for a floating base, a floor or joint stops";
+        ModelError::check(is_split || !(floats || touches), "integrator", cause)?;
+        let cause = "\"split\" needs velocities, and angles that are relative";
+        ModelError::check(
+            !is_split || !joints.momentum && joints.is_relative(),
+            "integrator",
+            cause,
+        )?;
+        ModelError::check(
+            is_split || self.kicks.is_none(),
+            "kicks",
+            "needs integrator = \"split\"",
+        )?;
+        self.kicks = self.kicks.or(touches.then_some(4));
+        let kicks = self.kicks.unwrap_or(2);
+        let cause = format!("{kicks} is not an even number from 2 to {MOST_SUBSTEPS}");
+        ModelError::check(
+            kicks.is_multiple_of(2) && (2..=MOST_SUBSTEPS).contains(&kicks),
+            "kicks",
+            cause,
+        )?;
+        if floats {
+            let is_rigid = |part: &Part| part.kind.is_formula();
+            let cause = "must be analytic or fixed for a floating base";
+            ModelError::check(is_rigid(&self.potential), "potential", cause)?;
+            let cause = "takes no residual for a floating base";
+            ModelError::check(self.mass.residual == Kind::Absent, "mass", cause)?;
+            let cause = "is not supported for a floating base";
+            ModelError::check(self.friction.sticks != Some(true), "friction.sticks", cause)?;
+            self.friction.sticks = Some(false);
+        }
+        Ok(())
+    }
+
+    fn check_payload(&mut self) -> Result<(), ModelError> {
+        if self.payload.is_none() {
+            return Ok(());
+        }
+        let last = self.mechanism.as_ref().and_then(|mechanism| mechanism.links.last());
+        let is_carried = last.is_some_and(|link| link.is_rigid() && link.parent.is_some());
+        ModelError::check(is_carried, "payload", "names a link, and there is no model.urdf")?;
+        let is_fitted = [self.mass.kind, self.potential.kind] == [Kind::Analytic; 2];
+        let cause = "holds the links by itself, and needs a mass and a potential that are analytic";
+        ModelError::check(is_fitted, "payload", cause)?;
+        self.refine_lengths = Some(false);
+        Ok(())
     }
 
     fn settle_input(
@@ -66,7 +129,7 @@ impl SmmConfig {
         }
         let few = joints.count() <= MOST_FOURIER_INPUT.0 && ports <= MOST_FOURIER_INPUT.1;
         if self.input.kind == Kind::Auto {
-            let has_contact = motors < ports;
+            let has_contact = motors < ports && self.contact.frame.is_none();
             let varying = if few { learned } else { Kind::Net };
             self.input.kind = if given || (self.has_prior() && driven.is_some()) {
                 Kind::Fixed

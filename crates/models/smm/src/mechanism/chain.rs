@@ -3,12 +3,19 @@
 use cotangent_core::ModelError;
 use nalgebra::{Matrix3, Vector3};
 
-use super::{Link, Mechanism, Moments};
+use super::{Link, Mechanism, Moments, Site};
 use crate::joints::Joints;
 use crate::{ChainConfig, Zero};
 
+/// The end of the last link, where contact forces act.
+const TIP: &str = "tip";
+
 /// The chain swings in the x–z plane, and its cart runs along x.
-pub fn build_chain(chain: &ChainConfig, joints: &Joints) -> Result<Mechanism, ModelError> {
+pub fn build_chain(
+    chain: &ChainConfig,
+    joints: &Joints,
+    has_tip: bool,
+) -> Result<Mechanism, ModelError> {
     let (angles, carts): (Vec<_>, Vec<_>) = (0..joints.count()).partition(|&j| joints.revolute[j]);
     let cause = format!("has at most one cart, and the state has {} prismatic joints", carts.len());
     ModelError::check(carts.len() <= 1, "chain", cause)?;
@@ -38,9 +45,20 @@ pub fn build_chain(chain: &ChainConfig, joints: &Joints) -> Result<Mechanism, Mo
             inertia: Moments::about_centre(masses[index], inertia).moved(centre).parameters(),
             damping: 0.0,
             friction: 0.0,
+            rotor: None,
         }
     };
-    Ok(Mechanism { links: carts.iter().chain(&angles).enumerate().map(link).collect() })
+    let mut mechanism = Mechanism::of(carts.iter().chain(&angles).enumerate().map(link).collect());
+    if has_tip {
+        mechanism.sites.push(Site {
+            name: TIP.into(),
+            link: joints.count() - 1,
+            position: [0.0, 0.0, lengths.last().map_or(0.0, |length| up * length)],
+            axes: Matrix3::identity().into(),
+            radius: 0.0,
+        });
+    }
+    Ok(mechanism)
 }
 
 /// The given list, which must be as long as the default and have no value under `least`.

@@ -22,7 +22,11 @@ pub const LINK_PARAMETERS: [(&str, &str); 10] = [
 ];
 
 /// The six last parameters' places in a row-major symmetric matrix, entry by entry.
-const SYMMETRIC: [usize; 9] = [0, 3, 4, 3, 1, 5, 4, 5, 2];
+pub(super) const SYMMETRIC: [usize; 9] = [0, 3, 4, 3, 1, 5, 4, 5, 2];
+
+/// A payload starts at this share of the links' mass, and at this share of its reach in size.
+const PAYLOAD_SHARE: f64 = 0.05;
+const PAYLOAD_SPREAD: f64 = 0.2;
 
 /// The moments `∫ dm`, `∫ x dm` and `∫ x xᵀ dm` of a body.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +43,7 @@ impl Moments {
         Self { mass, first: Vector3::zeros(), second }
     }
 
-    fn of_parameters(values: &[f64]) -> Self {
+    pub fn of_parameters(values: &[f64]) -> Self {
         let inertia = Matrix3::from_iterator(SYMMETRIC.map(|entry| values[4 + entry]));
         Self {
             first: Vector3::from_row_slice(&values[1..4]),
@@ -68,6 +72,35 @@ impl Moments {
         Self { mass: self.mass + other.mass, first, second }
     }
 
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { mass: self.mass * factor, first: self.first * factor, second: self.second * factor }
+    }
+
+    pub fn mass(&self) -> f64 {
+        self.mass
+    }
+
+    /// The centre of mass, and the inertia about it.
+    pub fn centred(&self) -> (Vector3<f64>, Matrix3<f64>) {
+        let centre = if self.mass > 1e-30 { self.first / self.mass } else { Vector3::zeros() };
+        (centre, self.moved(-centre).inertia())
+    }
+
+    /// Whether some distribution of mass has these moments, to within the digits of a file.
+    pub fn is_possible(&self) -> bool {
+        let spread = self.moved(-self.centred().0).second;
+        self.mass >= 0.0 && spread.symmetric_eigenvalues().min() >= -1e-4 * spread.norm()
+    }
+
+    /// The nearest body that has a thickness in every direction, which simulators ask for.
+    pub fn solid(&self) -> Self {
+        let centre = self.centred().0;
+        let mut spread = self.moved(-centre).second.symmetric_eigen();
+        let least = (1e-6 * spread.eigenvalues.amax()).max(1e-10 * self.mass);
+        spread.eigenvalues.apply(|variance| *variance = variance.max(least));
+        Self { mass: self.mass, first: Vector3::zeros(), second: spread.recompose() }.moved(centre)
+    }
+
     fn inertia(&self) -> Matrix3<f64> {
         Matrix3::identity() * self.second.trace() - self.second
     }
@@ -82,7 +115,7 @@ impl Moments {
     }
 
     /// The spatial inertia of each parameter alone.
-    pub(super) fn spatial_basis() -> [Matrix6<f64>; 10] {
+    fn spatial_basis() -> [Matrix6<f64>; 10] {
         let unit = |k| std::array::from_fn::<_, 10, _>(|i| f64::from(i == k));
         std::array::from_fn(|k| Self::of_parameters(&unit(k)).spatial())
     }
@@ -140,10 +173,21 @@ impl LinkPriors {
         priors
     }
 
+    /// The same, with all links held but the last. That one is a payload, of which nothing is known.
+    pub fn for_payload(mut self) -> Self {
+        let last = self.masses.len() - 1;
+        self.held[..10 * last].fill(true);
+        self.masses[last] = PAYLOAD_SHARE * self.masses.iter().sum::<f64>();
+        self.reaches[last] = self.reaches.iter().copied().fold(0.0, f64::max) / 2.0;
+        let spread = Matrix3::identity() * PAYLOAD_SPREAD * self.reaches[last];
+        self.spreads[9 * last..].copy_from_slice(spread.as_slice());
+        self
+    }
+
     /// The same, with each coordinate of a centre of mass that is zero held there.
     pub fn symmetric(mut self) -> Self {
         for (at, centre) in self.centres.iter().enumerate() {
-            self.held[at / 3 * 10 + 1 + at % 3] = centre.abs() < 1e-6 * self.reaches[at / 3];
+            self.held[at / 3 * 10 + 1 + at % 3] |= centre.abs() < 1e-6 * self.reaches[at / 3];
         }
         self
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::robot::{Joint, JointKind};
+use crate::file::robot::{Joint, JointKind};
 use crate::joints::Joints;
 
 pub fn is_revolute(joint: &Joint) -> bool {

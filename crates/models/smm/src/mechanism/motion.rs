@@ -1,191 +1,164 @@
-//! The dynamics of a tree, as sums over its links of `Jᵀ I J` and `Jᵀ (I a + V ×* I V)`.
+//! The dynamics of a tree, by the recursive Newton–Euler and composite-rigid-body algorithms
+//! (Featherstone, *Rigid Body Dynamics Algorithms*, chapters 5 and 6).
 //!
-//! Twists are rows `(ω, v)` in each link's own frame (Featherstone, *Rigid Body Dynamics
-//! Algorithms*). Entries that the geometry makes zero cost nothing once fused.
-
-use std::sync::LazyLock;
+//! Everything is in world axes, so each recursion is a sum along the tree, and one tensor operation
+//! serves all links.
 
 use burn::prelude::*;
-use cotangent_core::ops::{columns, cross, dot, matrix, row};
-use nalgebra::{Matrix3, Vector3};
+use cotangent_core::ops::{pick, row};
 
-use super::{Link, Mechanism, Moments};
+use super::Pose;
+use super::inertia::SYMMETRIC;
+use super::pose::IDENTITY;
+use super::vectors::{composed, crossed, dotted, halves, joined, listed, mapped, spanned};
 use crate::mass::Inertia;
-use crate::tensors::{apply, apply_transposed, column, fold, repeated, times, unfold};
+use crate::tensors::{scaled, unfold};
 
-/// Row-major `[10, 36]`.
-static SPATIAL_BASIS: LazyLock<Vec<f64>> =
-    LazyLock::new(|| Moments::spatial_basis().iter().flatten().copied().collect());
+/// The places of the six last link parameters in a row-major symmetric matrix.
+const UPPER: [usize; 6] = [0, 4, 8, 1, 2, 5];
 
-/// How one link moves.
-struct Frame {
-    /// The twist for unit speed of each joint, then the link's twist, its acceleration with no
-    /// joint accelerating, and the acceleration that stands in for gravity: `[batch, n + 3, 6]`.
-    rows: Tensor<3>,
-    /// The potential of a unit mass at the link's origin.
-    height: Tensor<2>,
+fn entries(list: Tensor<3>, places: &[usize]) -> Tensor<3> {
+    let [batch, count, width] = list.dims();
+    pick(&list.reshape([batch * count, width]), places).reshape([batch, count, places.len()])
 }
 
-impl Frame {
-    fn jacobian(&self) -> Tensor<3> {
-        self.rows.clone().narrow(1, 0, self.rows.dims()[1] - 3)
-    }
-
-    fn counted_back(&self, places: usize) -> Tensor<2> {
-        unfold(self.rows.clone().narrow(1, self.rows.dims()[1] - places, 1))
-    }
-
-    fn twist(&self) -> Tensor<2> {
-        self.counted_back(3)
-    }
-
-    fn drift(&self) -> Tensor<2> {
-        self.counted_back(2)
-    }
-
-    fn lift(&self) -> Tensor<2> {
-        self.counted_back(1)
-    }
-
-    /// The joint forces that give the link an acceleration.
-    fn forces(&self, inertia: &Tensor<2>, acceleration: Tensor<2>) -> Tensor<2> {
-        let halves = |x: Tensor<2>| (columns(&x, 0..3), columns(&x, 3..6));
-        let (spin, speed) = halves(self.twist());
-        let (angular, linear) = halves(self.twist().matmul(inertia.clone()));
-        let turning = vec![cross(&spin, &angular) + cross(&speed, &linear), cross(&spin, &linear)];
-        apply(&self.jacobian(), &(acceleration.matmul(inertia.clone()) + Tensor::cat(turning, 1)))
-    }
+/// Bodies by their mass, first moment and inertia.
+struct Bodies {
+    mass: Tensor<3>,
+    first: Tensor<3>,
+    inertia: Tensor<4>,
 }
 
-impl Link {
-    /// The link's twist for unit speed of its joint.
-    pub(super) fn twist(&self) -> [f64; 6] {
-        let [x, y, z] = self.axis;
-        if self.revolute { [x, y, z, 0.0, 0.0, 0.0] } else { [0.0, 0.0, 0.0, x, y, z] }
-    }
-
-    /// `stretch` multiplies the distance from the parent.
-    fn frame(
-        &self,
-        parent: &Frame,
-        q: &Tensor<2>,
-        v: &Tensor<2>,
-        stretch: Option<Tensor<2>>,
-    ) -> Frame {
-        let zero = Matrix3::zeros();
-        // The matrix that takes a row (ω, v) to (ω A, ω B + v A).
-        let operator = |a: Matrix3<f64>, b: Matrix3<f64>| {
-            let blocks = [[a, b], [zero, a]];
-            let entry = |at: usize| blocks[at / 18][at % 6 / 3][(at / 6 % 3, at % 3)];
-            matrix(&(0..36).map(entry).collect::<Vec<_>>(), 6, q)
-        };
-        let stretched = |x: Tensor<2>| stretch.clone().into_iter().fold(x, Tensor::mul);
-        let (axes, axis) = (Matrix3::from(self.axes), Vector3::from(self.axis));
-        let offset = stretched(operator(zero, Vector3::from(self.origin).cross_matrix()));
-        let rows = parent.rows.clone() + times(parent.rows.clone(), offset);
-        let rows = times(rows, operator(axes, zero));
-        let up = |lift: Tensor<2>, along: &[f64]| dot(&columns(&lift, 3..6), &row(along, q));
-        let mut height = parent.height.clone() + stretched(up(parent.lift(), &self.origin));
-
-        let [gear, shift] = self.mimic.unwrap_or([1.0, 0.0]);
-        let position = (column(q, self.coordinate) * gear + shift).unsqueeze_dim::<3>(2);
-        let (along, turn) = (axis * axis.transpose(), axis.cross_matrix());
-        let generator = if self.revolute { operator(turn, zero) } else { operator(zero, turn) };
-        let swept = times(rows.clone(), generator.clone());
-        let rows = if self.revolute {
-            let across = times(rows.clone(), operator(Matrix3::identity() - along, zero));
-            times(rows, operator(along, zero))
-                + across * position.clone().cos()
-                + swept * position.sin()
-        } else {
-            let lift = unfold(rows.clone().narrow(1, rows.dims()[1] - 1, 1));
-            height = height + up(lift, &self.axis) * unfold(position.clone());
-            rows + swept * position
-        };
-
-        let carried = Frame { rows, height };
-        let (n, speed) = (q.dims()[1], column(v, self.coordinate) * gear);
-        let mut own = vec![0.0; 6 * n];
-        own[6 * self.coordinate..][..6].copy_from_slice(&self.twist().map(|x| x * gear));
-        let added = vec![
-            repeated(&own, q),
-            row(&self.twist(), q) * speed.clone(),
-            carried.twist().matmul(generator) * speed,
-            repeated(&[0.0; 6], q),
-        ];
-        Frame { rows: carried.rows + fold(Tensor::cat(added, 1), n + 3), ..carried }
-    }
-}
-
-/// A mechanism at a batch of states. Its methods take the links' parameters, `[1, 10 × links]`.
-pub struct Motion {
-    frames: Vec<Frame>,
-}
-
-impl Motion {
-    /// `stretches`, `[1, links]`, multiplies each link's distance from its parent.
-    pub fn new(
-        mechanism: &Mechanism,
-        gravity: [f64; 3],
-        stretches: Option<Tensor<2>>,
-        q: &Tensor<2>,
-        v: &Tensor<2>,
-    ) -> Self {
-        let rows = q.dims()[1] + 3;
-        let mut still = vec![0.0; 6 * rows - 3];
-        still.extend(gravity.map(|g| -g));
-        let base = Frame { rows: fold(repeated(&still, q), rows), height: repeated(&[0.0], q) };
-        let mut frames: Vec<Frame> = Vec::new();
-        for (index, link) in mechanism.links.iter().enumerate() {
-            let stretch = stretches.as_ref().map(|stretches| column(stretches, index));
-            let frame = link.frame(link.parent.map_or(&base, |p| &frames[p]), q, v, stretch);
-            frames.push(frame);
+impl Bodies {
+    /// `parameters` is `[batch, bodies, 10]`, as in [`LINK_PARAMETERS`](super::LINK_PARAMETERS).
+    fn new(parameters: Tensor<3>) -> Self {
+        let [batch, count, _] = parameters.dims();
+        Self {
+            mass: parameters.clone().narrow(2, 0, 1),
+            first: parameters.clone().narrow(2, 1, 3),
+            inertia: entries(parameters, &SYMMETRIC.map(|at| 4 + at)).reshape([batch, count, 3, 3]),
         }
-        Self { frames }
     }
 
-    /// Each link's frame and spatial inertia.
-    fn bodies(&self, parameters: &Tensor<2>) -> impl Iterator<Item = (&Frame, Tensor<2>)> {
-        let by_link = parameters.clone().reshape([self.frames.len(), 10]);
-        let spatial = by_link.matmul(matrix(&SPATIAL_BASIS, 10, parameters));
-        let inertia = move |link| spatial.clone().narrow(0, link, 1).reshape([6, 6]);
-        self.frames.iter().zip((0..).map(inertia))
+    fn momenta(&self, twists: &Tensor<3>) -> Tensor<3> {
+        let (spin, speed) = halves(twists);
+        let angular = mapped(&self.inertia, &spin) + crossed(&self.first, &speed);
+        joined(angular, speed * self.mass.clone() - crossed(&self.first, &spin))
     }
 
-    pub fn inertia(&self, parameters: &Tensor<2>) -> Inertia {
-        let of_link = |(frame, inertia): (&Frame, Tensor<2>)| {
-            let momenta = times(frame.jacobian(), inertia.clone());
-            let matrix = momenta.matmul(frame.jacobian().swap_dims(1, 2));
-            Inertia::new(matrix, frame.forces(&inertia, frame.drift()))
-        };
-        self.bodies(parameters).map(of_link).reduce(Inertia::plus).expect("there is a link")
+    /// `I a + V ×* I V`
+    fn wrenches(&self, twists: &Tensor<3>, accelerations: &Tensor<3>) -> Tensor<3> {
+        let ((spin, speed), (angular, linear)) = (halves(twists), halves(&self.momenta(twists)));
+        let turning = crossed(&spin, &angular) + crossed(&speed, &linear);
+        self.momenta(accelerations) + joined(turning, crossed(&spin, &linear))
+    }
+}
+
+impl Pose {
+    /// The links' parameters, `[1, 10 × links]`, in world axes and about their anchors.
+    fn placed(&self, parameters: &Tensor<2>) -> Tensor<3> {
+        let [batch, links, _] = self.origins.dims();
+        let own = Bodies::new(parameters.clone().reshape([1, links, 10]));
+        let turned = mapped(&self.rotations, &own.first);
+        let first = self.origins.clone() * own.mass.clone() + turned.clone();
+        let spread = dotted(&self.origins, &turned) + dotted(&self.origins, &first);
+        let inertia = composed(
+            &composed(&self.rotations, &own.inertia),
+            &self.rotations.clone().swap_dims(2, 3),
+        ) - spanned(&turned, &self.origins)
+            - spanned(&self.origins, &first);
+        let inertia =
+            inertia.reshape([batch, links, 9]) + spread * listed(&IDENTITY, 9, &self.like);
+        Tensor::cat(vec![own.mass.expand([batch, links, 1]), first, entries(inertia, &UPPER)], 2)
+    }
+
+    /// Each axis's twist for some speeds.
+    fn along_axes(&self, speeds: &Tensor<2>, gears: &[f64]) -> Tensor<3> {
+        self.axes.clone() * scaled(pick(speeds, &self.tree.speeds), gears).unsqueeze_dim(2)
+    }
+
+    /// The links' twists, and their accelerations while the speeds are constant. No force depends
+    /// on the base's linear velocity, so it is left out.
+    fn drift(&self, speeds: &Tensor<2>) -> (Tensor<3>, Tensor<3>) {
+        let mut gears = self.tree.axis_gears.clone();
+        gears[..self.tree.base / 2].fill(0.0);
+        let own = self.along_axes(speeds, &gears);
+        let twists = self.tree.over_axes.of(&own);
+        let (spin, speed) = halves(&twists);
+        let (turn, slide) = halves(&own.narrow(1, self.tree.base, self.tree.links()));
+        let added = joined(crossed(&spin, &turn), crossed(&spin, &slide) + crossed(&speed, &turn));
+        (twists, self.tree.over_ancestors.of(&added))
+    }
+
+    /// The acceleration that stands in for gravity, for each of `count` bodies.
+    fn lift(&self, gravity: [f64; 3], count: usize) -> Tensor<3> {
+        let twist = [[0.0; 3], gravity.map(|g| -g)].concat();
+        listed(&twist, 6, &self.like).expand([self.like.dims()[0], count, 6])
+    }
+
+    /// The mass matrix of links with these parameters, and their forces at constant speeds.
+    pub fn inertia(&self, parameters: &Tensor<2>, speeds: &Tensor<2>) -> Inertia {
+        let (tree, placed) = (&self.tree, self.placed(parameters));
+        let momenta = Bodies::new(tree.over_subtrees.of(&placed)).momenta(&self.axes);
+        let products = self.axes.clone().matmul(momenta.swap_dims(1, 2));
+        let count = tree.axes();
+        let same: Vec<_> =
+            (0..count * count).map(|at| f64::from(at / count == at % count)).collect();
+        let upper = products.clone() * listed(&tree.carries, count, &self.like);
+        let of_axes =
+            upper.clone() + upper.swap_dims(1, 2) + products * listed(&same, count, &self.like);
+        let (twists, drift) = self.drift(speeds);
+        let wrenches = Bodies::new(placed).wrenches(&twists, &drift);
+        Inertia::new(
+            self.geared(self.geared(of_axes).swap_dims(1, 2)),
+            self.borne(tree.over_subtrees.of(&wrenches)),
+        )
     }
 
     /// `∇V`
-    pub fn weight(&self, parameters: &Tensor<2>) -> Tensor<2> {
-        let of_link = |(frame, inertia): (&Frame, Tensor<2>)| {
-            apply(&frame.jacobian(), &frame.lift().matmul(inertia))
-        };
-        self.bodies(parameters).map(of_link).reduce(Tensor::add).expect("there is a link")
+    pub fn weight(&self, parameters: &Tensor<2>, gravity: [f64; 3]) -> Tensor<2> {
+        let carried = Bodies::new(self.tree.over_subtrees.of(&self.placed(parameters)));
+        self.borne(carried.momenta(&self.lift(gravity, self.tree.axes())))
     }
 
-    /// `V`, `[batch, 1]`.
-    pub fn potential(&self, parameters: &Tensor<2>) -> Tensor<2> {
-        let of_link = |(link, frame): (usize, &Frame)| {
-            let arms = Tensor::cat(vec![frame.height.clone(), columns(&frame.lift(), 3..6)], 1);
-            dot(&arms, &columns(parameters, 10 * link..10 * link + 4))
-        };
-        self.frames.iter().enumerate().map(of_link).reduce(Tensor::add).expect("there is a link")
+    /// `V`, `[batch, 1]`, with the base at `position`.
+    pub fn potential(
+        &self,
+        parameters: &Tensor<2>,
+        gravity: [f64; 3],
+        position: Option<&Tensor<2>>,
+    ) -> Tensor<2> {
+        let Bodies { mass, first, .. } = Bodies::new(self.placed(parameters));
+        let anchors = position.into_iter().fold(self.anchors.clone(), |anchors, position| {
+            anchors + position.clone().unsqueeze_dim(1)
+        });
+        let moment = unfold((first + anchors * mass).sum_dim(1));
+        (moment * -row(&gravity, &self.like)).sum_dim(1)
     }
 
-    /// For each parameter, the joint forces that a unit of it needs for the joint accelerations.
-    pub fn regressors(&self, accelerations: &Tensor<2>) -> Vec<Tensor<2>> {
-        let of_link = |frame: &Frame| {
-            let total =
-                apply_transposed(&frame.jacobian(), accelerations) + frame.drift() + frame.lift();
-            let of_unit = |unit: &[f64]| frame.forces(&matrix(unit, 6, &total), total.clone());
-            SPATIAL_BASIS.chunks(36).map(of_unit).collect::<Vec<_>>()
+    /// For each link parameter, the forces that a unit of it needs for a motion:
+    /// `[batch, 10 × links, speeds]`.
+    pub fn regressors(
+        &self,
+        speeds: &Tensor<2>,
+        accelerations: &Tensor<2>,
+        gravity: [f64; 3],
+    ) -> Tensor<3> {
+        let (tree, (twists, drift)) = (&self.tree, self.drift(speeds));
+        let (batch, links, axes) = (speeds.dims()[0], tree.links(), tree.axes());
+        let driven = tree.over_axes.of(&self.along_axes(accelerations, &tree.axis_gears));
+        let total = driven + drift + self.lift(gravity, links);
+        let of_unit = |parameter: usize| {
+            let units: Vec<_> = (0..10 * links).map(|at| f64::from(at % 10 == parameter)).collect();
+            let bodies = Bodies::new(self.placed(&row(&units, &self.like)));
+            let wrenches = bodies.wrenches(&twists, &total);
+            wrenches.matmul(self.axes.clone().swap_dims(1, 2))
+                * listed(&tree.moves, axes, &self.like)
         };
-        self.frames.iter().flat_map(of_link).collect()
+        self.geared(Tensor::cat((0..10).map(of_unit).collect(), 2).reshape([
+            batch,
+            10 * links,
+            axes,
+        ]))
     }
 }

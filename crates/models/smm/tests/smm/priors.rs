@@ -59,8 +59,7 @@ fn the_regressors_times_the_parameters_balance_the_models_own_motion() {
     let accelerations = values(model.acceleration(&state, Some(ports.clone())));
     let half = table(1, accelerations.iter().flat_map(|a| [0.0, a / 2.0]).collect());
     let (before, after) = (state.clone() - half.clone(), state + half);
-    let regressors =
-        values(model.regression().unwrap().regressors(&before, Some(&ports), &after, 1.0));
+    let regressors = values(model.regressors(&before, Some(&ports), &after, 1.0).0);
     let parameters = model.parameters();
     assert_eq!(regressors.len(), 7 * parameters.len());
     let balance = |joint: usize| {

@@ -1,76 +1,18 @@
-//! The elements of a URDF that bear on its dynamics.
+//! Reads the elements of a URDF that bear on its dynamics, and its shapes and limits.
 //!
-//! All others are passed over unread, so a flaw in a shape or a limit does no harm.
-
-use std::collections::HashMap;
+//! All others are passed over unread, and a shape or a limit that has a flaw is left out.
 
 use nalgebra::{Matrix3, Quaternion, Rotation3, UnitQuaternion, Vector3};
 
+use super::check_size;
+use super::robot::{Body, Frame, Geometry, Inertial, Joint, JointKind, Mimic, Robot, Shape};
 use super::xml::{Cursor, Element};
 
-/// The most links in a file, and the most joints. A humanoid with all its sensors has hundreds.
-const MOST_PARTS: usize = 4096;
-
-#[derive(Default)]
-pub struct Robot {
-    /// Each link's mass, by the link's name.
-    pub links: HashMap<String, Inertial>,
-    pub joints: Vec<Joint>,
-}
-
-#[derive(Default)]
-pub struct Inertial {
-    /// The frame at the centre of mass.
-    pub origin: Pose,
-    pub mass: f64,
-    pub inertia: Matrix3<f64>,
-}
-
-#[derive(Default)]
-pub struct Pose {
-    pub position: Vector3<f64>,
-    pub rotation: Rotation3<f64>,
-}
-
-pub struct Joint {
-    pub name: String,
-    pub line: usize,
-    pub kind: JointKind,
-    pub parent: String,
-    pub child: String,
-    pub origin: Pose,
-    pub axis: Vector3<f64>,
-    pub damping: f64,
-    pub friction: f64,
-    pub mimic: Option<Mimic>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum JointKind {
-    Revolute,
-    Prismatic,
-    Fixed,
-}
-
-/// The position of a joint that follows another is `multiplier × leader + offset`.
-pub struct Mimic {
-    pub leader: String,
-    pub multiplier: f64,
-    pub offset: f64,
-}
-
-impl Robot {
-    /// An error is a phrase that follows the file's name.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let mut cursor = Cursor::new(text);
-        let root = cursor.root()?;
-        if root.name() != "robot" {
-            return Err(root.flaw("is the outermost element, where a URDF has <robot>"));
-        }
-        let version = root.text("version")?.and_then(|text| text.trim().parse::<f64>().ok());
-        let has_quaternions = version.is_some_and(|version| version >= 1.1);
-        Parser { cursor, has_quaternions }.robot(&root)
-    }
+/// An error is a phrase that follows the file's name.
+pub fn parse(cursor: Cursor, root: &Element) -> Result<Robot, String> {
+    let version = root.text("version")?.and_then(|text| text.trim().parse::<f64>().ok());
+    let has_quaternions = version.is_some_and(|version| version >= 1.1);
+    Parser { cursor, has_quaternions }.robot(root)
 }
 
 struct Parser<'a> {
@@ -99,6 +41,7 @@ impl<'a> Parser<'a> {
         let mut found = [const { None }; N];
         while let Some(child) = self.child_of(parent)? {
             match names.iter().position(|&name| name == child.name()) {
+                Some(place) if found[place].is_some() && child.name() == "limit" => {}
                 Some(place) if found[place].is_some() => return Err(repeated(&child, parent)),
                 Some(place) => found[place] = Some(child),
                 None => {}
@@ -108,7 +51,8 @@ impl<'a> Parser<'a> {
     }
 
     fn robot(&mut self, root: &Element) -> Result<Robot, String> {
-        let mut robot = Robot::default();
+        let name = root.text("name").ok().flatten().unwrap_or_default();
+        let mut robot = Robot { name, ..Robot::default() };
         while let Some(element) = self.child_of(root)? {
             match element.name() {
                 "link" => {
@@ -117,23 +61,36 @@ impl<'a> Parser<'a> {
                 "joint" => robot.joints.push(self.joint(&element)?),
                 _ => {}
             }
-            if robot.links.len().max(robot.joints.len()) > MOST_PARTS {
-                let (parts, line) = (element.name(), element.line);
-                return Err(format!("passes the limit of {MOST_PARTS} {parts}s at line {line}"));
-            }
+            check_size(&robot, &element)?;
         }
         Ok(robot)
     }
 
     /// A link without `<inertial>` has no mass.
-    fn link(&mut self, link: &Element) -> Result<Inertial, String> {
-        let mut inertial = None;
+    fn link(&mut self, link: &Element) -> Result<Body, String> {
+        let (mut inertial, mut shapes) = (None, Vec::new());
         while let Some(child) = self.child_of(link)? {
-            if child.name() == "inertial" && inertial.replace(self.inertial(&child)?).is_some() {
-                return Err(repeated(&child, link));
+            match child.name() {
+                "inertial" if inertial.is_some() => return Err(repeated(&child, link)),
+                "inertial" => inertial = Some(self.inertial(&child)?),
+                "visual" | "collision" => shapes.extend(self.shape(&child)?),
+                _ => {}
             }
         }
-        Ok(inertial.unwrap_or_default())
+        Ok(Body { inertial: inertial.unwrap_or_default(), shapes })
+    }
+
+    fn shape(&mut self, shape: &Element) -> Result<Option<Shape>, String> {
+        let (mut origin, mut found) = (None, None);
+        while let Some(child) = self.cursor.child_of(shape)? {
+            match child.name() {
+                "origin" => origin = Some(child),
+                "geometry" => found = self.cursor.child_of(&child)?.as_ref().and_then(geometry),
+                _ => {}
+            }
+        }
+        let (origin, collides) = (self.pose(origin).ok(), shape.name() == "collision");
+        Ok(origin.zip(found).map(|(origin, geometry)| Shape { origin, geometry, collides }))
     }
 
     fn inertial(&mut self, inertial: &Element) -> Result<Inertial, String> {
@@ -151,8 +108,9 @@ impl<'a> Parser<'a> {
     }
 
     fn joint(&mut self, joint: &Element) -> Result<Joint, String> {
-        let [parent, child, origin, axis, dynamics, mimic] =
-            self.children(joint, ["parent", "child", "origin", "axis", "dynamics", "mimic"])?;
+        let names = ["parent", "child", "origin", "axis", "dynamics", "mimic", "limit"];
+        let [parent, child, origin, axis, dynamics, mimic, limit] = self.children(joint, names)?;
+        let is_limited = joint.required_text("type")? != "continuous";
         let name = joint.required_text("name")?;
         let parent = parent.ok_or_else(|| joint.flaw("has no <parent>"))?;
         let child = child.ok_or_else(|| joint.flaw("has no <child>"))?;
@@ -167,13 +125,15 @@ impl<'a> Parser<'a> {
             axis: axis.map_or(Vector3::x(), Vector3::from),
             damping: resistance("damping")?.unwrap_or(0.0),
             friction: resistance("friction")?.unwrap_or(0.0),
+            rotor: None,
+            range: limit.as_ref().filter(|_| is_limited).and_then(range),
             mimic: mimic.as_ref().map(Mimic::parse).transpose()?,
             name,
         })
     }
 
-    fn pose(&self, origin: Option<Element>) -> Result<Pose, String> {
-        let Some(origin) = origin else { return Ok(Pose::default()) };
+    fn pose(&self, origin: Option<Element>) -> Result<Frame, String> {
+        let Some(origin) = origin else { return Ok(Frame::default()) };
         let quaternion = if self.has_quaternions { origin.numbers("quat_xyzw")? } else { None };
         let rotation = match (origin.numbers("rpy")?, quaternion) {
             (Some(_), Some(_)) => return Err(origin.flaw("has both rpy and quat_xyzw")),
@@ -182,7 +142,7 @@ impl<'a> Parser<'a> {
                 .map_or(Rotation3::identity(), UnitQuaternion::to_rotation_matrix),
             (None, None) => Rotation3::identity(),
         };
-        Ok(Pose { position: origin.numbers("xyz")?.unwrap_or([0.0; 3]).into(), rotation })
+        Ok(Frame { position: origin.numbers("xyz")?.unwrap_or([0.0; 3]).into(), rotation })
     }
 }
 
@@ -196,14 +156,39 @@ impl Mimic {
     }
 }
 
+fn range(limit: &Element) -> Option<[f64; 2]> {
+    let [lower, upper] = ["lower", "upper"].map(|key| limit.number(key).ok());
+    let [lower, upper] = [lower?, upper?].map(|end| end.unwrap_or(0.0));
+    (lower < upper && upper - lower < 1e9).then_some([lower, upper])
+}
+
+fn geometry(element: &Element) -> Option<Geometry> {
+    let is_size = |size: &f64| (1e-9..1e9).contains(size);
+    let size = |key| element.number(key).ok().flatten().filter(is_size);
+    Some(match element.name() {
+        "sphere" => Geometry::Sphere { radius: size("radius")? },
+        "cylinder" => Geometry::Cylinder { radius: size("radius")?, length: size("length")? },
+        "capsule" => Geometry::Capsule { radius: size("radius")?, length: size("length")? },
+        "box" => Geometry::Box {
+            sides: element.numbers("size").ok()?.filter(|sides| sides.iter().all(is_size))?,
+        },
+        "mesh" => Geometry::Mesh {
+            file: element.required_text("filename").ok()?,
+            scale: element.numbers("scale").ok()?.unwrap_or([1.0; 3]),
+        },
+        _ => return None,
+    })
+}
+
 fn kind_of(joint: &Element, name: &str) -> Result<JointKind, String> {
     match joint.required_text("type")?.as_str() {
         "revolute" | "continuous" => Ok(JointKind::Revolute),
         "prismatic" => Ok(JointKind::Prismatic),
         "fixed" => Ok(JointKind::Fixed),
+        "floating" => Ok(JointKind::Floating),
         other => Err(format!(
-            "has the {other} joint \"{name}\" at line {}; only revolute, continuous, prismatic \
-             and fixed joints on a fixed base are supported",
+            "has the {other} joint \"{name}\" at line {}; only revolute, continuous, prismatic, \
+             fixed and floating joints are supported",
             joint.line
         )),
     }

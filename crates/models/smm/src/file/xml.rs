@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -32,7 +33,7 @@ pub fn read_text(path: &Path) -> Result<String, String> {
 
 /// The refusal of a file, to follow its name.
 pub fn invalid(line: usize, cause: impl Display) -> String {
-    format!("is not a valid URDF: line {line}: {cause}")
+    format!("is not a valid URDF or MJCF: line {line}: {cause}")
 }
 
 /// A place in an XML text, which only moves forward.
@@ -65,6 +66,11 @@ impl<'a> Cursor<'a> {
         self.next_at(parent.depth + 1)
     }
 
+    /// The place in the text after the last tag that was read.
+    pub fn position(&self) -> usize {
+        self.reader.buffer_position() as usize
+    }
+
     fn next_at(&mut self, depth: usize) -> Result<Option<Element<'a>>, String> {
         while self.depth + 1 >= depth {
             let position = self.reader.buffer_position();
@@ -77,7 +83,13 @@ impl<'a> Cursor<'a> {
                 Event::Start(tag) => {
                     self.depth += 1;
                     if self.depth == depth {
-                        return Ok(Some(Element { tag, line: self.line_at(position), depth }));
+                        let span = position as usize..self.reader.buffer_position() as usize;
+                        return Ok(Some(Element {
+                            tag,
+                            line: self.line_at(position),
+                            span,
+                            depth,
+                        }));
                     }
                 }
                 Event::End(_) => self.depth -= 1,
@@ -101,9 +113,12 @@ impl<'a> Cursor<'a> {
 }
 
 /// An element's opening tag. An attribute is parsed only when it is asked for.
+#[derive(Clone)]
 pub struct Element<'a> {
     tag: BytesStart<'a>,
     pub line: usize,
+    /// Where the tag is in the text.
+    pub span: Range<usize>,
     depth: usize,
 }
 
@@ -126,6 +141,13 @@ impl Element<'_> {
         };
         let value = attribute.normalized_value(XmlVersion::Implicit1_0);
         Ok(Some(value.map_err(|error| broken(&error))?.into_owned()))
+    }
+
+    /// Where an attribute's value is in `text`, from which the element was read.
+    pub fn value_span(&self, key: &str, text: &str) -> Option<Range<usize>> {
+        let value = self.tag.try_get_attribute(key).ok()??.value;
+        let start = (value.as_ptr() as usize).checked_sub(text.as_ptr() as usize)?;
+        Some(start..start + value.len()).filter(|span| span.end <= self.span.end)
     }
 
     pub fn required_text(&self, key: &str) -> Result<String, String> {

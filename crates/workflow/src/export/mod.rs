@@ -1,5 +1,7 @@
 //! Writing a model for other programs to run.
 
+mod mechanism;
+
 use std::path::Path;
 
 use cotangent::Ranges;
@@ -24,6 +26,10 @@ pub enum Format {
     Onnx,
     /// One step and its Jacobian, as `NAME.c` and `NAME.h`.
     C,
+    /// The prior's URDF with the identified inertias and friction.
+    Urdf,
+    /// The identified mechanism for MuJoCo, with its rotors, friction, drives and feet.
+    Mjcf,
 }
 
 impl Format {
@@ -32,8 +38,10 @@ impl Format {
             "safetensors" => Ok(Self::Safetensors),
             "onnx" => Ok(Self::Onnx),
             "c" => Ok(Self::C),
+            "urdf" => Ok(Self::Urdf),
+            "xml" | "mjcf" => Ok(Self::Mjcf),
             _ => Err(Error::input(format!("-o {} names no format", path.display()))
-                .help("add --format safetensors, --format onnx or --format c")),
+                .help("add --format with one of safetensors, onnx, c, urdf and mjcf")),
         }
     }
 }
@@ -61,14 +69,8 @@ impl<M: Trainable> Trained<M> {
         let (path, guard) = (path.as_ref(), self.guard(context));
         match config.format.map_or_else(|| Format::of(path), Ok)? {
             Format::Safetensors => {
-                let claim = guard
-                    .claim(path, Form::named("safetensors", "{\"__metadata__\":{\"cotangent\""))?;
-                let notes = match self.record.clone() {
-                    Ok(record) => record.without_roots().notes()?,
-                    Err(notes) => notes,
-                };
-                let model = self.model.clone().with_paths(&without_root);
-                claim.write(&cotangent::to_bytes(&model, &notes)?)?;
+                let claim = guard.claim(path, Form::named("safetensors", Form::SAFETENSORS))?;
+                claim.write(&self.single_file()?)?;
                 tracing::info!("wrote {}", path.display());
             }
             Format::Onnx => {
@@ -110,10 +112,25 @@ impl<M: Trainable> Trained<M> {
                     "the functions are {0}_step and {0}_jacobian, each also as _double",
                     code.name
                 );
+                if exporter.has_inverse() {
+                    tracing::info!("{}_inverse gives the actuation for a motion", code.name);
+                }
                 advise(&exporter, &format!("call {}_step_double", code.name));
+            }
+            format @ (Format::Urdf | Format::Mjcf) => {
+                self.export_mechanism(path, format, &guard)?
             }
         }
         Ok(())
+    }
+
+    /// The model and its notes as safetensors.
+    fn single_file(&self) -> Result<Vec<u8>, Error> {
+        let notes = match self.record.clone() {
+            Ok(record) => record.without_roots().notes()?,
+            Err(notes) => notes,
+        };
+        Ok(cotangent::to_bytes(&self.model.clone().with_paths(&without_root), &notes)?)
     }
 
     fn exporter(&self) -> Result<Exporter, Error> {
