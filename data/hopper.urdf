@@ -4,9 +4,9 @@
   <link name="body">
     <inertial>
       <mass value="7"/>
-      <inertia ixx="0.3" iyy="0.35" izz="0.5" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.65" iyy="0.8" izz="1.2" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><geometry><box size="0.6 0.5 0.08"/></geometry></visual>
+    <visual><geometry><box size="1.1 1 0.08"/></geometry></visual>
   </link>
   <joint name="hip_x" type="continuous">
     <parent link="body"/>
@@ -42,7 +42,7 @@
   </joint>
   <link name="foot">
     <inertial>
-      <mass value="0.55"/>
+      <mass value="0.35"/>
       <inertia ixx="0.002" iyy="0.002" izz="0.002" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <collision><geometry><sphere radius="0.03"/></geometry></collision>

@@ -102,6 +102,10 @@ pub struct TrainConfig {
     pub refine: Refine,
     /// The most steps of that optimiser. Default: 10 to 40, more for a smaller model.
     pub refine_steps: Option<usize>,
+    /// The most model steps in the loss of that phase, for a caller whose model needs fewer than usual.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub steps_in_loss: Option<usize>,
 }
 
 cotangent_core::builders!(new TrainConfig {
@@ -142,6 +146,7 @@ impl Default for TrainConfig {
             multi_step_weight: 1.0,
             refine: Refine::Auto,
             refine_steps: None,
+            steps_in_loss: None,
         }
     }
 }

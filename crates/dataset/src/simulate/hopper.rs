@@ -15,7 +15,7 @@ pub(super) struct Hopper;
 
 /// The mass in kg and the principal inertias in kg·m² of the body, the hip, the leg and the foot.
 const PARTS: [(f64, [f64; 3]); 4] =
-    [(8.0, [0.35, 0.45, 0.6]), (0.3, [1e-3; 3]), (1.0, [0.01, 0.01, 1e-3]), (0.8, [2e-3; 3])];
+    [(8.0, [0.8, 1.0, 1.4]), (0.3, [1e-3; 3]), (1.0, [0.01, 0.01, 1e-3]), (0.5, [2e-3; 3])];
 /// In m: the hip below the body's centre, and the leg's centre and the unextended foot's below the hip.
 const HIP: f64 = 0.04;
 const LEG: f64 = 0.12;
@@ -30,7 +30,9 @@ const LOSS: f64 = 1.0;
 const GRIP: f64 = 1000.0;
 const FRICTION: f64 = 0.9;
 /// About how long the foot is down, in s.
-const STANCE: f64 = 0.22;
+const STANCE: f64 = 0.2;
+/// The spring that the leg's motor then imitates, in N/m.
+const SPRING: f64 = 3500.0;
 
 /// The body's linear velocity and rate, and the joints' velocities.
 type Speeds = SVector<f64, 9>;
@@ -169,7 +171,7 @@ impl Mechanism for Hopper {
         let [x, y, z, roll, pitch, yaw] =
             [1.0, 1.0, 0.05, 0.1, 0.1, 3.0].map(|reach| within(random, reach));
         let turn = UnitQuaternion::from_euler_angles(roll, pitch, yaw);
-        let mut state = vec![x, y, 0.62 + z, turn.w, turn.i, turn.j, turn.k];
+        let mut state = vec![x, y, 0.6 + z, turn.w, turn.i, turn.j, turn.k];
         state.extend(
             [0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.1, 0.1, 0.3, 0.3, 0.02, 0.1]
                 .map(|reach| within(random, reach)),
@@ -188,16 +190,18 @@ impl Mechanism for Hopper {
             [3, 4, 5].map(|channel| excitation.drift(channel, 2.0).clamp(-2.0, 2.0));
         let (hip, leg) = if parts[3].centre.z < RADIUS {
             let up = at.attitude.inverse_transform_vector(&Vector3::z());
-            let thrust = if at.velocity.z > 0.0 { 55.0 + 10.0 * higher } else { 0.0 };
-            (at.spin * 9.0 - Vector3::z().cross(&up) * 60.0, thrust - 2000.0 * extension)
+            let stored = SPRING * extension * extension / PARTS.iter().map(|part| part.0).sum::<f64>();
+            let apex = at.position.z + (at.velocity.z.powi(2) + stored) / (2.0 * G);
+            let thrust = (600.0 * (0.6 + 0.04 * higher - apex)).clamp(0.0, 100.0) * f64::from(at.velocity.z > 0.0);
+            (at.spin * 16.0 - Vector3::z().cross(&up) * 120.0, thrust - SPRING * extension)
         } else {
             let wanted = Vector3::new(forward, sideways, 0.0) * (0.4 * excitation.level);
-            let ahead = (at.velocity * (0.45 * STANCE) + (at.velocity - wanted) * 0.04)
+            let ahead = (at.velocity * (0.55 * STANCE) + (at.velocity - wanted) * 0.03)
                 .xy()
                 .cap_magnitude(0.2);
             let down = at.attitude.inverse_transform_vector(&ahead.push(-HIP - FOOT)).normalize();
             let target = Vector3::new(down.y.atan2(-down.z), -down.x.asin(), 0.0);
-            ((target - angles) * 70.0 - rates * 5.0, -800.0 * extension - 25.0 * speed)
+            ((target - angles) * 70.0 - rates * 5.0, -600.0 * extension - 18.0 * speed)
         };
         let shaken = [(hip.x, 1.5), (hip.y, 1.5), (leg, 12.0)].into_iter().enumerate();
         shaken.map(|(motor, (effort, size))| effort + size * excitation.broadband(motor)).collect()

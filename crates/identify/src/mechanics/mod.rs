@@ -38,6 +38,8 @@ const PASSES: usize = 2;
 /// From this many joints on, a URDF is that of a robot, whose geometry is known and whose inertias no
 /// log determines in full.
 const ROBOT_JOINTS: usize = 3;
+/// Its hundred or so parameters are refined on windows with this many steps in all.
+const ROBOT_STEPS_IN_LOSS: usize = 50_000;
 
 /// Builds and trains a model with a mass matrix, a potential and forces.
 pub(super) fn identify(
@@ -176,6 +178,8 @@ impl<'a> Task<'a> {
         }
         settled.refine_lengths = settled.refine_lengths.or(Some(false));
         settled.symmetric = settled.symmetric.or(Some(false));
+        settled.friction.sharp = settled.friction.sharp.or(Some(true));
+        self.training.steps_in_loss = Some(ROBOT_STEPS_IN_LOSS);
         self.confines = true;
         if self.floats() || settled.has_floor(system) {
             let steps = (contact::DURATION / self.rig.inner.period).round().clamp(4.0, 64.0);

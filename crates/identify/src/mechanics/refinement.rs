@@ -107,9 +107,11 @@ impl Task<'_> {
         training.learning_rate = training.learning_rate.or(Some(1e-3));
         let mut fitted = self.converge(model, &training, session)?;
 
-        // Slight friction shows only over long rollouts, which a good model can afford.
+        // Slight friction shows only over long rollouts, which a good model can afford. A robot's
+        // is never slight.
         let longest = self.longest_horizon();
         while self.training.horizon.is_none()
+            && !self.confines
             && self.training.multi_step_weight > 0.0
             && session.backend().is_fused()
             && LENGTHENED_LOSSES.contains(&fitted.validation_loss)

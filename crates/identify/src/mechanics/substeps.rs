@@ -31,8 +31,10 @@ pub(super) fn sample(data: &Transitions, most: usize) -> Transitions {
 pub(super) fn stable(task: &Task, model: &Smm) -> usize {
     const NUDGE: f64 = 1e-6;
     let (model, system) = (in_f64(model), &task.rig.inner.system);
-    // Friction that sticks is stable at any step, so only what damps a fast joint counts then.
-    let base = if model.config().friction.sticks == Some(true) { 1.0 } else { 0.0 };
+    // Dry friction is stable at any step if it sticks or acts in kicks, so only what damps a fast joint
+    // counts then.
+    let is_split = model.config().integrator == Integrator::Split;
+    let base = f64::from(is_split || model.config().friction.sticks == Some(true));
     let Transitions { state, ports, .. } = sample(&task.rig.data, SAMPLES);
     let speeds: Vec<_> = system.blocks().flat_map(|placed| placed.velocity).collect();
     let mask = |value: &dyn Fn(usize) -> f64| {
@@ -48,7 +50,6 @@ pub(super) fn stable(task: &Task, model: &Smm) -> usize {
         still.iter().zip(moving).map(|(still, moving)| (still - moving) / NUDGE).collect::<Vec<_>>()
     };
     let (responses, n): (Vec<_>, _) = (speeds.iter().map(response).collect(), speeds.len());
-    let is_split = model.config().integrator == Integrator::Split;
     // The sum of the rates of decay bounds the largest, and the sum of their squares more tightly.
     let bound = |first: usize| {
         let square =

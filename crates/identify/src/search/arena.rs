@@ -47,6 +47,8 @@ pub(super) struct Arena {
     training: Rollouts,
     validation: Rollouts,
     pub is_small: bool,
+    /// Whether the model is a robot's rigid bodies on a fixed base.
+    pub is_arm: bool,
 }
 
 impl Arena {
@@ -62,10 +64,10 @@ impl Arena {
         let (size, steps) = (usize::from(!is_small), |time: f64| (time / period).round() as usize);
         // A linear stand-in follows a log for a short time only.
         // A robot's timing shows only once its errors have grown past the noise of the start.
-        let is_cheap = model.as_smm().map(Smm::config).is_some_and(|smm| {
+        let is_arm = model.as_smm().map(Smm::config).is_some_and(|smm| {
             smm.integrator == Integrator::Split && !smm.has_floor(system) && !smm.floats()
         });
-        let is_short = model.as_smm().is_none() || !(is_small || is_cheap);
+        let is_short = model.as_smm().is_none() || !(is_small || is_arm);
         let duration = DURATION[usize::from(is_short)];
         let usual = |runs| training_horizon(&TrainConfig::default(), runs, period);
         let shape = Shape {
@@ -90,6 +92,7 @@ impl Arena {
             opened,
             training,
             is_small,
+            is_arm,
         })
     }
 

@@ -25,6 +25,9 @@ const LEAST_LATENESS: f64 = 0.25;
 /// and if that explains this share of their disagreement.
 const LATENESS_SHARE: f64 = 0.2;
 
+/// A joint rests if it is under the first share of its mean speed for the second share of the time.
+const REST: [f64; 2] = [0.03, 0.15];
+
 /// A state, its ports and the next state.
 type Step<'a> = [&'a [f64]; 3];
 
@@ -169,4 +172,14 @@ pub(super) fn lateness(plant: &Plant, split: &Split) -> Option<f64> {
     let are_logged = !joints.is_empty() && split.train[0].estimator().entries.is_empty();
     let lag = are_logged.then(|| median(joints.iter().map(of_joint)))?;
     (LEAST_LATENESS..100.0).contains(&lag).then_some(lag * period)
+}
+
+/// Whether some joint stands still for much of the training data.
+pub(super) fn rests(plant: &Plant, split: &Split) -> bool {
+    let steps = steps(&split.train);
+    Followed::candidates(Servo::Position, &plant.system).iter().any(|joint| {
+        let speeds = || steps.iter().map(|step| step[0][joint.velocity].abs());
+        let slow = REST[0] * speeds().sum::<f64>() / steps.len() as f64;
+        speeds().filter(|&speed| speed <= slow).count() as f64 > REST[1] * steps.len() as f64
+    })
 }

@@ -153,7 +153,8 @@ impl Search<'_> {
 
     /// Reports a trial, and says whether it is clearly better on both halves of the data.
     fn judge(&mut self, name: &str, rival: &Point) -> Result<bool, TrainError> {
-        let (own, leads) = (&self.point, rival.leads && !self.point.leads);
+        // An arm's few parameters can make little of an input that gives the next state away.
+        let (own, leads) = (&self.point, rival.leads && !self.point.leads && !self.arena.is_arm);
         let needed = self.least_gain.max(if leads { LEAST_LEADING_GAIN } else { 0.0 });
         let needed = needed * if name.starts_with(HYSTERESIS) { HYSTERESIS_FACTOR } else { 1.0 };
         let gains = [own.training - rival.training, own.validation - rival.validation];
@@ -304,7 +305,9 @@ impl Search<'_> {
                 && friction.coulomb != Kind::Absent
                 && friction.coulomb_speed.is_none()
         });
-        if !is_open || self.is_exact() {
+        // It is a costly trial for an arm, and can gain only where joints stand still.
+        let may_gain = !self.arena.is_arm || hints::rests(self.arena.model.plant(), self.split);
+        if !is_open || self.is_exact() || !may_gain {
             return Ok(false);
         }
         self.try_variant("sticking", |blueprint| {

@@ -56,6 +56,8 @@ pub struct Terms {
     pub slope: Tensor<2>,
     /// What the logged contact forces do.
     pub loads: Option<Tensor<2>>,
+    /// For each unit of a joint's dry friction, the least speed over which an integrator can let it set in.
+    pub onset: Option<Tensor<2>>,
 }
 
 /// All forces on the speeds but the inertial ones and predicted contact.
@@ -113,6 +115,7 @@ impl Smm {
             slope: moment.times("potential", slope),
             loads: loaded
                 .and_then(|(pose, ports)| self.loads(pose, ports, physical.points.as_ref())),
+            onset: None,
             pose,
         }
     }
@@ -132,7 +135,7 @@ impl Smm {
         let limit = (physical.coulomb.clone())
             .map(|own| self.law.limit(moment.times("coulomb", own), v, load));
         let sticks = config.friction.sticks == Some(true);
-        let sliding = limit.clone().filter(|_| !sticks).map(|limit| self.sliding(limit, v));
+        let sliding = limit.clone().filter(|_| !sticks).map(|limit| self.sliding(limit, v, terms));
         let viscous = self.viscous(physical, q, v).map(|viscous| moment.times("viscous", viscous));
         let restoring = moment.deflection.as_ref().and_then(|z| self.law.restoring(z));
         let own = viscous.into_iter().chain(sliding).chain(restoring).fold(applied, Tensor::sub);
@@ -141,8 +144,10 @@ impl Smm {
     }
 
     /// Dry friction that sets in smoothly.
-    pub(crate) fn sliding(&self, limit: Tensor<2>, v: &Tensor<2>) -> Tensor<2> {
-        self.law.towards(limit, tanh(v.clone() / self.analytic.coulomb_speeds(v)))
+    pub(crate) fn sliding(&self, limit: Tensor<2>, v: &Tensor<2>, terms: &Terms) -> Tensor<2> {
+        let least = terms.onset.iter().map(|onset| onset.clone() * limit.clone());
+        let speed = least.fold(self.analytic.coulomb_speeds(v), |own, least| (own.square() + least.square()).sqrt());
+        self.law.towards(limit, tanh(v.clone() / speed))
     }
 
     /// The links' places, if some part is computed from them.

@@ -91,7 +91,7 @@ impl Smm {
 
         for _ in 0..ROUNDS[usize::from(config.friction.load.is_present())] {
             let Forces { sum, sticking } = self.forces(&physical, &terms, q, &v, &moment(&efforts));
-            let sliding = sticking.map(|limit| joints.with_base(self.sliding(limit, &v)));
+            let sliding = sticking.map(|limit| joints.with_base(self.sliding(limit, &v, &terms)));
             let mut missing = sliding.into_iter().fold(needed.clone() - sum, Tensor::add);
             if let Some(touch) = &touch {
                 missing = self.unsupported(touch, missing, &speeds, &rates);

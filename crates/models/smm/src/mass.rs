@@ -131,6 +131,10 @@ impl Inverse {
         Self { factor: fold(Tensor::cat(rows, 1), n) }
     }
 
+    pub fn diagonal(&self) -> Tensor<2> {
+        unfold(self.factor.clone().square().sum_dim(1))
+    }
+
     pub fn solve(&self, force: &Tensor<2>) -> Tensor<2> {
         apply_transposed(&self.factor, &apply(&self.factor, force))
     }

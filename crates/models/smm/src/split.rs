@@ -14,6 +14,9 @@ use crate::base::Stance;
 use crate::field::{Forces, Moment};
 use crate::mass::Inverse;
 
+/// The midpoint method is stable while a rate of decay times its step is under 2.
+const STABLE: f64 = 1.8;
+
 /// All that a substep changes.
 struct Phase {
     stance: Stance,
@@ -58,10 +61,11 @@ impl Smm {
         let halfway = speeds.clone() * (time * kicks as f64 / 2.0);
         let middle = stance.moved(&halfway);
         let central = moment(kicks as f64 / 2.0, &middle.q, &joints.of_joints(&speeds), None);
-        let terms = self.terms_at(physical, &middle, &speeds, &central);
+        let mut terms = self.terms_at(physical, &middle, &speeds, &central);
         let factor = drive.factors.get("mass").map(|factor| factor.clone().unsqueeze_dim::<3>(2));
         let matrix = factor.into_iter().fold(terms.inertia.matrix.clone(), Tensor::mul);
         let inverse = Inverse::new(matrix, &setup.elimination());
+        terms.onset = Some(joints.of_joints(&inverse.diagonal()) * (time / STABLE));
         let touch = terms.pose.as_ref().and_then(|pose| self.touch(pose, &middle));
         let mut coupled = touch.map(|touch| touch.coupled(&inverse));
 

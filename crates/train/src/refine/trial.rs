@@ -23,7 +23,8 @@ impl<'a> Loss<'a> {
     pub fn new(trainer: &'a Trainer) -> Self {
         let problem @ Problem { windows, engine, .. } = &trainer.problem;
         let horizon = windows.horizon;
-        let indices = windows.spread((MAX_STEPS_IN_LOSS / (windows.memory + horizon)).max(1));
+        let most = problem.config.steps_in_loss.unwrap_or(MAX_STEPS_IN_LOSS);
+        let indices = windows.spread((most / (windows.memory + horizon)).max(1));
         let batch = windows.batch(&indices, horizon);
         let placement = Placement::following(&engine.backend, trainer.on_gpu);
         Self { problem, drawn: Drawn { indices, horizon }, batch, placement }

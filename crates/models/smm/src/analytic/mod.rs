@@ -64,6 +64,7 @@ struct Layout {
     /// The bound on the logarithm of a stretch, if there is one.
     stretch_range: Option<f64>,
     coulomb_speeds: Vec<f64>,
+    is_sharp: bool,
 }
 
 #[derive(Module, Debug)]
@@ -109,6 +110,7 @@ impl Analytic {
             given_links: mechanism.map(given_links).unwrap_or_default(),
             groups: Group::all(setup),
             anchor: None,
+            is_sharp: config.friction.sharp == Some(true),
             coulomb_speeds: (scales.speed.iter())
                 .map(|speed| config.friction.coulomb_speed.unwrap_or((speed / 20.0).min(0.1)))
                 .collect(),
@@ -167,7 +169,10 @@ impl Analytic {
         let start = &self.layout.coulomb_speeds;
         self.coulomb_speeds.as_ref().map_or_else(
             || row(start, like),
-            |weights| scaled((tanh(weights.val()) * 2.0).exp(), start),
+            |weights| match self.layout.is_sharp {
+                true => scaled((tanh(weights.val()) - 1.0).exp(), start),
+                false => scaled((tanh(weights.val()) * 2.0).exp(), start),
+            },
         )
     }
 }

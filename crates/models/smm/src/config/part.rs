@@ -119,6 +119,10 @@ pub struct FrictionConfig {
     /// The speed `s`, in rad/s or m/s. Default: learned, from a twentieth of the joint's typical
     /// speed and at most 0.1. Less is nearer to true Coulomb friction and needs more substeps.
     pub coulomb_speed: Option<f64>,
+    /// Whether a learned `s` may only fall. A greater one fits a gear's give at each reversal, and then
+    /// has too little friction in a slow motion. Default: false, and `fit` makes it true for a robot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharp: Option<bool>,
     /// A net or Fourier series that widens `d` to a positive semi-definite matrix `D(q, v)`. It
     /// is a residual. Default: absent.
     pub learned: Kind,
@@ -174,6 +178,7 @@ impl Default for FrictionConfig {
             viscous: Kind::Analytic,
             coulomb: Kind::Analytic,
             coulomb_speed: None,
+            sharp: None,
             learned: Kind::Absent,
             sticks: None,
             stribeck: Setting::Auto,
