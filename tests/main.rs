@@ -21,6 +21,7 @@ mod outputs;
 mod plan;
 mod real_data;
 mod report;
+mod robots;
 mod smm;
 mod snippets;
 mod sweep;

@@ -6,7 +6,7 @@ use crate::export::runners::{compile, output};
 use crate::{Folder, repository};
 
 /// The lines of a page's shell blocks that call the program, without its name and any comment.
-fn commands(page: &str) -> Vec<String> {
+pub fn commands(page: &str) -> Vec<String> {
     let text = fs::read_to_string(repository(page)).unwrap().replace("\\\n", " ");
     let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let lines = blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("cotangent "));

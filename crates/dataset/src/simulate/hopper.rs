@@ -122,6 +122,10 @@ impl Mechanism for Hopper {
         0.01
     }
 
+    fn longest_step(&self) -> f64 {
+        self.step()
+    }
+
     fn tolerance(&self) -> f64 {
         1e-8
     }
@@ -190,9 +194,11 @@ impl Mechanism for Hopper {
             [3, 4, 5].map(|channel| excitation.drift(channel, 2.0).clamp(-2.0, 2.0));
         let (hip, leg) = if parts[3].centre.z < RADIUS {
             let up = at.attitude.inverse_transform_vector(&Vector3::z());
-            let stored = SPRING * extension * extension / PARTS.iter().map(|part| part.0).sum::<f64>();
+            let stored =
+                SPRING * extension * extension / PARTS.iter().map(|part| part.0).sum::<f64>();
             let apex = at.position.z + (at.velocity.z.powi(2) + stored) / (2.0 * G);
-            let thrust = (600.0 * (0.6 + 0.04 * higher - apex)).clamp(0.0, 100.0) * f64::from(at.velocity.z > 0.0);
+            let thrust = (600.0 * (0.6 + 0.04 * higher - apex)).clamp(0.0, 100.0)
+                * f64::from(at.velocity.z > 0.0);
             (at.spin * 16.0 - Vector3::z().cross(&up) * 120.0, thrust - SPRING * extension)
         } else {
             let wanted = Vector3::new(forward, sideways, 0.0) * (0.4 * excitation.level);

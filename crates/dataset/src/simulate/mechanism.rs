@@ -34,6 +34,11 @@ pub(super) trait Mechanism: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// The longest one at which its controller works, in s.
+    fn longest_step(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// The solver's relative and absolute tolerance.
     fn tolerance(&self) -> f64 {
         1e-12

@@ -68,6 +68,11 @@ impl Simulator {
     /// If an option is out of range, the log would be too large, or the motion diverges.
     pub fn run(&self, options: &Options) -> Result<Vec<Trajectory>, SimulateError> {
         let step = options.step.unwrap_or(self.default_step());
+        let longest = self.mechanism.longest_step();
+        if step > longest {
+            let needed = format!("at most {longest} s, or the {} falls", self.name());
+            return Err(SimulateError::Option { option: "step", value: step, needed });
+        }
         let samples =
             options.samples(step, self.system.state_width() + self.system.port_width())?;
         (0..options.runs)

@@ -60,10 +60,11 @@ fn energy_is_kept_unless_the_system_is_damped() {
         let simulator = named(name);
         let start = simulator.sample_start(&mut random);
         let idle = vec![0.0; simulator.system().port_width()];
-        let end = simulator.flow(&start, &idle, 20.0).unwrap();
+        let end = simulator.flow(&start, &idle, if name == "hopper" { 0.6 } else { 20.0 }).unwrap();
         let change = simulator.energy(&end) - simulator.energy(&start);
         match name {
             "pendulum" | "double-pendulum" | "quadrotor" => assert!(change < -1.0, "{name}"),
+            "hopper" => assert!(change < -10.0, "it falls, and its leg is damped"),
             "servo" => assert!(simulator.energy(&end) < -0.78, "it is pulled to hang still"),
             _ => assert!(change.abs() < 1e-6, "{name}: {change:e}"),
         }

@@ -11,11 +11,15 @@ fn short() -> Options {
 fn each_row_flows_to_the_next_under_its_own_ports() {
     for &name in Simulator::names() {
         let simulator = named(name);
-        let run = &simulator.run(&Options { seconds: 0.3, step: Some(0.1), ..short() }).unwrap()[1];
+        let step = if name == "hopper" { 0.01 } else { 0.1 };
+        let run = &simulator
+            .run(&Options { seconds: 3.0 * step, step: Some(step), ..short() })
+            .unwrap()[1];
         assert_eq!((run.len(), run.label()), (4, "1"));
-        let mut firmware = simulator.firmware(0.1);
+        let mut firmware = simulator.firmware(step);
         for row in 0..3 {
-            let next = simulator.flow(run.state(row), &firmware.pass(run.ports(row)), 0.1).unwrap();
+            let next =
+                simulator.flow(run.state(row), &firmware.pass(run.ports(row)), step).unwrap();
             assert_eq!(next, run.state(row + 1), "{name}");
         }
     }
@@ -50,7 +54,7 @@ fn noise_changes_the_readings_and_not_the_motion() {
 fn driven_systems_stay_bounded_over_long_runs() {
     for &name in Simulator::names() {
         let simulator = named(name);
-        if simulator.system().port_width() == 0 {
+        if simulator.system().port_width() == 0 || name == "hopper" {
             continue;
         }
         for step in [None, Some(0.1)] {
@@ -69,6 +73,17 @@ fn driven_systems_stay_bounded_over_long_runs() {
             }
         }
     }
+}
+
+#[test]
+fn the_hopper_stays_upright_and_keeps_hopping() {
+    for run in named("hopper").run(&Options { runs: 4, seconds: 20.0, ..short() }).unwrap() {
+        let heights = || (0..run.len()).map(|row| run.state(row)[2]);
+        assert!(heights().all(|z| (0.2..1.0).contains(&z)));
+        assert!(heights().skip(1800).any(|z| z > 0.55));
+    }
+    let error = named("hopper").run(&Options { step: Some(0.05), ..short() }).unwrap_err();
+    assert!(error.to_string().contains("at most 0.01 s"), "{error}");
 }
 
 #[test]

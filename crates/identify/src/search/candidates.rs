@@ -75,7 +75,10 @@ impl Part {
                         &delays.iter().map(|&delay| (delay, 1.0)).collect::<Vec<_>>(),
                     ),
                     // Rotors and friction take up half a step's lateness, and so hide it from a trial.
-                    Self { is_first: arena.is_arm, ..timing("sampled", true, &[(OFF_GRID - 0.5, 1.0), (OFF_GRID, 1.0)]) },
+                    Self {
+                        is_first: arena.is_arm,
+                        ..timing("sampled", true, &[(OFF_GRID - 0.5, 1.0), (OFF_GRID, 1.0)])
+                    },
                     timing("logged after", true, &[(OFF_GRID - 1.0, 0.0), (-0.5, 0.0)]),
                 ]),
                 LAG => parts.push(plain(&[0.5, 1.0, 2.0, 4.0, 8.0])),

@@ -146,7 +146,9 @@ impl Smm {
     /// Dry friction that sets in smoothly.
     pub(crate) fn sliding(&self, limit: Tensor<2>, v: &Tensor<2>, terms: &Terms) -> Tensor<2> {
         let least = terms.onset.iter().map(|onset| onset.clone() * limit.clone());
-        let speed = least.fold(self.analytic.coulomb_speeds(v), |own, least| (own.square() + least.square()).sqrt());
+        let speed = least.fold(self.analytic.coulomb_speeds(v), |own, least| {
+            (own.square() + least.square()).sqrt()
+        });
         self.law.towards(limit, tanh(v.clone() / speed))
     }
 

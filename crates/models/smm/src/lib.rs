@@ -40,7 +40,7 @@ pub use config::{
 };
 pub use file::read_description;
 pub use learned::Term;
-pub use mechanism::{Limit, Mechanism};
+pub use mechanism::{Limit, Mechanism, Survey, survey};
 pub use model::Smm;
 
 pub use written::{Identified, Written};

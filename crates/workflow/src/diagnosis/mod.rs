@@ -67,12 +67,15 @@ impl Diagnosis {
     ) -> Result<Self, Error> {
         let (model, runs, backend) = (&fitted.model, &data.split.validation, Backend::default());
         let (system, period) = (&model.plant().system, model.plant().period);
-        let usual = usual_horizon(period, runs);
+        // Under forces that were logged for another motion, a legged robot soon falls, however good its model.
+        let is_pushed = data.model.has_prior() && !system.contact().is_empty();
+        let usual =
+            usual_horizon(period, runs).min(if is_pushed { fitted.horizon } else { usize::MAX });
         let starts = || runs.iter().map(|run| run.len().saturating_sub(usual));
         // A longer stride could pass over every start.
         let stride =
             starts().max().map(|most| most.min(starts().sum::<usize>().div_ceil(WINDOWS)).max(1));
-        let measure = Measure { stride, ..Measure::default() };
+        let measure = Measure { stride, horizon: is_pushed.then_some(usual), ..Measure::default() };
         let scores = Scores::new(
             &Set::new("validation", runs.clone()),
             model,

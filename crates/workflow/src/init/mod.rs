@@ -1,5 +1,6 @@
 //! A config for some logs, worked out from their numbers.
 
+mod prior;
 mod render;
 
 use std::path::Path;
@@ -90,11 +91,11 @@ pub fn init_with_urdf(
     };
     let entry = |log: &Log| seen_from(folder, log, is_typed_out(log));
     proposal.data.config.train = logs.iter().map(entry).collect();
-    if let (Some(urdf), Some(system)) = (urdf, &proposal.system) {
+    if let Some(urdf) = urdf.filter(|_| proposal.system.is_some()) {
         let way = relative(folder, urdf.parent().unwrap_or(Path::new("")));
         let path = portable(&way.join(urdf.file_name().unwrap_or_default()));
-        let mut prior = ModelConfig::from(SmmConfig::new().with_urdf(Some(portable(urdf))));
-        prior.resolve(Path::new(""), system)?;
+        prior::suit(&mut proposal, urdf)?;
+        let prior = ModelConfig::from(SmmConfig::new());
         let mut model =
             Table::from_iter([("kind".into(), prior.kind().into()), ("urdf".into(), path.into())]);
         model.extend(given.get("model").and_then(Value::as_table).cloned().unwrap_or_default());

@@ -31,7 +31,8 @@ impl Field<'_> {
         // Without its prior, a robot's model takes many minutes and does no better than a linear one.
         if self.plant.system.state_width() > 2 * MOST_JOINTS {
             let linear = self.baseline_error(runner);
-            if linear < WRONG * runner.error {
+            // Logged contact forces make even the true model of a legged robot fall.
+            if linear < WRONG * runner.error && self.plant.system.contact().is_empty() {
                 condemn(runner, linear, "for a linear model");
             }
             return Ok(None);

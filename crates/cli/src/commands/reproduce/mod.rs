@@ -4,6 +4,7 @@ mod benchmarks;
 mod calisym;
 mod control;
 mod hnn;
+mod joints;
 mod smm;
 
 use cotangent_workflow::Error;
@@ -27,6 +28,8 @@ pub struct Args {
 enum Experiment {
     /// Five machines with actuators and hidden state, beside the published figures
     Benchmarks(benchmarks::Args),
+    /// The time of a step of an arm, as its joints grow in number
+    JointCost(joints::Args),
     #[command(flatten)]
     Calisym(calisym::Experiment),
     #[command(flatten)]
@@ -42,6 +45,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     let backend = context.backend().clone();
     match args.experiment {
         Experiment::Benchmarks(chosen) => benchmarks::run(chosen, args.json, &context),
+        Experiment::JointCost(chosen) => joints::run(&chosen, args.json),
         Experiment::Calisym(experiment) => calisym::run(experiment, args.json, &backend),
         Experiment::Hnn(experiment) => hnn::run(experiment, args.json, &backend),
         Experiment::Smm(experiment) => smm::run(experiment, args.json, &backend),

@@ -42,7 +42,13 @@ impl Smm {
             LINK_PARAMETERS.map(|(name, unit)| (format!("{}.{name}", link.name), unit))
         });
         let sizes = layout.priors.as_ref().map_or(layout.given_links.clone(), |p| p.sizes());
-        list(labels.collect(), &layout.given_links, &sizes, layout.priors.is_some());
+        let mut given = layout.given_links.clone();
+        given
+            .iter_mut()
+            .rev()
+            .take(10 * usize::from(setup.config.payload.is_some()))
+            .for_each(|x| *x = 0.0);
+        list(labels.collect(), &given, &sizes, layout.priors.is_some());
 
         let quantities = [
             (vec!["rotor".into()], ["kg", "kg·m²"]),

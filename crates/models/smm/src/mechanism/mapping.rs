@@ -16,7 +16,7 @@ pub fn map_joints<'a>(
     columns: &Joints,
 ) -> Result<Vec<&'a Joint>, String> {
     let mapped = if given.is_empty() {
-        let named = by_name(movable, columns);
+        let named = by_name(movable, &columns.names);
         // The order decides only if it contradicts no name.
         let agrees = |ordered: &Vec<&Joint>| {
             named.iter().zip(ordered).all(|(a, b)| a.is_none_or(|a| a.name == b.name))
@@ -75,7 +75,7 @@ fn as_given<'a>(
 }
 
 /// For each column, the joint whose name it alone holds, as `q_elbow` holds `elbow` or `elbow_joint`.
-fn by_name<'a>(movable: &[&'a Joint], columns: &Joints) -> Vec<Option<&'a Joint>> {
+pub fn by_name<'a>(movable: &[&'a Joint], columns: &[String]) -> Vec<Option<&'a Joint>> {
     let words = |name: &str| {
         let name = name.to_lowercase();
         let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| *word != "joint");
@@ -90,7 +90,7 @@ fn by_name<'a>(movable: &[&'a Joint], columns: &Joints) -> Vec<Option<&'a Joint>
         };
         movable.iter().filter(held).max_by_key(|joint| joint.name.len()).copied()
     };
-    let found: Vec<_> = columns.names.iter().map(joint_of).collect();
+    let found: Vec<_> = columns.iter().map(joint_of).collect();
     let alone =
         |joint: &&Joint| found.iter().flatten().filter(|o| o.name == joint.name).count() == 1;
     found.iter().map(|joint| joint.filter(alone)).collect()

@@ -7,6 +7,7 @@ mod mapping;
 mod motion;
 mod pose;
 mod sites;
+mod survey;
 mod tree;
 pub mod vectors;
 
@@ -18,6 +19,7 @@ pub use self::chain::build_chain;
 pub use self::inertia::{LINK_PARAMETERS, LinkPriors, Moments, about_joint};
 pub use self::pose::{IDENTITY, Pose};
 pub use self::sites::{Load, loads};
+pub use self::survey::{Survey, survey};
 pub use self::tree::Tree;
 use crate::joints::Joints;
 

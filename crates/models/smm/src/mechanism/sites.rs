@@ -95,6 +95,12 @@ fn touching(robot: &Robot, link: &str) -> Vec<(Vector3<f64>, f64)> {
     if spheres.is_empty() { others } else { spheres }
 }
 
+/// Whether a link is named as a foot. A mobile base's `base_footprint` is none.
+pub fn is_foot(link: &str) -> bool {
+    let link = link.to_lowercase().replace("footprint", "");
+    FEET.iter().any(|word| link.contains(word))
+}
+
 /// The links at the ends of the limbs: those that are named as feet, or else those that have
 /// spheres, or else the last of each limb.
 fn feet<'a>(robot: &Robot, placed: &[(&'a str, Place)]) -> Vec<&'a str> {
@@ -106,14 +112,13 @@ fn feet<'a>(robot: &Robot, placed: &[(&'a str, Place)]) -> Vec<&'a str> {
     let on_ends =
         placed.iter().filter(|link| link.1.carrier.is_some_and(|own| !inner.contains(&own)));
     let on_ends: Vec<_> = on_ends.collect();
-    let is_named = |name: &str| FEET.iter().any(|word| name.to_lowercase().contains(word));
     let has_sphere = |name: &str| {
         let mut shapes = robot.links.get(name).into_iter().flat_map(|body| &body.shapes);
         shapes.any(|shape| shape.collides && matches!(shape.geometry, Geometry::Sphere { .. }))
     };
     let rules: [&dyn Fn(&str) -> bool; 4] = [
-        &|name| is_named(name) && !touching(robot, name).is_empty(),
-        &is_named,
+        &|name| is_foot(name) && !touching(robot, name).is_empty(),
+        &is_foot,
         &has_sphere,
         &|_| true,
     ];

@@ -1,9 +1,11 @@
 //! Structured models against MuJoCo, closed forms, and their own guarantees.
 
+mod legged;
 mod priors;
 mod refusals;
 mod structure;
 mod urdf;
+mod written;
 
 use std::path::{Path, PathBuf};
 

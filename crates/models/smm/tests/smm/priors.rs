@@ -11,7 +11,7 @@ use crate::{assert_close, build, fixtures, scattered, shaken, system, table};
 
 const ARM: &str = "rrrrrrr";
 
-fn fixed(mut settings: Value) -> Value {
+pub fn fixed(mut settings: Value) -> Value {
     (settings["mass"], settings["potential"]) = ("fixed".into(), "fixed".into());
     let viscous = if settings["urdf"].is_null() { "absent" } else { "fixed" };
     settings["friction"] = json!({ "viscous": viscous, "coulomb": "absent" });

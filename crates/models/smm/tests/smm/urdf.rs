@@ -110,7 +110,7 @@ fn a_flaw_is_named_with_its_line() {
         ("continuous", "hinge", r#"the hinge joint "pivot" at line 8"#),
         ("</inertial>", "", "line 7: "),
         ("</robot>", "", "the file ends before"),
-        ("robot", "mujoco", "line 1: <mujoco> is the outermost element"),
+        ("robot", "sdf", "line 1: <sdf> is the outermost element"),
         ("</robot>", "<xacro:leg/></robot>", "xacro file (line 13)"),
     ] {
         refuses(&PENDULUM.replace(from, to), words);
