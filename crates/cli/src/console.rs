@@ -68,7 +68,8 @@ pub fn start(level: Level) {
     let ours = Targets::new().with_target("cotangent", level);
     let lines = tracing_subscriber::fmt::layer().log_internal_errors(false);
     let lines = lines.event_format(Plain).with_writer(|| AboveBars);
-    tracing_subscriber::registry().with(lines).with(ours).init();
+    // A program that calls the command keeps any subscriber of its own.
+    let _ = tracing_subscriber::registry().with(lines).with(ours).try_init();
 }
 
 /// Prints a result and a line end. A reader that has gone away, such as `head`, is no error.

@@ -68,6 +68,17 @@ impl Backend for Shifted {
     }
 }
 
+/// Compiles a model for the CPU. A step that cannot be fused runs eagerly, with a warning.
+pub(crate) fn fastest<M: Dynamics + 'static>(model: &M) -> Box<dyn Backend> {
+    match Compiled::new(model) {
+        Ok(compiled) => Box::new(compiled),
+        Err(error) => {
+            tracing::warn!("{error}; the controller runs eagerly, which is much slower");
+            Box::new(Interpreted::new(model, &Device::flex()))
+        }
+    }
+}
+
 /// A model compiled by `fuse`.
 pub(crate) struct Compiled {
     stepper: Stepper,
@@ -147,7 +158,8 @@ impl<M: Dynamics> Interpreted<M> {
 
     fn apply(&self, model: &M, arguments: &Tensor<2>) -> Tensor<2> {
         let (state, width) = self.widths();
-        model.step(columns(arguments, 0..state), Some(columns(arguments, state..width)))
+        let ports = (state < width).then(|| columns(arguments, state..width));
+        model.step(columns(arguments, 0..state), ports)
     }
 }
 

@@ -45,6 +45,14 @@ pub(crate) fn require(
     if holds { Ok(()) } else { Err(ControlError::Invalid { what, cause: cause() }) }
 }
 
+/// Checks that a model's step returns the entries that it declares.
+pub(crate) fn check_model(model: &impl cotangent::Dynamics) -> Result<(), ControlError> {
+    cotangent::check_hidden(model).map_err(|error| ControlError::Invalid {
+        what: "the model",
+        cause: format!("is not usable: {}", error.cause),
+    })
+}
+
 /// Checks that there is one finite value for each name.
 pub(crate) fn check_values<'a>(
     what: &'static str,

@@ -18,6 +18,7 @@
 //! ```
 
 mod backend;
+mod batched;
 mod box_qp;
 mod controller;
 mod cost;
@@ -35,6 +36,7 @@ mod slopes;
 mod stress;
 mod tangent;
 
+pub use batched::BatchedModel;
 pub use controller::{Controller, Memory, Tables};
 pub use cost::Cost;
 pub use cotangent::{Excursion, Ranges};

@@ -1,10 +1,10 @@
 use std::fmt;
 
 use burn::prelude::*;
-use cotangent::{Centred, Dynamics, Plant, check_hidden};
+use cotangent::{Centred, Dynamics, Plant};
 
-use crate::backend::{Backend, Compiled, Function, Interpreted, Shifted, widths};
-use crate::error::check_values;
+use crate::backend::{Backend, Function, Interpreted, Shifted, fastest, widths};
+use crate::error::{check_model, check_values};
 use crate::{ControlError, Matrix, Tangent};
 
 /// The steps under steady ports in which hidden entries come to rest.
@@ -58,13 +58,7 @@ impl Path {
 impl ControlModel {
     /// Compiles the model for the CPU. A step that cannot be fused runs eagerly, with a warning.
     pub fn new<M: Dynamics + 'static>(model: &M) -> Result<Self, ControlError> {
-        Self::centred(model, |model| match Compiled::new(model) {
-            Ok(compiled) => Box::new(compiled),
-            Err(error) => {
-                tracing::warn!("{error}; the controller runs eagerly, which is much slower");
-                Box::new(Interpreted::new(model, &Device::flex()))
-            }
-        })
+        Self::centred(model, fastest)
     }
 
     /// Runs the model in plain burn operations on `device`, with Jacobians from burn's autodiff.
@@ -89,10 +83,7 @@ impl ControlModel {
         model: &M,
         backend: impl FnOnce(&M) -> Box<dyn Backend>,
     ) -> Result<Self, ControlError> {
-        check_hidden(model).map_err(|error| ControlError::Invalid {
-            what: "the model",
-            cause: format!("is not usable: {}", error.cause),
-        })?;
+        check_model(model)?;
         let (plant, Centred { model, origin }) = (model.plant(), Centred::of(model));
         Self::with(plant, model.hidden(), || {
             Box::new(Shifted::new(backend(&model), origin, widths(&model)))

@@ -190,6 +190,16 @@ impl Reader {
         &self.joint_names
     }
 
+    /// The columns, or wildcards for them, whose values are converted to SI units on reading.
+    pub fn converted_columns(&self) -> BTreeSet<&str> {
+        let is_si =
+            |unit| cotangent_logs::units::Unit::parse(unit).is_none_or(|own| own.factor == 1.0);
+        let with_unit = self.options.units.iter().filter(|(_, unit)| !is_si(unit)).map(|key| key.0);
+        let scaled = self.options.scale.iter().filter(|(_, by)| **by != 1.0).map(|key| key.0);
+        let all = self.header_units.keys().chain(with_unit).chain(scaled);
+        all.filter(|&name| Some(name) != self.options.time.as_ref()).map(String::as_str).collect()
+    }
+
     /// The time between samples, in s.
     pub fn step(&self) -> f64 {
         self.step

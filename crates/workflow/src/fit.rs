@@ -1,5 +1,6 @@
 //! A job from start to end: the model, its scores and its report.
 
+use std::fs;
 use std::path::Path;
 
 use cotangent::Model;
@@ -58,7 +59,7 @@ impl<L: Learner> Job<'_, L> {
     ) -> Result<Fit<L::Model>, Error> {
         let directory = directory.as_ref();
         let fit = Fit::new(self.train_in(directory, resume, context)?, self.data, context)?;
-        fit.write_report(directory, context)?;
+        fit.trained.save_report(directory, &fit.report, context)?;
         Ok(fit)
     }
 }
@@ -77,12 +78,29 @@ impl<M: Trainable> Fit<M> {
     /// As [`Trained::save`].
     pub fn save(&self, directory: impl AsRef<Path>, context: &Context) -> Result<(), Error> {
         self.trained.save(&directory, context)?;
-        self.write_report(directory.as_ref(), context)
+        self.trained.save_report(directory.as_ref(), &self.report, context)
+    }
+}
+
+impl<M: Trainable> Trained<M> {
+    /// The fit's report, if the model's directory has it.
+    pub fn stored_report(&self) -> Option<String> {
+        let page = self.location.as_ref()?.join(REPORT);
+        Form::page().describes(&page).then(|| fs::read_to_string(page).ok())?
     }
 
-    fn write_report(&self, directory: &Path, context: &Context) -> Result<(), Error> {
-        let claim = self.trained.guard(context).claim(&directory.join(REPORT), Form::page())?;
-        claim.write(self.report.as_bytes())?;
+    /// Writes the fit's report into a directory that the model has been [saved](Self::save) to.
+    ///
+    /// # Errors
+    /// If the file cannot be written or may not be replaced.
+    pub fn save_report(
+        &self,
+        directory: &Path,
+        report: &str,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let claim = self.guard(context).claim(&directory.join(REPORT), Form::page())?;
+        claim.write(report.as_bytes())?;
         tracing::info!("report: {}", claim.path().display());
         Ok(())
     }

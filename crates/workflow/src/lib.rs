@@ -46,6 +46,7 @@ mod predict;
 mod race;
 mod record;
 mod report;
+mod runs;
 mod score;
 mod simulate;
 mod sweep;
@@ -67,9 +68,10 @@ pub use fit::Fit;
 pub use init::{Proposal, init, init_with_urdf};
 pub use job::Job;
 pub use learner::{Builtin, Learner, Own, Trainable};
-pub use plan::{Planned, Request, Simulated, TrueSystem, control_model, place_of};
+pub use plan::{Planned, Request, Simulated, TrueSystem, control_model, named_state, place_of};
 pub use predict::{PredictConfig, Predicted};
 pub use race::Race;
+pub use runs::Run;
 pub use score::{
     Entry, Measure, RELATIVE_ERROR, Ranking, Scores, Spread, relative_error, spread_windows,
 };

@@ -124,10 +124,13 @@ impl Record {
         }
         let sources = self.sources.iter_mut().map(|source| &mut source.path);
         sources.chain(&mut self.config_files).for_each(|path| *path = unrooted(path));
-        let data = self.reader.options_mut();
-        let patterns =
-            [&mut data.train, &mut data.validation].into_iter().chain(data.test.values_mut());
-        patterns.flatten().for_each(|pattern| *pattern = without_root(pattern));
+        self.patterns_mut().for_each(|pattern| *pattern = without_root(pattern));
         self
+    }
+
+    /// The patterns of the training, validation and test logs.
+    pub fn patterns_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let data = self.reader.options_mut();
+        [&mut data.train, &mut data.validation].into_iter().chain(data.test.values_mut()).flatten()
     }
 }

@@ -16,7 +16,7 @@ use crate::directory::{Claims, INTERIM, METRICS, model_files};
 use crate::error::Error;
 use crate::learner::Trainable;
 use crate::output::Guard;
-use crate::paths::nearby;
+use crate::paths::{nearby, without_root};
 use crate::record::{Record, damaged, migrated};
 
 /// A model, with how its logs are read, the range of its training data and its baseline.
@@ -92,6 +92,16 @@ impl<M: Trainable> Trained<M> {
         self.record
             .iter_mut()
             .for_each(|record| record.reader = record.reader.clone().with_blanks(blanks));
+        self
+    }
+
+    /// The same model, which knows the logs that it read in a scratch folder by their names alone.
+    #[must_use]
+    pub fn without_scratch(mut self, folder: &Path) -> Self {
+        let patterns = self.record.iter_mut().flat_map(Record::patterns_mut);
+        for pattern in patterns.filter(|pattern| Path::new(pattern).starts_with(folder)) {
+            *pattern = without_root(pattern);
+        }
         self
     }
 

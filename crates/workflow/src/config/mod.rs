@@ -85,7 +85,15 @@ impl Config {
     /// # Errors
     /// As [`read`](Self::read).
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        Self::parse(Source::from_text(text), Path::new(""), &Overrides::default())
+        Self::from_toml_with(text, &Overrides::default())
+    }
+
+    /// Parses such TOML, and then sets some keys.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn from_toml_with(text: &str, overrides: &Overrides) -> Result<Self, Error> {
+        Self::parse(Source::from_text(text, overrides), Path::new(""), overrides)
     }
 
     /// The same config with another model, such as `MlpConfig::new().with_width(128)`.

@@ -36,8 +36,8 @@ impl Source {
         Ok(Self { file: Some(path.into()), text, overrides: overrides.clone() })
     }
 
-    pub fn from_text(text: &str) -> Self {
-        Self { file: None, text: text.into(), overrides: Overrides::default() }
+    pub fn from_text(text: &str, overrides: &Overrides) -> Self {
+        Self { file: None, text: text.into(), overrides: overrides.clone() }
     }
 
     pub fn file(&self) -> Option<&Path> {

@@ -16,8 +16,9 @@ use crate::paths::without_root;
 use crate::record::damaged;
 use crate::trained::Trained;
 
-/// A form in which other programs take a model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A form in which other programs take a model. serde reads it from its name in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
     /// The weights and the model's description, which cotangent can load again.

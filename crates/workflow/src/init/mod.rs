@@ -25,6 +25,8 @@ pub struct Proposal {
     pub text: String,
     /// The number of those doubts.
     pub doubts: usize,
+    /// Each of them, after the table that it is about: `data`, `state` or `ports`.
+    pub checks: Vec<(&'static str, String)>,
 }
 
 impl Config {
@@ -103,7 +105,13 @@ pub fn init_with_urdf(
     let text = render(&proposal, &given)?;
     Config::from_toml(&text)?;
     claim.iter().try_for_each(|claim| claim.write(text.as_bytes()))?;
-    Ok(Proposal { doubts: text.matches("# CHECK:").count(), text })
+    let of_blocks = proposal.state.into_iter().flat_map(|block| block.doubts).collect();
+    let tables =
+        [("data", proposal.data.doubts), ("state", of_blocks), ("ports", proposal.ports.doubts)];
+    let checks = tables
+        .into_iter()
+        .flat_map(|(table, doubts)| doubts.into_iter().map(move |doubt| (table, doubt)));
+    Ok(Proposal { doubts: text.matches("# CHECK:").count(), checks: checks.collect(), text })
 }
 
 /// A log's path from the config's folder, so that both can move together. An absolute path that

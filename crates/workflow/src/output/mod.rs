@@ -20,7 +20,7 @@ use crate::error::{Error, ErrorKind};
 /// Knows a command's inputs, and hands out the right to write other files.
 #[derive(Clone)]
 pub struct Guard {
-    force: bool,
+    pub force: bool,
     /// Each input, with what a message calls it.
     inputs: Vec<(&'static str, PathBuf)>,
     /// The hashes of logs that are inputs wherever they now lie.

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use cotangent::{Dynamics, Excursion, Plant, Ranges};
 use cotangent_control::{
-    ControlError, ControlModel, Distances, Plan, plan_along, plan_near_data, tune,
+    ControlError, ControlModel, Distances, MpcConfig, Plan, plan_along, plan_near_data, tune,
 };
 use cotangent_dataset::find_logs;
 use cotangent_dataset::simulate::Simulator;
@@ -18,7 +18,7 @@ use cotangent_export::Exporter;
 use cotangent_train::Backend;
 
 pub use self::planned::{Planned, Simulated};
-pub use self::request::{Request, place_of};
+pub use self::request::{Request, named_state, place_of};
 pub use self::truth::TrueSystem;
 use crate::context::Context;
 use crate::data::announced;
@@ -149,6 +149,21 @@ impl<M: Trainable> Trained<M> {
         let planned = self.plan(request, context)?;
         planned.save(directory)?;
         Ok(planned)
+    }
+
+    /// Settings for MPC, with the cost that a plan would have. `bounds` and `weights` are those of a
+    /// [`Request`], and may be empty.
+    ///
+    /// # Errors
+    /// If a weight names no column, or there are no bounds and the model records no ranges.
+    pub fn mpc_config(
+        &self,
+        bounds: Vec<[f64; 2]>,
+        weights: Vec<(String, f64)>,
+    ) -> Result<MpcConfig, Error> {
+        let request = Request { bounds, weights, ..Request::new([], []) };
+        let (config, _) = request.costs(&self.model.plant().system, self.ranges()?.as_ref())?;
+        Ok(MpcConfig::new(config.cost, config.bounds))
     }
 
     /// The state at each model step of the motion in a file.

@@ -12,6 +12,9 @@ use crate::error::{Error, ErrorKind};
 use crate::output::{Claim, Form, Guard, write_together};
 use crate::report::plan::{Motion, page, stress_summary};
 
+/// A plan fails if its goal is held in less than this share of the stress runs, unless that goal moves.
+const FAILING_SHARE: f64 = 0.5;
+
 /// A motion with its feedback, and how far to trust it.
 #[non_exhaustive]
 pub struct Planned {
@@ -81,17 +84,35 @@ impl Planned {
         stress_summary(&self.stress)
     }
 
+    /// Whether the controller fails its stress test, and must not be put on a machine.
+    pub fn fails(&self) -> bool {
+        let mut speeds = self.plant.system.blocks().flat_map(|placed| placed.velocity);
+        let is_at_rest = speeds.all(|entry| self.plan.goal()[entry] == 0.0);
+        (is_at_rest || self.plan.holds_goal()) && self.stress.share < FAILING_SHARE
+    }
+
+    /// The report, as one HTML page.
+    pub fn report(&self) -> String {
+        let Self { plan, miss, warnings, plant, bounds, stress, .. } = self;
+        let simulated =
+            self.simulated.as_ref().map(|run| (&*run.system, &*run.states, run.distance));
+        page(&Motion { plan, plant, bounds, miss: *miss, warnings, stress, simulated }).html()
+    }
+
+    /// Whether [`save`](Self::save) may replace files that cotangent did not write. Default: as the
+    /// [`Context`](crate::Context) of the planning.
+    pub fn set_force(&mut self, force: bool) {
+        self.guard.force = force;
+    }
+
     /// Writes `plan.csv`, `controller.c`, `controller.h` and `report.html` into a directory.
     ///
     /// # Errors
     /// If a file cannot be written or may not be replaced.
     pub fn save(&self, directory: impl AsRef<Path>) -> Result<(), Error> {
-        let Self { plan, miss, warnings, plant, whole, bounds, stress, code, .. } = self;
+        let Self { plan, whole, code, .. } = self;
         let [table, report, source, header] = claims(directory.as_ref(), whole, &self.guard)?;
-        let simulated =
-            self.simulated.as_ref().map(|run| (&*run.system, &*run.states, run.distance));
-        let html =
-            page(&Motion { plan, plant, bounds, miss: *miss, warnings, stress, simulated }).html();
+        let html = self.report();
         let csv = rows::csv(plan, whole).map_err(Error::other)?;
         // An earlier plan's controller must not stay beside this one.
         let none = format!("{} */\n#error this model cannot be exported\n", CCode::CONTROLLER_MARK);

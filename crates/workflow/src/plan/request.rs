@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use cotangent::Ranges;
-use cotangent::state::System;
+use cotangent::state::{BlockKind, System};
 use cotangent_control::{Cost, PlanConfig, Tangent};
 
 use crate::error::Error;
@@ -72,9 +72,36 @@ pub fn place_of<'a>(
     })
 }
 
+/// A state from some of its columns. What is not named is at rest: where it is in `other`, or else at
+/// zero and level.
+///
+/// # Errors
+/// As [`place_of`].
+pub fn named_state(
+    flag: &str,
+    named: &[(String, f64)],
+    system: &System,
+    other: Option<&[f64]>,
+) -> Result<Vec<f64>, Error> {
+    let mut state = vec![0.0; system.state_width()];
+    for placed in system.blocks() {
+        let own = placed.position;
+        match (other.filter(|other| other.len() == state.len()), placed.block.kind) {
+            (Some(other), _) => state[own.clone()].copy_from_slice(&other[own]),
+            (None, BlockKind::Body(_)) => state[own.start + 3] = 1.0,
+            _ => {}
+        }
+    }
+    for (name, value) in named {
+        state[place_of(flag, name, system.state_names())?] = *value;
+    }
+    Ok(state)
+}
+
 impl Request {
-    /// The planner's settings, and the cost before the request's own weights.
-    pub(super) fn config(
+    /// The planner's default settings around the request's bounds and weights, and the cost before
+    /// those weights.
+    pub(super) fn costs(
         &self,
         system: &System,
         ranges: Option<&Ranges>,
@@ -120,7 +147,16 @@ impl Request {
                     .for_each(|at| cost.state[at] = scales.state[at] * factor),
             }
         }
-        let mut config = PlanConfig::new(cost, bounds);
+        Ok((PlanConfig::new(cost, bounds), scales))
+    }
+
+    /// The planner's settings, and the cost before the request's own weights.
+    pub(super) fn config(
+        &self,
+        system: &System,
+        ranges: Option<&Ranges>,
+    ) -> Result<(PlanConfig, Cost), Error> {
+        let (mut config, scales) = self.costs(system, ranges)?;
         for (name, range) in &self.limits {
             config.limits.push((place_of("--limits", name, system.state_names())?, *range));
         }

@@ -11,9 +11,6 @@ use self::values::{State, Values, named_range, named_value, range, state, values
 use crate::console::{print, print_json};
 use crate::flags::{DeviceArgs, ForceArgs};
 
-/// A plan fails if its goal is held in less than this share of the stress runs, unless that goal moves.
-const FAILING_SHARE: f64 = 0.5;
-
 #[derive(clap::Args)]
 #[command(
     after_help = "States run block by block, each block's positions and then its velocities, \
@@ -112,7 +109,7 @@ pub fn run(args: Args) -> Result<(), Error> {
         )?;
     }
     let planned = planned?;
-    let summary = planned.stress_summary();
+    let (summary, fails) = (planned.stress_summary(), planned.fails());
     let Planned {
         plan, duration, miss, warnings, simulated, stress, holds, tracking_error, ..
     } = planned;
@@ -165,9 +162,7 @@ pub fn run(args: Args) -> Result<(), Error> {
     } else {
         print(format!("{text}\n{summary}"))?
     }
-    let mut speeds = system.blocks().flat_map(|placed| placed.velocity);
-    let is_at_rest = speeds.all(|entry| plan.goal()[entry] == 0.0);
-    if (is_at_rest || plan.holds_goal()) && stress.share < FAILING_SHARE {
+    if fails {
         return Err(Error::new(ErrorKind::Diverged, "the controller fails its stress test")
             .help("the report shows the runs; do not put this controller on a machine"));
     }

@@ -2,8 +2,8 @@
 
 use std::f64::consts::PI;
 
-use cotangent::state::{BlockKind, System};
-use cotangent_workflow::{Error, place_of};
+use cotangent::state::System;
+use cotangent_workflow::{Error, named_state};
 
 /// Behind an alias, clap takes the list as one argument.
 pub type Values = Vec<f64>;
@@ -57,29 +57,16 @@ pub fn state(text: &str) -> Result<State, String> {
 }
 
 impl State {
-    /// The whole state. What is not named is at rest: where it is in `other`, or else at zero.
+    /// The whole state, as [`named_state`] completes it.
     pub fn whole(
         self,
         flag: &str,
         system: &System,
         other: Option<&[f64]>,
     ) -> Result<Values, Error> {
-        let named = match self {
-            Self::Listed(values) => return Ok(values),
-            Self::Named(named) => named,
-        };
-        let mut state = vec![0.0; system.state_width()];
-        for placed in system.blocks() {
-            let own = placed.position;
-            match (other.filter(|other| other.len() == state.len()), placed.block.kind) {
-                (Some(other), _) => state[own.clone()].copy_from_slice(&other[own]),
-                (None, BlockKind::Body(_)) => state[own.start + 3] = 1.0,
-                _ => {}
-            }
+        match self {
+            Self::Listed(values) => Ok(values),
+            Self::Named(named) => named_state(flag, &named, system, other),
         }
-        for (name, value) in named {
-            state[place_of(flag, &name, system.state_names())?] = value;
-        }
-        Ok(state)
     }
 }
