@@ -119,18 +119,26 @@ class Plan:
         return _display.page(self.report)
 
 
-class Controller:
-    """Follows a plan and then holds its goal, from `Plan.controller`.
+class Feedback:
+    """What all controllers have.
 
     Attributes:
         period: The time between two updates, in s.
         measured_names: What an update takes: the columns of the state that the logs had.
     """
 
-    def __init__(self, model: Dynamics, native: _native.Controller) -> None:
-        self._model, self._native = model, native
+    def __init__(self, model: Dynamics, measured: list[int]) -> None:
+        self._model = model
         self.period: float = model.period
-        self.measured_names: tuple[str, ...] = tuple(model.state_names[k] for k in native.measured)
+        self.measured_names: tuple[str, ...] = tuple(model.state_names[k] for k in measured)
+
+
+class Controller(Feedback):
+    """Follows a plan and then holds its goal, from `Plan.controller`."""
+
+    def __init__(self, model: Dynamics, native: _native.Controller) -> None:
+        super().__init__(model, native.measured)
+        self._native = native
 
     def update(self, measured: Values) -> Array:
         """The actuation to hold for the next period. It is finite and within the plan's bounds.
@@ -153,19 +161,13 @@ class Controller:
         self._native.reset()
 
 
-class Mpc:
-    """Model-predictive control, from `Model.mpc`. It plans afresh at every update.
-
-    Attributes:
-        period: The time between two updates, in s.
-        measured_names: What an update takes: the columns of the state that the logs had.
-    """
+class Mpc(Feedback):
+    """Model-predictive control, from `Model.mpc`. It plans afresh at every update."""
 
     def __init__(self, model: Dynamics, native: _native.Mpc) -> None:
-        self._model, self._native = model, native
+        super().__init__(model, native.measured)
+        self._native = native
         self._given = model.port_names[len(model.actuation_names) :]
-        self.period: float = model.period
-        self.measured_names: tuple[str, ...] = tuple(model.state_names[k] for k in native.measured)
 
     def update(self, measured: Values, reference: Values, forecast: Values | None = None) -> Array:
         """The actuation to hold for the next period. Each result is taken to have been applied.

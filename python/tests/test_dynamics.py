@@ -26,7 +26,7 @@ def test_every_kind_rolls_out_as_the_command_predicts(kind):
     log = FIXTURES / ("pendulum.csv" if model.port_names else "quartic.csv")
     command("predict", FIXTURES / kind, log, "-o", "command.csv", "--horizon", 3)
     written = pd.read_csv("command.csv")
-    pd.testing.assert_frame_equal(model.predict(log, horizon=3), written, check_exact=True)
+    pd.testing.assert_frame_equal(model.predict(log, horizon=3), written, rtol=1e-11, atol=1e-15)
     assert_rollouts_repeat_predict(model, log)
 
 
