@@ -19,6 +19,8 @@ LOGGER = logging.getLogger("cotangent")
 _KEYWORDS = {
     "--set ": "the setting ",
     "--set": "the settings",
+    "--inverse": "inverse=True",
+    "--format": "format",
     "--force": "force=True",
     "--outside": "outside=True",
     "--from": "start",
@@ -33,7 +35,7 @@ _KEYWORDS = {
         )
     },
 }
-_FLAG = re.compile(r"(?<![^\s(])(?:--set |--(?:device|format) \w+|--[a-z-]+|-o(?= ))")
+_FLAG = re.compile(r"(?<![^\s(])(?:--set |--(?:device|format) (?!with )\w+|--[a-z-]+|-o(?= ))")
 
 
 def _keyword(match: re.Match[str]) -> str:

@@ -88,6 +88,7 @@ class Model(Dynamics):
         warm_up: int | None = None,
         energy: bool = False,
         outside: bool = False,
+        inverse: bool = False,
         data: Mapping[str, Any] | None = None,
         device: str = "auto",
     ) -> "pd.DataFrame":
@@ -100,6 +101,7 @@ class Model(Dynamics):
             warm_up: The first rows of each run, which only set the state.
             energy: Whether to add the learned energy of each state.
             outside: Whether to mark the steps that lie outside the training data.
+            inverse: Whether to give the actuation that explains the motion, in place of rollouts.
             data: Keys of `[data]`, for a log that differs from the training logs.
             device: As for `fit`.
 
@@ -109,9 +111,14 @@ class Model(Dynamics):
         if stride is not None and horizon is None:
             raise InputError("stride needs a horizon")
         windows, columns = _windows(horizon, stride, warm_up), [bool(energy), bool(outside)]
+        if inverse and any([*windows, *columns]):
+            raise InputError("inverse makes no rollouts, and takes none of their options")
         with Job(device=device) as job:
-            file = job.scratch_file("predicted.csv")
-            self._native.predict(job, _one(job, log), file, windows, columns, of_data(data))
+            path, file = _one(job, log), job.scratch_file("predicted.csv")
+            if inverse:
+                self._native.predict_inverse(job, path, file, of_data(data))
+            else:
+                self._native.predict(job, path, file, windows, columns, of_data(data))
             return _predictions.read(file)
 
     def evaluate(

@@ -50,6 +50,7 @@ class Model:
         columns: Sequence[bool],
         settings: list[str],
     ) -> None: ...
+    def predict_inverse(self, job: Job, log: str, output: str, settings: list[str]) -> None: ...
     def evaluate(
         self,
         job: Job,

@@ -22,8 +22,10 @@ def read(file: str) -> "pd.DataFrame":
 
     with open(file, encoding="utf-8", newline="") as text:
         names = [_GUARD.sub("", name) for name in next(csv.reader(text))]
-        kinds = ["O", "i8", "i8", *["f8"] * (len(names) - 4)]
-        kinds.append("i8" if names[-1] == "outside" else "f8")
+        kinds = ["O", *["f8"] * (len(names) - 1)]
+        if names[1] == "start":
+            kinds[1:3] = ["i8", "i8"]
+            kinds[-1] = "i8" if names[-1] == "outside" else "f8"
         rows = np.loadtxt(text, ",".join(kinds), None, ",", quotechar='"', ndmin=1)
     frame = pd.DataFrame(rows)
     labels: dict[str, Any] = {label: _GUARD.sub("", label) for label in frame["f0"].unique()}

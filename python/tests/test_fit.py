@@ -170,3 +170,25 @@ def test_scores_come_as_frames_and_training_data_is_pointed_out(pendulum, log):
         warnings.simplefilter("error")
         with pytest.raises(CotangentWarning):
             pendulum.evaluate(log)
+
+
+URDF = """<robot name="rod"><link name="base"/>
+<link name="rod"><inertial><origin xyz="0 0 -1"/><mass value="1.3"/>
+<inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial></link>
+<joint name="theta" type="continuous"><parent link="base"/><child link="rod"/><axis xyz="0 1 0"/></joint>
+</robot>"""
+
+
+def test_a_prior_is_identified_inverted_and_written_back(log):
+    Path("rod.urdf").write_text(URDF)
+    model = cotangent.fit(log, urdf=Path("rod.urdf"), model={"search": False})
+    torques = model.predict(log, inverse=True)
+    assert list(torques) == ["run", "t", "tau"]
+    both = torques.round({"t": 6}).merge(log, on=["run", "t"])
+    assert len(both) > 0.9 * len(log)
+    assert (both.tau_x - both.tau_y).abs().median() < 0.05
+    model.export("fitted.urdf")
+    model.export("fitted", "mjcf")
+    assert "<robot" in Path("fitted.urdf").read_text() and "<mujoco" in Path("fitted").read_text()
+    with pytest.raises(ProtectedError, match="would replace"):
+        model.export("rod.urdf", force=True)

@@ -132,6 +132,19 @@ impl Model {
         })
     }
 
+    /// Writes the actuation that explains a log's motion, as CSV.
+    fn predict_inverse(
+        &self,
+        job: &Bound<'_, PyAny>,
+        log: String,
+        output: PathBuf,
+        settings: Vec<String>,
+    ) -> PyResult<()> {
+        self.run(job, move |trained, context| {
+            reading_with(trained, settings)?.predict_inverse(&log, &output, context).map(drop)
+        })
+    }
+
     /// Scores the model on logs, or without any on its held-out data. `scratch` is the folder that
     /// holds frames.
     fn evaluate(
