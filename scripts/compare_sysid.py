@@ -33,14 +33,20 @@ JOINT_PARAMETERS = {"armature": (1.0, 10.0), "damping": (5.0, 50.0), "frictionlo
 def runs(path: Path) -> list[tuple[Array, Array]]:
     """Each run's states and torques."""
     log = pd.read_parquet(path)
-    names = [[f"{kind}{j}" for kind in kinds for j in range(1, 7)] for kinds in (["q", "dq"], ["tau"])]
-    return [(run[names[0]].to_numpy(float), run[names[1]].to_numpy(float)) for _, run in log.groupby("run")]
+    names = [
+        [f"{kind}{j}" for kind in kinds for j in range(1, 7)] for kinds in (["q", "dq"], ["tau"])
+    ]
+    return [
+        (run[names[0]].to_numpy(float), run[names[1]].to_numpy(float))
+        for _, run in log.groupby("run")
+    ]
 
 
 def error(model: mujoco.MjModel, path: Path) -> float:
     """The angles' RMSE after one second, with a window every 20 rows."""
     errors = [
-        rollout(model, states[first], torques[first : first + 101], PERIOD, ramp=True) - states[first + 100, :6]
+        rollout(model, states[first], torques[first : first + 101], PERIOD, ramp=True)
+        - states[first + 100, :6]
         for states, torques in runs(path)
         for first in range(0, len(states) - 100, 20)
     ]
@@ -57,7 +63,12 @@ def arm(urdf: Path, timestep: float) -> mujoco.MjSpec:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     for sensor in (mujoco.mjtSensor.mjSENS_JOINTPOS, mujoco.mjtSensor.mjSENS_JOINTVEL):
         for joint in spec.joints:
-            spec.add_sensor(name=f"{joint.name}{sensor}", type=sensor, objtype=mujoco.mjtObj.mjOBJ_JOINT, objname=joint.name)
+            spec.add_sensor(
+                name=f"{joint.name}{sensor}",
+                type=sensor,
+                objtype=mujoco.mjtObj.mjOBJ_JOINT,
+                objname=joint.name,
+            )
     for joint in spec.joints:
         spec.add_actuator(name=joint.name, target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     return spec
@@ -77,15 +88,24 @@ def with_sysid(data: Path, timestep: float, iterations: int) -> mujoco.MjModel:
     model, parameters = spec.compile(), sysid.ParameterDict()
     for joint in spec.joints:
         # The wrist carries a payload of fifteen times its mass.
-        bounds = {"mass_bound_mult": np.array([0.3, 30.0]), "stretch_bound_mult": np.array([0.1, 10.0])}
-        parameters.add(sysid.body_inertia_param(spec, model, joint.parent.name, sysid.InertiaType.Pseudo, **bounds))
+        bounds = {
+            "mass_bound_mult": np.array([0.3, 30.0]),
+            "stretch_bound_mult": np.array([0.1, 10.0]),
+        }
+        parameters.add(
+            sysid.body_inertia_param(
+                spec, model, joint.parent.name, sysid.InertiaType.Pseudo, **bounds
+            )
+        )
         for key in JOINT_PARAMETERS:
             parameters.add(joint_parameter(joint.name, key))
     times, starts, controls, measured = PERIOD * np.arange(WINDOW + 1), [], [], []
     for states, torques in runs(data / "arm/train_torque.parquet"):
         for first in range(0, len(states) - WINDOW, WINDOW):
             rows = slice(first, first + WINDOW + 1)
-            starts.append(sysid.create_initial_state(model, states[first, :6], states[first, 6:], np.zeros(0)))
+            starts.append(
+                sysid.create_initial_state(model, states[first, :6], states[first, 6:], np.zeros(0))
+            )
             controls.append(sysid.TimeSeries(times, torques[rows]))
             measured.append(sysid.TimeSeries.from_names(times, states[rows], model))
     names = [str(index) for index in range(len(starts))]
@@ -114,7 +134,9 @@ def processor_time() -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--cotangent", default="cotangent")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--timestep", type=float, default=0.005, help="of MuJoCo's fit, in s")
@@ -128,7 +150,9 @@ def main() -> None:
         else:
             model = with_sysid(data, arguments.timestep, arguments.iterations)
         spent = processor_time() - began
-        print(f"{name}: {spent:.1f} s of processor time, {error(model, data / 'arm/fast_torque.parquet'):.4f} rad")
+        print(
+            f"{name}: {spent:.1f} s of processor time, {error(model, data / 'arm/fast_torque.parquet'):.4f} rad"
+        )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ velocity in world axes and its rate in its own.
 
 import argparse
 import fnmatch
+import itertools
 from pathlib import Path
 
 import mujoco
@@ -27,11 +28,13 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
 
 
-def rollout(model: mujoco.MjModel, start: Array, commands: Array, period: float, ramp: bool) -> Array:
+def rollout(
+    model: mujoco.MjModel, start: Array, commands: Array, period: float, ramp: bool
+) -> Array:
     """The positions after all but the last row of commands."""
     data, substeps = mujoco.MjData(model), round(period / model.opt.timestep)
     data.qpos[:], data.qvel[:] = start[: model.nq], start[model.nq :]
-    for now, later in zip(commands, commands[1:], strict=False):
+    for now, later in itertools.pairwise(commands):
         for substep in range(substeps):
             data.ctrl[:] = now + ramp * (later - now) * (substep + 0.5) / substeps
             mujoco.mj_step(model, data)

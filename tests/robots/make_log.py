@@ -38,21 +38,32 @@ def write(path, case, runs, seed):
         rates, phases = random.uniform(0.5, 7, (3, 6)), random.uniform(0, 7, (3, 6))
         for row in range(500):
             waves = np.sin(rates * row / 100 + phases).sum(0) * min(1, row / 50)
-            goal, push = waves[:3] * [0.4, 0.3, 0.45], (4 * waves[3:] + [0, 0, 5]) * (case == "pushed")
+            goal, push = (
+                waves[:3] * [0.4, 0.3, 0.45],
+                (4 * waves[3:] + [0, 0, 5]) * (case == "pushed"),
+            )
             torque = KP * (goal - data.qpos) - KD * data.qvel
-            state = np.r_[data.qpos + 1e-4 * random.normal(size=3), data.qvel + 2e-3 * random.normal(size=3)]
+            state = np.r_[
+                data.qpos + 1e-4 * random.normal(size=3), data.qvel + 2e-3 * random.normal(size=3)
+            ]
             rows.append(np.r_[run, row / 100, state, goal if case == "servo" else torque, push])
             for _ in range(10):
                 mujoco.mj_kinematics(model, data)
                 mujoco.mj_comPos(model, data)
-                data.qfrc_applied[:] = KP * (goal - data.qpos) - KD * data.qvel if case == "servo" else torque
+                data.qfrc_applied[:] = (
+                    KP * (goal - data.qpos) - KD * data.qvel if case == "servo" else torque
+                )
                 force = data.xmat[tool].reshape(3, 3) @ push
-                mujoco.mj_applyFT(model, data, force, np.zeros(3), data.xpos[tool], tool, data.qfrc_applied)
+                mujoco.mj_applyFT(
+                    model, data, force, np.zeros(3), data.xpos[tool], tool, data.qfrc_applied
+                )
                 mujoco.mj_step(model, data)
     kinds = ("q", "dq", "goal" if case == "servo" else "tau")
     names = ["run", "t", *(f"{kind}_{joint}" for kind in kinds for joint in JOINTS)]
     names += ["fx", "fy", "fz"] * (case == "pushed")
-    np.savetxt(path, np.array(rows)[:, : len(names)], "%.7g", ",", header=",".join(names), comments="")
+    np.savetxt(
+        path, np.array(rows)[:, : len(names)], "%.7g", ",", header=",".join(names), comments=""
+    )
 
 
 write("log.csv", sys.argv[1], runs=4, seed=0)

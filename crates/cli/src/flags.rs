@@ -36,6 +36,7 @@ impl DeviceArgs {
             Choice::Ndarray => Processor::Ndarray,
         };
         let context = Context::on(processor, self.eager)?.with_stop(interruption::flag());
+        let context = context.with_interim_flag(interruption::interim_flag());
         Ok(context.with_progress(console::training_progress()))
     }
 }

@@ -9,7 +9,10 @@ use std::time::Duration;
 /// large file can take longer, and is then abandoned: every write is atomic, and a checkpoint is
 /// at most a second behind.
 const GRACE: Duration = Duration::from_millis(700);
+/// How much longer a fit has that is storing its best model so far.
+const STORING: Duration = Duration::from_secs(30);
 
+static HAS_INTERIM: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// The flag that a signal raises.
@@ -17,11 +20,20 @@ pub fn flag() -> Arc<AtomicBool> {
     STOP.clone()
 }
 
+/// The flag with which a fit asks for that time.
+pub fn interim_flag() -> Arc<AtomicBool> {
+    HAS_INTERIM.clone()
+}
+
 /// From now on a signal raises the flag, and ends the process soon after.
 pub fn listen() {
     let handler = || {
         STOP.store(true, Ordering::Relaxed);
         std::thread::sleep(GRACE);
+        if HAS_INTERIM.load(Ordering::Relaxed) {
+            tracing::info!("storing the best model so far");
+            std::thread::sleep(STORING);
+        }
         cotangent_files::discard_drafts();
         // There is nowhere left to report that this failed.
         let _ = writeln!(io::stderr(), "error: interrupted\n  help: `fit` goes on with --resume");

@@ -45,6 +45,7 @@ pub struct Session {
     stop: Arc<AtomicBool>,
     progress: Box<dyn FnMut(Progress)>,
     interim: Option<Box<dyn Any>>,
+    has_interim: Arc<AtomicBool>,
 }
 
 impl Default for Session {
@@ -69,6 +70,7 @@ impl Session {
             stop: Arc::default(),
             progress: Box::new(|_| {}),
             interim: None,
+            has_interim: Arc::default(),
         }
     }
 
@@ -127,6 +129,12 @@ impl Session {
     /// Keeps the best model so far of a job with several stages, in case that job is stopped.
     pub fn keep_interim(&mut self, model: impl Any) {
         self.interim = Some(Box::new(model));
+        self.has_interim.store(true, Ordering::Relaxed);
+    }
+
+    /// Raises a flag once there is such a model.
+    pub fn flagging_interim(self, has_interim: Arc<AtomicBool>) -> Self {
+        Self { has_interim, ..self }
     }
 
     /// That model, if one of this type was kept.

@@ -30,6 +30,7 @@ pub struct Context {
     backend: Backend,
     processor: Processor,
     stop: Arc<AtomicBool>,
+    has_interim: Arc<AtomicBool>,
     progress: Rc<RefCell<dyn FnMut(Progress)>>,
     pub(crate) force: bool,
 }
@@ -40,6 +41,7 @@ impl Default for Context {
             backend: Backend::auto(),
             processor: Processor::Auto,
             stop: Arc::default(),
+            has_interim: Arc::default(),
             progress: Rc::new(RefCell::new(|_| {})),
             force: false,
         }
@@ -77,6 +79,13 @@ impl Context {
         Self { stop, ..self }
     }
 
+    /// Raises a flag once a fit has a model that it would store if it were stopped. From then on, a fit
+    /// in a directory takes a few seconds to end.
+    #[must_use]
+    pub fn with_interim_flag(self, has_interim: Arc<AtomicBool>) -> Self {
+        Self { has_interim, ..self }
+    }
+
     /// Whether an output may replace a file that cotangent did not write, and a fit in a
     /// directory may replace a finished model there. An input is never replaced.
     #[must_use]
@@ -93,7 +102,9 @@ impl Context {
     pub fn session(&self) -> Session {
         let progress = self.progress.clone();
         let session = Session::new(self.backend.clone()).stopped_by(self.stop.clone());
-        session.reporting_to(move |step| progress.borrow_mut()(step))
+        session
+            .flagging_interim(self.has_interim.clone())
+            .reporting_to(move |step| progress.borrow_mut()(step))
     }
 
     /// `cpu`, `gpu` or `ndarray`, for a job that did or did not run on the fused GPU path.

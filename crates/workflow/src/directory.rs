@@ -78,17 +78,23 @@ impl Claims {
         Ok(Self { directory: directory.into(), metrics })
     }
 
-    /// Removes the pages about a model that has been replaced, and the model of a stopped fit.
+    /// Removes the pages about a model that has been replaced.
     pub fn remove_pages(&self) -> Result<(), Error> {
-        let stale = [
-            (REPORT, Form::page()),
-            (EVALUATION, Form::page()),
-            (INTERIM, Form::fixed(Form::SAFETENSORS)),
-        ];
-        let stale = stale.map(|(name, form)| (self.directory.join(name), form));
-        stale.iter().filter(|(page, form)| form.describes(page)).try_for_each(|(page, _)| {
-            fs::remove_file(page).map_err(|cause| Error::writing(page, &cause))
-        })
+        [REPORT, EVALUATION].iter().try_for_each(|name| self.remove(name, &Form::page()))
+    }
+
+    /// Removes the model of a fit that was stopped.
+    pub fn remove_interim(&self) -> Result<(), Error> {
+        self.remove(INTERIM, &Form::fixed(Form::SAFETENSORS))
+    }
+
+    /// Removes a file if it is ours.
+    fn remove(&self, name: &str, form: &Form) -> Result<(), Error> {
+        let path = self.directory.join(name);
+        match form.describes(&path) {
+            true => fs::remove_file(&path).map_err(|cause| Error::writing(&path, &cause)),
+            false => Ok(()),
+        }
     }
 }
 

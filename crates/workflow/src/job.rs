@@ -117,6 +117,7 @@ impl<'a, L: Learner> Job<'a, L> {
         let mut session = if resume && content == Content::Unfinished {
             context.session().resuming_from(directory, &self.hash())?
         } else {
+            claims.remove_interim()?;
             context.session().writing_to(directory, &self.hash())
         };
         if !directory.join(MANIFEST).exists() {

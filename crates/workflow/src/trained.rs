@@ -161,6 +161,7 @@ impl<M: Trainable> Trained<M> {
     pub(crate) fn store(&self, claims: &Claims) -> Result<(), Error> {
         cotangent::save(&self.model, &claims.directory, &self.notes_in(&claims.directory)?)?;
         claims.remove_pages()?;
+        claims.remove_interim()?;
         claims.metrics.write(self.metrics.as_bytes())
     }
 

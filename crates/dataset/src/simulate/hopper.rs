@@ -199,7 +199,10 @@ impl Mechanism for Hopper {
             let apex = at.position.z + (at.velocity.z.powi(2) + stored) / (2.0 * G);
             let thrust = (600.0 * (0.6 + 0.04 * higher - apex)).clamp(0.0, 100.0)
                 * f64::from(at.velocity.z > 0.0);
-            (at.spin * 16.0 - Vector3::z().cross(&up) * 120.0, thrust - SPRING * extension)
+            (
+                at.spin * 16.0 - Vector3::z().cross(&up) * 120.0,
+                thrust - SPRING * extension - 30.0 * speed,
+            )
         } else {
             let wanted = Vector3::new(forward, sideways, 0.0) * (0.4 * excitation.level);
             let ahead = (at.velocity * (0.55 * STANCE) + (at.velocity - wanted) * 0.03)

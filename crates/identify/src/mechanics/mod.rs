@@ -35,6 +35,8 @@ const EXACT_LOSS: f64 = 1e-4;
 const FEW_TERMS: usize = 24;
 /// With more, the search and the choice of terms take turns this often.
 const PASSES: usize = 2;
+/// Commands are taken for a soft servo's if that brings the loss of a start under this share.
+const SERVO_GAIN: f64 = 0.5;
 /// From this many joints on, a URDF is that of a robot, whose geometry is known and whose inertias no
 /// log determines in full.
 const ROBOT_JOINTS: usize = 3;
@@ -51,6 +53,22 @@ pub(super) fn identify(
     training: &TrainConfig,
     session: &mut Session,
 ) -> Result<Fitted<Model>, TrainError> {
+    if let Some(servoed) =
+        search::with_loose_servo(&machine, plant, split).filter(|_| config.has_prior())
+    {
+        let loss = |machine: &MachineConfig| {
+            let (mut config, mut machine) = (config.clone(), machine.clone());
+            servo::start(&mut config, &mut machine, plant, split)?;
+            let mut task = Task::new(&config, &machine, plant, split, training, session)?;
+            let mut settled = task.build(&config, &[])?.config().without_residuals();
+            task.suit_robot(&config, &mut settled);
+            task.loss_of(&settled, session)
+        };
+        let plain = loss(&machine)?;
+        if loss(&servoed).is_ok_and(|loss| loss < SERVO_GAIN * plain) {
+            machine = servoed;
+        }
+    }
     let mut config = config.clone();
     servo::start(&mut config, &mut machine, plant, split)?;
     let mut task = Task::new(&config, &machine, plant, split, training, session)?;

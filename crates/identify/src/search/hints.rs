@@ -19,6 +19,8 @@ const TRACKING: f64 = 0.5;
 const SERVO_TOLERANCE: f64 = 1.02;
 /// A gear must bring the squared error of the held-out accelerations under this share.
 const GEAR_GAIN: f64 = 0.25;
+/// A soft servo under load tracks no better than this, and only a prior can tell it from a torque.
+const LOOSE_TRACKING: f64 = 1.2;
 const MOST_GEARS: f64 = 600.0;
 /// A velocity is tried as late if it lags its position's differences by this share of a step,
 const LEAST_LATENESS: f64 = 0.25;
@@ -81,7 +83,7 @@ pub(crate) fn apply_hints(
     if machine.actuator.servo == Servo::Auto && machine.actuator.follows.is_empty() {
         let found = [Servo::Position, Servo::Velocity]
             .into_iter()
-            .find_map(|kind| Some((kind, servo(kind, plant, &halves)?)));
+            .find_map(|kind| Some((kind, servo(kind, plant, &halves, false)?)));
         if let Some((kind, follows)) = found {
             (machine.actuator.servo, machine.actuator.follows) = (kind, follows);
         }
@@ -97,8 +99,30 @@ pub(crate) fn apply_hints(
     Ok(())
 }
 
+/// The machine with a position servo, if that is left open and the commands are near enough to the
+/// positions for one.
+pub(crate) fn with_loose_servo(
+    machine: &MachineConfig,
+    plant: &Plant,
+    split: &Split,
+) -> Option<MachineConfig> {
+    let is_open = machine.search
+        && machine.actuator.servo == Servo::Auto
+        && machine.actuator.follows.is_empty();
+    let halves = is_open.then(|| [steps(&split.train), steps(&split.validation)])?;
+    let mut machine = machine.clone();
+    machine.actuator.follows = servo(Servo::Position, plant, &halves, true)?;
+    machine.actuator.servo = Servo::Position;
+    Some(machine)
+}
+
 /// The column that follows each command, if every command is a set point of this kind.
-fn servo(kind: Servo, plant: &Plant, halves: &[Vec<Step>; 2]) -> Option<Vec<String>> {
+fn servo(
+    kind: Servo,
+    plant: &Plant,
+    halves: &[Vec<Step>; 2],
+    is_loose: bool,
+) -> Option<Vec<String>> {
     let (mut free, steps) = (Followed::candidates(kind, &plant.system), &halves[0]);
     let (names, mut follows) = (plant.system.state_names().collect::<Vec<_>>(), Vec::new());
     for port in 0..plant.system.actuation().len() {
@@ -110,8 +134,9 @@ fn servo(kind: Servo, plant: &Plant, halves: &[Vec<Step>; 2]) -> Option<Vec<Stri
             share.min(f64::INFINITY)
         };
         let nearest = free.iter().map(distance).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
-        let Followed { entry, velocity, unit, .. } =
-            free.remove(nearest.filter(|best| best.1 < TRACKING)?.0);
+        let Followed { entry, velocity, unit, .. } = free.remove(
+            nearest.filter(|best| best.1 < if is_loose { LOOSE_TRACKING } else { TRACKING })?.0,
+        );
         let [plain, tracking] = [0.0, 1.0].map(|share| {
             let features = |&[state, ports, _]: &Step| {
                 let x = state[entry];
@@ -120,7 +145,7 @@ fn servo(kind: Servo, plant: &Plant, halves: &[Vec<Step>; 2]) -> Option<Vec<Stri
             };
             misfits(halves, velocity, features)[1]
         });
-        if tracking > SERVO_TOLERANCE * plain {
+        if tracking > SERVO_TOLERANCE * plain && !is_loose {
             return None;
         }
         follows.push(names[entry].to_owned());

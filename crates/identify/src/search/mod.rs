@@ -17,7 +17,7 @@ use cotangent_train::{Progress, Session, Split, TrainError, steps_in};
 
 use self::arena::{Arena, Point};
 use self::candidates::{DELAY, LAG, Part};
-pub(crate) use self::hints::apply_hints;
+pub(crate) use self::hints::{apply_hints, with_loose_servo};
 pub(crate) use self::structure::Wanted;
 use crate::linear::{fit_rigged, for_linear};
 use crate::rig::Rig;

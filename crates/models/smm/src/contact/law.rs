@@ -9,8 +9,8 @@
 //!
 //! where `a₀` is the acceleration without contact, `f₀` the force at no acceleration, and `R` the
 //! reciprocal of the mass with which the contact then resists. This is the convex model of Todorov,
-//! *Convex and analytically-invertible dynamics with contacts and constraints*, ICRA 2014. It is
-//! stable for every stiffness, and a foot that slides fast rides a little above the floor.
+//! *Convex and analytically-invertible dynamics with contacts and constraints*, ICRA 2014. In it,
+//! a foot that slides fast rides a little above the floor.
 
 use burn::prelude::*;
 use cotangent_core::ops::{row, tanh};
@@ -22,6 +22,9 @@ use crate::mechanism::vectors::{dotted, items, listed, mapped};
 
 /// A contact sets in smoothly over this distance, in m or rad, or over what it travels in a kick.
 const ONSET: f64 = 1e-3;
+/// A contact is softened until it swings by at most this angle in a kick, and its damper does no more
+/// than stop it. A harder one would throw the foot back faster than it came.
+const QUICKEST: f64 = 0.5;
 /// Under a square root, it gives a length a gradient at zero.
 const TINY: f64 = 1e-12;
 /// The depth in m and the speed in m/s that a learned residual sees as large.
@@ -70,6 +73,10 @@ fn tangential(vectors: &Tensor<3>) -> Tensor<3> {
 
 fn length(vectors: &Tensor<3>) -> Tensor<3> {
     (dotted(vectors, vectors) + TINY).sqrt()
+}
+
+fn at_most(values: Tensor<3>, limits: Tensor<3>) -> Tensor<3> {
+    values.clone().mask_where(limits.clone().lower(values), limits)
 }
 
 /// The share of a kick of this duration for which a contact touches, given its gap in the middle.
@@ -166,6 +173,11 @@ impl Contact {
         let gaps = coupled.touch.gaps.clone() + normal(&coupled.touch.along(shift));
         let Material { stiffness, damping, inertia, grip, friction } =
             self.material(&gaps, &velocities);
+        let yielding = coupled.own.clone().narrow(2, 2, 1).narrow(3, 2, 1).squeeze_dim::<3>(3);
+        let mass = (yielding + TINY).recip() + inertia.clone();
+        let damping = at_most(damping, mass.clone() * (2.0 / time));
+        let stiffness =
+            at_most(stiffness, (mass + damping.clone() * (time / 2.0)) * (QUICKEST / time).powi(2));
         let sideways = inertia + damping.clone() * (time / 2.0);
         let across = (sideways.clone() + stiffness.clone() * (time * time / 4.0)).recip();
         let along = (sideways.clone() * grip).recip();
@@ -213,7 +225,7 @@ impl Coupled {
         // The force that would make it stick gives the direction, as far as the cone allows.
         let stuck = -mapped(inverse, &slope);
         let needed = length(&tangential(&stuck)) / friction.clone();
-        let pressing = needed.clone().mask_where(needed.lower(normal(&stuck)), normal(&stuck));
+        let pressing = -at_most(-needed, -normal(&stuck));
         let direction =
             Tensor::cat(vec![tangential(&stuck) / pressing.clone(), pressing.ones_like()], 2);
         let size = -dotted(&direction, &slope) / dotted(&direction, &mapped(curvature, &direction));

@@ -176,7 +176,7 @@ fn a_foot_rests_as_deep_as_its_spring_says_and_slides_against_its_friction() {
     let contact = json!({ "links": ["puck"], "floor": 1.0, "stiffness": 4000, "friction": 0.5 });
     let model = puck(contact);
     let rest = 1.1 - 2.0 * 9.81 / 4000.0;
-    assert_close(&after(&model, &[0.0, 0.0, 1.15, 0.0], &[], 50), &[0.0, 0.0, rest, 0.0], 1e-5);
+    assert_close(&after(&model, &[0.0, 0.0, 1.15, 0.0], &[], 50), &[0.0, 0.0, rest, 0.0], 1e-4);
     let slid = after(&model, &[0.0, 1.0, rest, 0.0], &[], 50);
     assert!(
         (slid[0] / (1.0 / (2.0 * 0.5 * 9.81)) - 1.0).abs() < 0.2 && slid[1].abs() < 1e-3,

@@ -11,17 +11,17 @@ use crate::mechanism::Moments;
 /// MuJoCo's default, in kg/m³.
 const DENSITY: f64 = 1000.0;
 
-/// The shapes, and their moments together unless the body `is_weighed` already.
+/// The shapes, and their moments together if it `weighs` them.
 pub fn read(
     geoms: &[Styled],
     settings: &Settings,
-    is_weighed: bool,
+    weighs: bool,
 ) -> Result<(Vec<Shape>, Moments), String> {
     let (mut shapes, mut moments) = (Vec::new(), Moments::default());
     for geom in geoms {
         let shape = shape(geom, settings)?;
         let (mass, density) = (geom.number("mass")?, geom.number("density")?.unwrap_or(DENSITY));
-        if (!is_weighed || settings.always_weighs_geoms) && mass.unwrap_or(density) > 0.0 {
+        if weighs && mass.unwrap_or(density) > 0.0 {
             let solid =
                 shape.as_ref().and_then(|shape| Some((shape.origin, solid(&shape.geometry)?)));
             let cause = "has a shape whose mass is not worked out: give its body an <inertial>";

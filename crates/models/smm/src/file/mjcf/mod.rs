@@ -102,8 +102,9 @@ impl<'a> Parser<'a> {
             (carrier, anchor, origin) = (child, place, Frame::default());
         }
 
-        let (mut shapes, of_geoms) = geoms::read(&geoms, &self.settings, inertial.is_some())?;
-        let moments = inertial.filter(|_| !self.settings.always_weighs_geoms).unwrap_or(of_geoms);
+        let weighs = self.settings.weighs_geoms.unwrap_or(inertial.is_none());
+        let (mut shapes, of_geoms) = geoms::read(&geoms, &self.settings, weighs)?;
+        let moments = inertial.filter(|_| of_geoms.mass() == 0.0).unwrap_or(of_geoms);
         shapes.iter_mut().for_each(|shape| shape.origin.position -= anchor);
         let children = self.robot.joints[below].iter_mut().filter(|joint| joint.parent == name);
         children.for_each(|joint| joint.origin.position -= anchor);

@@ -13,7 +13,8 @@ const MAIN: &str = "main";
 pub struct Settings<'a> {
     /// The unit of angles, in rad.
     pub angle: f64,
-    pub always_weighs_geoms: bool,
+    /// Whether a body's mass is that of its geoms. Default: if it states none.
+    pub weighs_geoms: Option<bool>,
     /// Each mesh's file and scale.
     pub meshes: HashMap<String, (String, [f64; 3])>,
     euler: String,
@@ -55,7 +56,7 @@ impl<'a> Settings<'a> {
     pub fn read(text: &'a str) -> Result<Self, String> {
         let mut settings = Self {
             angle: PI / 180.0,
-            always_weighs_geoms: false,
+            weighs_geoms: None,
             meshes: HashMap::new(),
             euler: "xyz".into(),
             classes: HashMap::from([(MAIN.into(), (None, Vec::new()))]),
@@ -96,7 +97,8 @@ impl<'a> Settings<'a> {
         if compiler.number("settotalmass")?.is_some_and(|mass| mass > 0.0) {
             return Err(compiler.flaw("has settotalmass, which is not read"));
         }
-        self.always_weighs_geoms |= compiler.text("inertiafromgeom")?.is_some_and(|x| x == "true");
+        self.weighs_geoms =
+            compiler.text("inertiafromgeom")?.map_or(self.weighs_geoms, |x| x.parse().ok());
         self.euler = compiler.text("eulerseq")?.unwrap_or(self.euler.clone());
         let is_axis = |letter: char| "xyzXYZ".contains(letter);
         match self.euler.len() == 3 && self.euler.chars().all(is_axis) {
