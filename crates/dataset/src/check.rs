@@ -173,6 +173,53 @@ fn looks_like_degrees(dataset: &Dataset, entry: usize) -> bool {
     high.max(-low) > 1.5 && low * high < 0.0 || high.min(-low) / dataset.step > 50.0
 }
 
+/// How well each axis of a body's linear or angular velocity fits its motion, in the frame that it is
+/// declared in and in the other one.
+pub(crate) struct RateFit([[Option<Agreement>; 3]; 2]);
+
+impl RateFit {
+    pub fn of(dataset: &Dataset, placed: &Placed, frame: Frame, angular: bool) -> Self {
+        let (position, first) =
+            (placed.position.start, placed.velocity.start + if angular { 3 } else { 0 });
+        let axis = |frame: Frame, axis: usize| {
+            let step = |a: &[f64], b: &[f64]| {
+                let (from, to) =
+                    (quaternion_at(&a[position + 3..]), quaternion_at(&b[position + 3..]));
+                let change = match angular {
+                    true => (to * from.inverse()).scaled_axis(),
+                    false => Vector3::from_fn(|k, _| b[position + k] - a[position + k]),
+                };
+                let change = match frame {
+                    Frame::World => change,
+                    Frame::Body => from.nlerp(&to, 0.5).inverse_transform_vector(&change),
+                };
+                (change[axis], (a[first + axis] + b[first + axis]) / 2.0)
+            };
+            agreement(dataset, &step)
+        };
+        Self([frame, other_frame(frame)].map(|frame| [0, 1, 2].map(|k| axis(frame, k))))
+    }
+
+    /// The share of the motion that it leaves unexplained, in either frame.
+    pub fn misfits(&self) -> [f64; 2] {
+        self.0.map(|axes| {
+            let parts =
+                axes.iter().flatten().map(|a| (a.misfit() * a.mean_square(), a.mean_square()));
+            let (left, all) = parts.fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+            left / all
+        })
+    }
+
+    pub fn is_in_other_frame(&self) -> bool {
+        let [declared, otherwise] = self.misfits();
+        declared > 0.005 && otherwise < (0.3 * declared).min(0.25)
+    }
+}
+
+pub(crate) fn other_frame(frame: Frame) -> Frame {
+    if frame == Frame::World { Frame::Body } else { Frame::World }
+}
+
 /// Doubts about a body's linear or angular velocity, which is declared in `frame`.
 fn vector_doubts(
     dataset: &Dataset,
@@ -181,37 +228,15 @@ fn vector_doubts(
     frame: Frame,
     angular: bool,
 ) -> Vec<String> {
-    let (position, first) =
-        (placed.position.start, placed.velocity.start + if angular { 3 } else { 0 });
+    let first = placed.velocity.start + if angular { 3 } else { 0 };
     if !layout.is_logged(first) {
         return Vec::new();
     }
-    let axis = |frame: Frame, axis: usize| {
-        let step = |a: &[f64], b: &[f64]| {
-            let (from, to) = (quaternion_at(&a[position + 3..]), quaternion_at(&b[position + 3..]));
-            let change = match angular {
-                true => (to * from.inverse()).scaled_axis(),
-                false => Vector3::from_fn(|k, _| b[position + k] - a[position + k]),
-            };
-            let change = match frame {
-                Frame::World => change,
-                Frame::Body => from.nlerp(&to, 0.5).inverse_transform_vector(&change),
-            };
-            (change[axis], (a[first + axis] + b[first + axis]) / 2.0)
-        };
-        agreement(dataset, &step)
-    };
-    let (other, other_name) =
-        if frame == Frame::World { (Frame::Body, "body") } else { (Frame::World, "world") };
-    let [declared, otherwise] = [frame, other].map(|frame| [0, 1, 2].map(|k| axis(frame, k)));
-    let misfit = |axes: &[Option<Agreement>; 3]| {
-        let parts = axes.iter().flatten().map(|a| (a.misfit() * a.mean_square(), a.mean_square()));
-        let (left, all) = parts.fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
-        left / all
-    };
+    let fit = RateFit::of(dataset, placed, frame, angular);
+    let (declared, other_name) = (fit.0[0], if frame == Frame::World { "body" } else { "world" });
     let (key, what) =
         if angular { ("angular_velocity", "the attitude") } else { ("velocity", "the position") };
-    if misfit(&declared) > 0.005 && misfit(&otherwise) < (0.3 * misfit(&declared)).min(0.25) {
+    if fit.is_in_other_frame() {
         let names = listed((first..first + 3).map(|entry| layout.name(entry)));
         return vec![format!(
             "{names} are not the derivative of {what} in the declared frame, and are in the {other_name} frame: set {key}_frame = \"{other_name}\""

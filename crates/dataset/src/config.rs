@@ -17,7 +17,8 @@ pub struct DataConfig {
     pub validation: Vec<String>,
     /// Named sets of test logs.
     pub test: BTreeMap<String, Vec<String>>,
-    /// The column of time stamps or frame numbers; `""` says that there is none.
+    /// The column of time stamps or frame numbers; `""` says that there is none. For a recording,
+    /// `"recorded"` chooses the recorder's clock over the messages' own stamps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
     /// The unit of the time column: `s`, `ms`, `us`, `ns`, `min`, `h` or `days`.
@@ -75,6 +76,9 @@ pub struct DataConfig {
     /// The part of each run to keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crop: Option<Crop>,
+    /// Rules that must all hold for a row to be kept, such as that a vehicle flies.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<Keep>,
     /// The longest time without a value that is interpolated, in s; a longer one splits the run.
     /// Default: 5.5 periods of the log, and at least two steps.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,6 +115,19 @@ pub struct Crop {
     /// Default: the last row.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<f64>,
+}
+
+/// A rule that holds from when a column takes one of some values until it takes one of others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keep {
+    /// A flag, a mode, or the number of an event.
+    pub column: String,
+    /// The values that start the time to keep.
+    pub from: Vec<i64>,
+    /// The values that end it. Default: all others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub until: Vec<i64>,
 }
 
 /// The manifold of a `[[state]]` block.
@@ -212,7 +229,12 @@ pub struct PortsConfig {
 impl DataConfig {
     /// Opens a log with the options that concern its format.
     pub(crate) fn open(&self, log: &Log) -> Result<Sheet> {
-        let options = ReadOptions {
+        cotangent_logs::open(log, &self.read_options())
+    }
+
+    /// The options that concern a log's format.
+    pub(crate) fn read_options(&self) -> ReadOptions {
+        ReadOptions {
             separator: self.separator.clone(),
             decimal: self.decimal,
             encoding: self.encoding.clone(),
@@ -222,8 +244,7 @@ impl DataConfig {
             columns: self.columns.clone(),
             rename: self.rename.clone(),
             time: self.time.clone(),
-        };
-        cotangent_logs::open(log, &options)
+        }
     }
 
     /// The names and wildcards in the settings that are given by column.
@@ -279,6 +300,9 @@ impl DataConfig {
             if !finite || to.is_some_and(|to| to <= from.unwrap_or(0.0)) {
                 return refuse("crop", "needs finite seconds, with `from` before `to`");
             }
+        }
+        if self.keep.iter().any(|rule| rule.from.is_empty()) {
+            return refuse("keep", "needs a value in each rule's `from`");
         }
         match &self.delay {
             Some(Setting::Name(word)) if word != "auto" => {

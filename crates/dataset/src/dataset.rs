@@ -2,14 +2,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cotangent_files::sha256_of_file;
+use cotangent_files::{sha256, sha256_of_file};
+use cotangent_logs::files_of;
 use cotangent_state::System;
 use serde::{Deserialize, Serialize};
 
 use crate::Trajectory;
+use crate::keep::Kept;
 use crate::signal::{EulerMarks, EulerOrder, quaternion_at};
 
-/// A file that was read.
+/// A file or a folder that was read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     /// Where it was.
@@ -19,12 +21,15 @@ pub struct Source {
 }
 
 impl Source {
-    /// Hashes a file.
+    /// Hashes a file, or the hashes of those that a folder is read from.
     ///
     /// # Errors
     /// If it cannot be read.
     pub fn of(path: &Path) -> io::Result<Self> {
-        Ok(Self { path: path.into(), sha256: sha256_of_file(path)? })
+        let hashes = files_of(path).into_iter().map(|file| sha256_of_file(&file));
+        let hashes = hashes.collect::<io::Result<String>>()?;
+        let sha256 = if path.is_dir() { sha256(hashes.as_bytes()) } else { hashes };
+        Ok(Self { path: path.into(), sha256 })
     }
 }
 
@@ -43,6 +48,8 @@ pub struct Dataset {
     pub notes: Vec<String>,
     /// What is probably wrong with the logs or the config.
     pub warnings: Vec<String>,
+    /// The time that `data.keep` kept and left out.
+    pub(crate) kept: Kept,
     /// SI units per unit of each log, for each entry.
     pub(crate) factors: Vec<Vec<f64>>,
     /// The place in `factors` of each of `runs`.

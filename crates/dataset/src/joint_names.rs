@@ -25,8 +25,9 @@ pub(crate) fn find(header: &Header, name: &str, known: &BTreeMap<String, String>
 }
 
 /// Refuses a column of names, loaded as labels, that holds more than one.
-pub(crate) fn require_one(header: &Header, table: &Table, index: usize) -> Result<()> {
-    let column = &table.columns[index];
+pub(crate) fn require_one(header: &Header, table: &mut Table, index: usize) -> Result<()> {
+    let (table, place) = table.holder(header, index);
+    let column = &table.columns[place];
     let Some(row) = column.values.iter().position(|label| *label > 0.0) else { return Ok(()) };
     let cause = format!(
         "the joint's name changes from {} to {}",

@@ -13,6 +13,7 @@ mod delay;
 mod inspect;
 mod joint_names;
 mod jumps;
+mod keep;
 mod layout;
 mod noise;
 mod propose;
@@ -23,17 +24,18 @@ mod signal;
 pub mod simulate;
 mod stamps;
 mod stats;
+mod streams;
 mod survey;
 mod write;
 
 pub use config::{
-    Crop, DataConfig, Euler, Orientation, PortsConfig, Setting, StateConfig, StateKind,
+    Crop, DataConfig, Euler, Keep, Orientation, PortsConfig, Setting, StateConfig, StateKind,
 };
-pub use cotangent_logs::{DataError, ErrorKind, Guess, Log, find_logs};
+pub use cotangent_logs::{DataError, ErrorKind, Guess, Log, files_of, find_logs};
 pub use cotangent_state as state;
 pub use cotangent_state::Trajectory;
 pub use dataset::{Dataset, Source};
-pub use inspect::{SignalSummary, Summary, inspect};
+pub use inspect::{SignalSummary, StreamSummary, Summary, inspect};
 pub use jumps::{Jump, mend_jumps};
 pub use propose::{Proposal, Proposed, propose};
 pub use reader::{Blanks, Reader};

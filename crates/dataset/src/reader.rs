@@ -1,7 +1,8 @@
 //! From logs to a [`Dataset`].
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::thread;
+use std::path::PathBuf;
+use std::{io, thread};
 
 use cotangent_logs::wording::{counted, listed, rounded};
 use cotangent_logs::{DataError, ErrorKind, Result};
@@ -14,7 +15,7 @@ use crate::layout::{self, Layout};
 use crate::record::Record;
 use crate::signal::{self, Grid, Tally};
 use crate::stats::median;
-use crate::{Dataset, Log, Source, check, delay, joint_names, noise};
+use crate::{Dataset, Log, Source, check, delay, joint_names, keep, noise, streams};
 
 /// How a model's logs are read: its config, with all that the training logs settled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,9 +62,9 @@ const USUAL_SPAN: f64 = 0.01;
 const MOST_SPAN: usize = 64;
 
 /// The tables of several logs, loaded and not yet resampled.
-struct Loaded<'a> {
+struct Loaded {
     layout: Layout,
-    records: Vec<(&'a Log, Record, Cadence)>,
+    records: Vec<(Log, Record, Cadence)>,
     sources: Vec<Source>,
     /// The keys of `data.units`, `data.scale` and `data.wrap` that some log has a column for.
     matched: BTreeSet<String>,
@@ -109,8 +110,10 @@ impl Reader {
             blanks: Blanks::Split,
         };
         let loaded = reader.load(logs)?;
-        check_keys_are_used(data, &loaded, &logs[0])?;
-        let cadences: Vec<Cadence> = loaded.records.iter().map(|(.., cadence)| *cadence).collect();
+        check_keys_are_used(data, &loaded, &loaded.records[0].0)?;
+        let slowest =
+            |(_, record, own): &(_, Record, Cadence)| record.slowest_cadence().unwrap_or(*own);
+        let cadences: Vec<Cadence> = loaded.records.iter().map(slowest).collect();
         reader.step = data.step.or(Cadence::common(&cadences)).unwrap_or(cadences[0].period);
         let records = || loaded.records.iter().map(|(_, record, _)| &record.header_units);
         let mut header_units = loaded.records[0].1.header_units.clone();
@@ -206,16 +209,16 @@ impl Reader {
     }
 
     /// Also replaces the wildcards by the first log's columns.
-    fn load<'a>(&mut self, logs: &'a [Log]) -> Result<Loaded<'a>> {
+    fn load(&mut self, logs: &[Log]) -> Result<Loaded> {
         self.options.check()?;
         let mut layout = None;
         let (mut records, mut sources, mut matched) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for log in logs {
+        for log in streams::logs_for(logs, &self.options, &self.state, &self.ports) {
             let in_log = |error: DataError| match error.kind() {
                 ErrorKind::Config => error,
                 _ => error.in_file(log.to_string()),
             };
-            let sheet = self.options.open(log).map_err(in_log)?;
+            let sheet = self.options.open(&log).map_err(in_log)?;
             let layout = match &mut layout {
                 Some(layout) => layout,
                 none => {
@@ -230,20 +233,22 @@ impl Reader {
             };
             let keys = self.options.per_column_keys();
             matched.extend(keys.filter(|key| !sheet.header.select(key).is_empty()).cloned());
+            let is_later = self.step != 0.0;
+            let (options, remark) = keep::for_log(&self.options, &sheet.header, is_later);
             let (record, source) = thread::scope(|scope| {
-                let is_new = sources.iter().all(|source: &Source| source.path != log.path);
-                let hashing = is_new.then(|| scope.spawn(|| Source::of(&log.path)));
-                let record = Record::load(
-                    sheet,
-                    layout,
-                    &self.options,
-                    &self.header_units,
-                    &self.joint_names,
-                );
-                (record, hashing.map(|thread| thread.join().expect("hashing does not panic")))
+                let is_new =
+                    |path: &&PathBuf| sources.iter().all(|known: &Source| known.path != **path);
+                let new: Vec<&PathBuf> = log.paths().iter().filter(is_new).collect();
+                let hash =
+                    || new.into_iter().map(|path| Source::of(path)).collect::<io::Result<Vec<_>>>();
+                let hashing = scope.spawn(hash);
+                let record =
+                    Record::load(sheet, layout, &options, &self.header_units, &self.joint_names);
+                (record, hashing.join().expect("hashing does not panic"))
             });
-            let record = record.map_err(in_log)?;
-            sources.extend(source.transpose().map_err(DataError::io).map_err(in_log)?);
+            let mut record = record.map_err(in_log)?;
+            record.remarks.notes.extend(remark);
+            sources.extend(source.map_err(DataError::io).map_err(in_log)?);
             let of_rows = || record.row_cadence().filter(|_| self.blanks != Blanks::Split);
             let cadence =
                 record.cadence(layout.system.state_width()).or_else(of_rows).ok_or_else(|| {
@@ -303,6 +308,7 @@ impl Reader {
             sources,
             notes: Vec::new(),
             warnings: Vec::new(),
+            kept: keep::Kept::default(),
             factors: Vec::new(),
             log_of_run: Vec::new(),
             eulers: layout
@@ -335,6 +341,7 @@ impl Reader {
             }
             dataset.log_of_run.resize(dataset.runs.len(), dataset.factors.len());
             dataset.factors.push(record.factors);
+            dataset.kept += record.kept;
             windows.append(&mut tally.windows);
             let mut remarks = record.remarks;
             remarks.notes.extend(describe(&tally, &cadence, self.step));

@@ -8,6 +8,7 @@ use cotangent_logs::{DataError, ErrorKind, Header, Result, Table, limits};
 use crate::clock::Clock;
 use crate::config::{Crop, DataConfig};
 use crate::stats::{median, steps, stride};
+use crate::streams::Joined;
 
 /// The rows of one run, at the log's own times.
 #[derive(Clone, Debug, Default)]
@@ -18,11 +19,17 @@ pub(crate) struct Run {
     pub time: Vec<f64>,
     /// Columns as long as `time` with NaN for a missing value, or empty ones.
     pub channels: Vec<Vec<f64>>,
+    /// What the rows alone do not say, if they come from several streams.
+    pub joined: Joined,
 }
 
+/// A clock has started again only if so many rows come before that, and so many after it.
+const ROWS_AROUND_RESET: usize = 8;
+
 /// Refuses text in a column that must hold numbers.
-pub(crate) fn require_numbers(header: &Header, table: &Table, index: usize) -> Result<()> {
-    let Some((row, text)) = &table.columns[index].first_text else { return Ok(()) };
+pub(crate) fn require_numbers(header: &Header, table: &mut Table, index: usize) -> Result<()> {
+    let (table, place) = table.holder(header, index);
+    let Some((row, text)) = &table.columns[place].first_text else { return Ok(()) };
     let help = if text.contains([',', '.']) && text.contains(|c: char| c.is_ascii_digit()) {
         "correct the cell, or set data.decimal and data.separator"
     } else {
@@ -70,22 +77,39 @@ pub(crate) fn split(
         order = Some(rows);
     }
     let rows = order.as_ref().map_or(table.rows, Vec::len);
-    let starts_run = |row: &usize| *row == 0 || labels.get(*row) != labels.get(row - 1);
-    if let Some(row) =
-        (1..stamps.len()).find(|row| stamps[*row] < stamps[row - 1] && !starts_run(row))
-    {
+    let has_new_label = |row: &usize| *row == 0 || labels.get(*row) != labels.get(row - 1);
+    let place = |row: usize| table.places.of(order.as_ref().map_or(row, |order| order[row]));
+    let (mut resets, mut start) = (Vec::new(), 0);
+    for row in 1..stamps.len() {
+        if has_new_label(&row) {
+            start = row;
+            continue;
+        } else if stamps[row] >= stamps[row - 1] {
+            continue;
+        } else if is_reset(&stamps[start..row], &stamps[row..]) {
+            resets.push(row);
+            start = row;
+            continue;
+        }
         let (from, to) = (origin + stamps[row - 1], origin + stamps[row]);
         let name = clock.column.map_or("", |index| &header.columns[index].name);
         return Err(DataError::new(
             ErrorKind::Time,
             format!("time runs backwards, from {from} to {to}"),
         )
-        .at(table.places.of(order.map_or(row, |order| order[row])))
+        .at(place(row))
         .in_column(name)
         .with_help(
             "if a new run starts there, name the column that tells runs apart with data.run",
         ));
     }
+    if let Some(&first) = resets.first() {
+        let (count, first) = (counted(resets.len(), "time"), place(first));
+        table
+            .warnings
+            .push(format!("its clock starts again {count}, first at {first}, and so does a run"));
+    }
+    let starts_run = |row: &usize| has_new_label(row) || resets.binary_search(row).is_ok();
     limits::RUNS.check((0..rows).filter(starts_run).count())?;
     // Taking runs off the end frees the table as fast as they fill.
     let mut runs = Vec::new();
@@ -102,11 +126,23 @@ pub(crate) fn split(
             origin: origin + first,
             time,
             channels: channels.iter_mut().map(|column| take_tail(column, start)).collect(),
+            joined: Joined::default(),
         });
         end = start;
     }
     runs.reverse();
     Ok(runs)
+}
+
+/// Whether a clock falls back over most of the run before, and then advances from there. A stamp or
+/// two out of order are a fault instead.
+fn is_reset(before: &[f64], after: &[f64]) -> bool {
+    let Some(after) = after.get(..ROWS_AROUND_RESET) else { return false };
+    let (first, last) = (before[0], before[before.len() - 1]);
+    before.len() >= ROWS_AROUND_RESET
+        && after[0] < (first + before[before.len() / 2]) / 2.0
+        && after.is_sorted()
+        && after[ROWS_AROUND_RESET - 1] <= last
 }
 
 /// For each row, the samples that blank rows before it stand for; empty if there are none.
@@ -184,7 +220,7 @@ pub(crate) fn to_seconds(
 }
 
 /// Seconds per unit of time, as the faster half of a velocity and its position imply, if they agree.
-fn implied_unit(runs: &[Run], (position, velocity): (usize, usize)) -> Option<f64> {
+pub(crate) fn implied_unit(runs: &[Run], (position, velocity): (usize, usize)) -> Option<f64> {
     let moves = runs.iter().flat_map(|run| {
         let (t, x, v) = (&run.time, &run.channels[position], &run.channels[velocity]);
         (1..t.len()).map(move |k| (x[k] - x[k - 1], (v[k] + v[k - 1]) / 2.0 * (t[k] - t[k - 1])))
@@ -214,9 +250,29 @@ impl Run {
         let start = self.time.partition_point(|&t| crop.from.is_some_and(|from| t < from - SLACK));
         let end = self.time.partition_point(|&t| crop.to.is_none_or(|to| t <= to + SLACK));
         self.keep_rows(|row| (start..end).contains(&row));
-        let first = self.time.first().copied().unwrap_or(0.0);
+        self.start_at_zero();
+    }
+
+    /// Counts the time from the first row.
+    pub fn start_at_zero(&mut self) {
+        let Some(&first) = self.time.first().filter(|first| **first != 0.0) else { return };
         self.origin += first;
+        self.joined.elapsed += first;
         self.time.iter_mut().for_each(|time| *time -= first);
+    }
+
+    /// Some rows as a run of their own.
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        let own = |column: &Vec<f64>| column.get(rows.clone()).unwrap_or_default().to_vec();
+        let mut part = Self {
+            label: self.label.clone(),
+            origin: self.origin,
+            time: own(&self.time),
+            channels: self.channels.iter().map(own).collect(),
+            joined: self.joined.clone(),
+        };
+        part.start_at_zero();
+        part
     }
 
     /// Gives every row a time of its own, and returns how many rows shared one.

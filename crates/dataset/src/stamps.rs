@@ -21,11 +21,7 @@ pub(crate) fn even_out(run: &mut Run) -> bool {
             .for_each(|time| spread_bursts(time, pause)),
         None => undo_rounding(&mut run.time),
     }
-    let first = run.time.first().copied().unwrap_or(0.0);
-    if first != 0.0 {
-        run.origin += first;
-        run.time.iter_mut().for_each(|time| *time -= first);
-    }
+    run.start_at_zero();
     pause.is_some()
 }
 

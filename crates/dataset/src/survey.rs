@@ -1,11 +1,11 @@
 //! A whole log, read without a description of its state.
 
 use cotangent_logs::wording::{counted, quoted};
-use cotangent_logs::{DataError, ErrorKind, Header, Result, Role};
+use cotangent_logs::{DataError, ErrorKind, Header, Result, Role, Sheet};
 
 use crate::clock::Clock;
 use crate::runs::{self, Run};
-use crate::{DataConfig, Log};
+use crate::{DataConfig, Log, streams};
 
 pub(crate) struct Survey {
     pub header: Header,
@@ -17,16 +17,20 @@ pub(crate) struct Survey {
     /// The cells of each column that hold words.
     pub text_cells: Vec<usize>,
     pub warnings: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl Survey {
     pub fn new(log: &Log, options: &DataConfig) -> Result<Self> {
         options.check()?;
-        Self::read(log, options).map_err(|error| error.in_file(log.to_string()))
+        let survey = options.open(log).and_then(|sheet| match sheet.header.streams.is_empty() {
+            true => Self::of_table(sheet, log, options),
+            false => streams::survey(sheet, log, options),
+        });
+        survey.map_err(|error| error.in_file(log.to_string()))
     }
 
-    fn read(log: &Log, options: &DataConfig) -> Result<Self> {
-        let mut sheet = options.open(log)?;
+    pub fn of_table(mut sheet: Sheet, log: &Log, options: &DataConfig) -> Result<Self> {
         let clock = Clock::choose(&mut sheet.header, options)?;
         if let Some(name) =
             options.run.as_ref().filter(|name| !name.is_empty() && clock.run.is_none())
@@ -71,6 +75,7 @@ impl Survey {
             runs.retain(|run| !run.time.is_empty());
         }
         let text_cells = table.columns.iter().map(|column| column.text_cells).collect();
-        Ok(Self { header, clock, runs, unknown_time, text_cells, warnings: table.warnings })
+        let (warnings, notes) = (table.warnings, table.notes);
+        Ok(Self { header, clock, runs, unknown_time, text_cells, warnings, notes })
     }
 }

@@ -34,7 +34,7 @@ struct Placed {
 }
 
 impl Variable {
-    fn is_time(&self, options: &ReadOptions) -> bool {
+    pub fn is_time(&self, options: &ReadOptions) -> bool {
         let name = self.name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let named = ["t", "tout", "ts"].contains(&&*name)
             || name.starts_with("t_")

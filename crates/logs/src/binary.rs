@@ -16,3 +16,40 @@ pub(crate) fn half(bits: u16) -> f32 {
     };
     if bits >> 15 == 1 { -size } else { size }
 }
+
+/// The type of a number in a message. A whole number has its width in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Number {
+    Signed(u8),
+    Unsigned(u8),
+    Single,
+    Double,
+}
+
+impl Number {
+    pub fn width(self) -> usize {
+        match self {
+            Self::Signed(width) | Self::Unsigned(width) => width.into(),
+            Self::Single => 4,
+            Self::Double => 8,
+        }
+    }
+
+    /// The value of [`width`](Self::width) bytes.
+    #[inline]
+    pub fn read(self, bytes: &[u8], big_endian: bool) -> f64 {
+        let bits = match bytes.try_into() {
+            Ok(eight) if !big_endian => u64::from_le_bytes(eight),
+            _ => word(bytes, big_endian),
+        };
+        match self {
+            Self::Signed(width) => {
+                let spare = 64 - 8 * u32::from(width);
+                ((bits << spare) as i64 >> spare) as f64
+            }
+            Self::Unsigned(_) => bits as f64,
+            Self::Single => f32::from_bits(bits as u32).into(),
+            Self::Double => f64::from_bits(bits),
+        }
+    }
+}

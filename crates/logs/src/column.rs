@@ -16,6 +16,29 @@ pub enum Role {
     Time,
     /// Names of runs.
     Label,
+    /// Numbers of which only the [`Extent`] is kept.
+    Extent,
+}
+
+/// What is known of a column's numbers without holding them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Extent {
+    /// How many there are.
+    pub count: usize,
+    /// The least, or 0 if there is none.
+    pub min: f64,
+    /// The greatest, or 0 if there is none.
+    pub max: f64,
+}
+
+impl Extent {
+    /// Takes in one more number.
+    #[inline]
+    pub fn add(&mut self, value: f64) {
+        let (min, max) = if self.count == 0 { (value, value) } else { (self.min, self.max) };
+        *self = Self { count: self.count + 1, min: min.min(value), max: max.max(value) };
+    }
 }
 
 /// Stamps from here up lose digits that matter in an `f64`.
@@ -38,6 +61,8 @@ pub struct Column {
     pub text_cells: usize,
     /// Whether any stamp was written as a date or a time of day.
     pub has_dates: bool,
+    /// For [`Role::Extent`], what stands in for `values`.
+    pub extent: Extent,
 }
 
 impl Column {
@@ -62,7 +87,7 @@ impl Column {
     pub(crate) fn push_number(&mut self, value: f64) {
         match self.role {
             _ if !value.is_finite() => self.push_blank(),
-            Role::Number => self.values.push(value),
+            Role::Number | Role::Extent => self.values.push(value),
             Role::Time => self.push_exact(value.into()),
             Role::Label => self.push_label(&value.to_string()),
         }

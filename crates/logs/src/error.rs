@@ -110,9 +110,9 @@ impl DataError {
         Self::new(ErrorKind::Format, cause)
     }
 
-    /// An error of the kind [`ErrorKind::Io`].
+    /// An error of the kind [`ErrorKind::Io`], or the one that a reader has wrapped in `error`.
     pub fn io(error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io, error.to_string())
+        error.downcast().unwrap_or_else(|error| Self::new(ErrorKind::Io, error.to_string()))
     }
 
     /// Adds the file, unless one is named already.
@@ -124,6 +124,19 @@ impl DataError {
     /// Adds a place inside the file, such as "line 12".
     pub fn at(mut self, place: impl Into<String>) -> Self {
         self.0.place = Some(place.into());
+        self
+    }
+
+    /// Adds a place inside the file, unless one is named already.
+    pub(crate) fn near(mut self, place: String) -> Self {
+        self.0.place.get_or_insert(place);
+        self
+    }
+
+    /// Adds the part of a log that the place is in, such as one file of a folder.
+    pub fn within(mut self, part: Option<String>) -> Self {
+        let places: Vec<String> = part.into_iter().chain(self.0.place.take()).collect();
+        self.0.place = (!places.is_empty()).then(|| places.join(", "));
         self
     }
 

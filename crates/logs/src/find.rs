@@ -4,28 +4,43 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{DataError, ErrorKind, Result};
-use crate::wording::quoted;
+use crate::folder::Folder;
+use crate::wording::{counted, quoted};
 
-/// A file, or one variable or sheet of it.
+/// A file or a folder, or a part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Log {
-    /// The file.
+    /// The file or the folder.
     pub path: PathBuf,
-    /// What follows `#` in the pattern: a variable of a MAT or NPZ file, or a workbook's sheet.
+    /// What follows `#` in the pattern: a variable of a MAT or NPZ file, a workbook's sheet, or
+    /// some streams.
     pub variable: Option<String>,
+    /// The tables that are its streams, where those are not all that a folder holds.
+    pub(crate) members: Vec<PathBuf>,
 }
 
 impl Log {
     /// A whole file.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), variable: None }
+        Self { path: path.into(), variable: None, members: Vec::new() }
+    }
+
+    /// The paths that were given for it: its own, or those of the tables that it was gathered from.
+    pub fn paths(&self) -> &[PathBuf] {
+        match self.members.contains(&self.path) {
+            true => &self.members,
+            false => std::slice::from_ref(&self.path),
+        }
     }
 }
 
 impl fmt::Display for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.path.display())?;
+        write!(f, "{}", self.members.first().unwrap_or(&self.path).display())?;
+        if let [_, others @ ..] = &self.members[..] {
+            write!(f, " and {}", counted(others.len(), "more file"))?;
+        }
         self.variable.iter().try_for_each(|variable| write!(f, "#{variable}"))
     }
 }
@@ -55,7 +70,8 @@ fn matches(pattern: &str, base: &Path) -> Result<Vec<Log>> {
     for pattern in [pattern.to_owned(), pattern.replace('\\', "/")] {
         let picked = pattern.rsplit_once('#').map(|(file, variable)| (file, Some(variable)));
         for (file, variable) in [(pattern.as_str(), None)].into_iter().chain(picked) {
-            let log = |path| Log { path, variable: variable.map(str::to_owned) };
+            let log =
+                |path: PathBuf| Log { variable: variable.map(str::to_owned), ..Log::new(path) };
             let paths = files(file, base)?;
             if !paths.is_empty() {
                 return Ok(paths.into_iter().map(log).collect());
@@ -84,7 +100,14 @@ fn files(pattern: &str, base: &Path) -> Result<Vec<PathBuf>> {
         DataError::new(ErrorKind::Io, error.error().to_string()).in_file(error.path())
     };
     let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>().map_err(unreadable)?;
-    Ok(paths.into_iter().filter(|path| !path.is_dir()).collect())
+    // A folder of tables beside the files that match is more likely something put aside.
+    let has_files = paths.iter().any(|path| !path.is_dir());
+    let is_log = |path: &PathBuf| match Folder::of(path) {
+        Some(Folder::Tables(_)) => !has_files,
+        Some(_) => true,
+        None => !path.is_dir(),
+    };
+    Ok(paths.into_iter().filter(is_log).collect())
 }
 
 fn expand(pattern: &str, protect: fn(&str) -> String) -> Result<String> {

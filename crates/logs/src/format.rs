@@ -1,7 +1,7 @@
 //! Telling a file's format by its first bytes.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 use std::path::Path;
 
 use zip::ZipArchive;
@@ -10,35 +10,20 @@ use crate::archive::unpack;
 use crate::error::{DataError, ErrorKind, Result};
 use crate::find::Log;
 use crate::options::ReadOptions;
+use crate::packed::{Content, Unpacked};
 use crate::table::Sheet;
 use crate::wording::quoted;
-use crate::{arrays, guard, hdf5, limits, matlab, memory, numpy, parquet, text, xlsx};
+use crate::{
+    arrays, folder, guard, hdf5, limits, matlab, memory, numpy, parquet, recording, tables, text,
+    xlsx,
+};
 
 const UNPACK: &str = "unpack it first";
 
 /// Formats that are not read: their first bytes, what they are and how to convert them.
-const FOREIGN: [(&[u8], &str, &str); 18] = [
-    (b"#ROSBAG", "a ROS 1 bag", "export a topic: rostopic echo -b FILE -p /TOPIC > log.csv"),
-    (
-        b"\x89MCAP",
-        "an MCAP recording (a ROS 2 bag)",
-        "export a topic as CSV, with PlotJuggler or with `ros2 topic echo --csv` during `ros2 bag play`",
-    ),
-    (
-        b"SQLite format 3",
-        "an SQLite database (perhaps a ROS 2 bag)",
-        "export it as CSV: a bag with PlotJuggler, a table with `sqlite3 -header -csv FILE 'select * from TABLE'`",
-    ),
-    (
-        b"ULog\x01\x12\x35",
-        "a PX4 ULog",
-        "convert it to CSV: pip install pyulog, then ulog2csv FILE",
-    ),
-    (
-        b"\xa3\x95\x80",
-        "an ArduPilot log",
-        "convert it to CSV: mavlogdump.py --format csv --types TYPE FILE",
-    ),
+const FOREIGN: [(&[u8], &str, &str); 15] = [
+    (b"#ROSBAG V1", "a ROS bag of a format before 2.0", "upgrade it with rosbag fix"),
+    (b"FMT, 128, 89", "an ArduPilot log that was converted to text", "use the BIN file itself"),
     (
         b"TDSm",
         "a LabVIEW TDMS file",
@@ -58,8 +43,8 @@ const FOREIGN: [(&[u8], &str, &str); 18] = [
     (b"\x80\x03", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
     (b"\x80\x04", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
     (b"\x80\x05", "a Python pickle, which is never loaded", "save the arrays with numpy.savez"),
-    (b"\x1f\x8b", "compressed with gzip", UNPACK),
-    (b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK),
+    (b"\x1f\x8b", "compressed twice", UNPACK),
+    (b"\x28\xb5\x2f\xfd", "compressed twice", UNPACK),
     (b"\xfd7zXZ", "compressed with xz", UNPACK),
     (b"BZh91AY", "compressed with bzip2", UNPACK),
     (b"%PDF-", "a PDF document", "export the table as CSV"),
@@ -70,60 +55,79 @@ fn foreign(what: &str, help: &str) -> DataError {
     DataError::format(format!("it is {what}")).with_help(help)
 }
 
-/// The table of a log, under the names that the config gives its columns.
+/// Refuses a file that starts as one of a format that is not read.
+pub(crate) fn refuse_foreign(start: &[u8]) -> Result<()> {
+    let found = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic));
+    found.map_or(Ok(()), |(_, what, help)| Err(foreign(what, help)))
+}
+
+/// The table or the streams of a log, under the names that the config gives its columns.
 ///
 /// # Errors
-/// If the file cannot be read, is in no known format, holds no table or is over a limit.
+/// If the log cannot be read, is in no known format, holds no table or is over a limit.
 pub fn open(log: &Log, options: &ReadOptions) -> Result<Sheet> {
     let (path, variable) = (&*log.path, log.variable.as_deref());
     let about = path.metadata().map_err(DataError::io)?;
-    if !about.is_file() {
-        let (what, help) = match about.is_dir() {
-            true => ("a folder", "name the files in it, as in \"logs/*.csv\""),
-            false => ("a pipe or a device", "save the log as a file"),
-        };
-        return Err(
-            DataError::new(ErrorKind::Io, format!("it is {what}, not a file")).with_help(help)
-        );
-    }
-    limits::FILE.check(about.len())?;
-    let mut start = Vec::new();
-    let file = File::open(path).map_err(DataError::io)?;
-    file.take(128).read_to_end(&mut start).map_err(DataError::io)?;
-    if let Some((_, what, help)) = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic)) {
-        return Err(foreign(what, help));
-    }
-    let whole = || {
-        limits::UNPACKED.check(about.len())?;
-        memory::require(about.len() as usize)?;
-        std::fs::read(path).map_err(DataError::io)
+    let mut sheet = if !log.members.is_empty() {
+        tables::open(&log.members, variable, options)?
+    } else if about.is_dir() {
+        folder::open(path, variable, options)?
+    } else if about.is_file() {
+        limits::FILE.check(about.len())?;
+        open_file(path, variable, options)?
+    } else {
+        return Err(DataError::new(ErrorKind::Io, "it is a pipe or a device, not a file")
+            .with_help("save the log as a file"));
     };
+    if sheet.header.streams.is_empty() {
+        limits::COLUMNS.check(sheet.header.columns.len())?;
+        sheet.header.name_joints();
+    }
+    sheet.header.name_columns(options)?;
+    Ok(sheet)
+}
+
+fn open_file(path: &Path, variable: Option<&str>, options: &ReadOptions) -> Result<Sheet> {
+    let start = Content::open(path)?.start()?;
+    refuse_foreign(&start)?;
     let one_table = || match variable {
         None => Ok(()),
         Some(name) => {
             Err(DataError::format(format!("it holds one table, and no variable {}", quoted(name))))
         }
     };
-    let mut sheet = if start.starts_with(b"PAR1") {
+    let whole = || {
+        let file = Unpacked::of(path)?;
+        let size = file.path().metadata().map_err(DataError::io)?.len();
+        limits::UNPACKED.check(size)?;
+        memory::require(size as usize)?;
+        std::fs::read(file.path()).map_err(DataError::io)
+    };
+    if let Some(format) = recording::Format::of(&start) {
+        recording::open(vec![(Unpacked::of(path)?, format)], variable)
+    } else if start.starts_with(b"PAR1") {
         one_table()?;
-        parquet::open(path, options)?
+        with_unpacked(path, |path| parquet::open(path, options))
     } else if start.starts_with(b"\x93NUMPY") {
         one_table()?;
-        arrays::sheet("npy", numpy::read_npy(whole()?, "")?, None, options)?
-    } else if start.starts_with(b"\x89HDF\r\n") {
-        arrays::sheet("hdf5", hdf5::read(path)?, variable, options)?
+        arrays::sheet("npy", numpy::read_npy(whole()?, "")?, None, options)
+    } else if hdf5::is_hdf5(&start) {
+        with_unpacked(path, |path| hdf5::open(path, &start, variable, options))
     } else if matlab::is_mat_file(&start) {
-        arrays::sheet("mat", matlab::read(&whole()?)?, variable, options)?
+        arrays::sheet("mat", matlab::read(&whole()?)?, variable, options)
     } else if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
-        open_archive(path, variable, options)?
+        with_unpacked(path, |path| open_archive(path, variable, options))
     } else {
         one_table()?;
-        text::open(path, options).map_err(|error| explain_markup(error, &start))?
-    };
-    limits::COLUMNS.check(sheet.header.columns.len())?;
-    sheet.header.name_joints();
-    sheet.header.name_columns(options)?;
-    Ok(sheet)
+        text::open(path, options).map_err(|error| explain_markup(error, &start))
+    }
+}
+
+/// Opens a file, or a copy of its content that lasts until the sheet is loaded.
+fn with_unpacked(path: &Path, open: impl FnOnce(&Path) -> Result<Sheet>) -> Result<Sheet> {
+    let file = Unpacked::of(path)?;
+    let Sheet { header, loader } = open(file.path())?;
+    Ok(Sheet { header, loader: Box::new(move |roles| loader(roles).inspect(|_| drop(file))) })
 }
 
 fn explain_markup(error: DataError, start: &[u8]) -> DataError {

@@ -33,11 +33,16 @@ pub(crate) fn library<T>(
     GUARDED.set(outer);
     match outcome {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(error)) => Err(error
-            .downcast::<DataError>()
-            .map_or_else(|other| damaged(format, &other.to_string()), |own| *own)),
+        Ok(Err(error)) => Err(explain(format, error)),
         Err(_) => Err(damaged(format, "its parts contradict each other")),
     }
+}
+
+/// An error of ours as it is, and anyone else's as damage.
+pub(crate) fn explain(format: &str, error: Box<dyn Error>) -> DataError {
+    error
+        .downcast::<DataError>()
+        .map_or_else(|other| damaged(format, &other.to_string()), |own| *own)
 }
 
 pub(crate) fn damaged(format: &str, cause: &str) -> DataError {

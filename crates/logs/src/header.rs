@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::stream::Stream;
 use crate::units::split_unit;
 
 /// How many rows a [`Heading`] shows.
@@ -50,7 +51,8 @@ impl Heading {
 /// The columns of a table, and what the file says about them.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
-    /// `text`, `parquet`, `npy`, `npz`, `mat`, `hdf5` or `xlsx`.
+    /// `text`, `parquet`, `npy`, `npz`, `mat`, `hdf5`, `xlsx`, `lerobot`, `ulog`, `ardupilot`,
+    /// `ros1`, `ros2`, `mcap`, or `tables` for one file for each stream.
     pub format: &'static str,
     /// The columns, in the file's order.
     pub columns: Vec<Heading>,
@@ -66,6 +68,10 @@ pub struct Header {
     pub left_out: Vec<String>,
     /// What was recognised and not stated.
     pub guesses: Vec<Guess>,
+    /// The streams, if the log is several of them and not one table.
+    pub streams: Vec<Stream>,
+    /// Streams that cannot be read, each with the reason.
+    pub unread: Vec<(String, String)>,
 }
 
 impl Header {

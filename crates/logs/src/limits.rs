@@ -9,11 +9,17 @@ pub struct Limit {
     what: &'static str,
 }
 
-/// Text and Parquet files, which are streamed.
+/// Text, Parquet and recordings, which are streamed.
 pub(crate) const FILE: Limit = Limit { most: 64 << 30, what: "bytes in a file" };
 /// Formats that are held in memory whole, before and after unpacking.
 pub(crate) const UNPACKED: Limit = Limit { most: 2 << 30, what: "bytes unpacked" };
 pub(crate) const COLUMNS: Limit = Limit { most: 16_384, what: "columns" };
+/// Topics of a recording, or tables of a folder.
+pub(crate) const STREAMS: Limit = Limit { most: 16_384, what: "streams" };
+/// Columns in all streams of a log.
+pub(crate) const FIELDS: Limit = Limit { most: 1 << 18, what: "fields in all streams" };
+/// One record of a bag or of an MCAP file.
+pub(crate) const MESSAGE: Limit = Limit { most: 1 << 30, what: "bytes in a message" };
 /// Cells and fields of a MAT file.
 pub(crate) const ARRAYS: Limit = Limit { most: 1 << 22, what: "arrays" };
 pub(crate) const LINE: Limit = Limit { most: 16 << 20, what: "bytes in a line" };

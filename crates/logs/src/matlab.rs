@@ -26,7 +26,6 @@ const COMPLEX_FLAG: u64 = 0x800;
 
 pub(crate) fn is_mat_file(start: &[u8]) -> bool {
     start.starts_with(b"MATLAB 5.0 MAT")
-        || start.starts_with(b"MATLAB 7.3 MAT")
         || matches!(start.get(124..HEADER), Some(b"\0\x01IM" | b"\x01\0MI"))
 }
 
@@ -35,10 +34,6 @@ fn damaged(cause: &str) -> DataError {
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Variables> {
-    if bytes.starts_with(b"MATLAB 7.3") {
-        return Err(DataError::format("it is a MAT file of version 7.3, which is HDF5")
-            .with_help("save it again in MATLAB with save(FILE, '-v7')"));
-    }
     let (header, mut rest) =
         bytes.split_at_checked(HEADER).ok_or_else(|| damaged("it has no header"))?;
     let mut walk = Walk {

@@ -18,7 +18,7 @@ pub fn stem(name: &str) -> String {
 }
 
 /// Whether a pattern, in which only `*` and `?` are special, covers a name.
-fn wildcard_match(pattern: &str, name: &str) -> bool {
+pub(crate) fn wildcard_match(pattern: &str, name: &str) -> bool {
     let mut glob = String::new();
     for c in pattern.chars() {
         match c {
@@ -158,6 +158,18 @@ impl Header {
                 "; apart from this table are {}, which FILE#NAME picks",
                 listed(&self.left_out)
             );
+        }
+        let is_in =
+            |stream: &str| wanted.strip_prefix(stream).is_some_and(|rest| rest.starts_with('.'));
+        if let Some((name, why)) = self.unread.iter().find(|(name, _)| is_in(name)) {
+            help = format!("{} is left out: {why}", quoted(name));
+        } else if let Some(stream) = self.streams.iter().find(|stream| is_in(&stream.name)) {
+            let own = self.columns[stream.columns.clone()].iter();
+            let fields = own.filter_map(|column| column.name.strip_prefix(&stream.name)?.get(1..));
+            help = format!("{} has {}", quoted(&stream.name), listed(fields));
+        } else if !self.streams.is_empty() {
+            let streams = listed(self.streams.iter().map(|stream| &stream.name));
+            help = format!("a column is named STREAM.FIELD, and the log has the streams {streams}");
         }
         DataError::new(ErrorKind::Column, format!("no column {}", quoted(wanted)))
             .with_help(help)

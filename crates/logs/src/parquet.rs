@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use parquet::basic::{Compression, ConvertedType, LogicalType, TimeUnit};
@@ -24,15 +25,38 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const BATCH: usize = 4096;
 
 pub(crate) fn open(path: &Path, options: &ReadOptions) -> std::result::Result<Sheet, DataError> {
+    open_without(path, &[], options)
+}
+
+/// Whether a file lacks the mark with which a writer ends it.
+pub(crate) fn is_unfinished(path: &Path) -> bool {
+    let mut ending = [0; 4];
+    let read = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::End(-4))?;
+        file.read_exact(&mut ending)
+    });
+    read.is_err() || ending != *b"PAR1"
+}
+
+/// The table without some of its outermost fields.
+pub(crate) fn open_without(
+    path: &Path,
+    skipped: &[String],
+    options: &ReadOptions,
+) -> std::result::Result<Sheet, DataError> {
     let mark = Decimal::stated(options.decimal);
     guard::library("Parquet", || {
         let file = SerializedFileReader::new(File::open(path)?)?;
-        check(&file)?;
+        check(&file, skipped)?;
         let mut header = Header { format: "parquet", named: true, ..Header::default() };
         let mut widths = Vec::new();
         for (index, leaf) in
             file.metadata().file_metadata().schema_descr().columns().iter().enumerate()
         {
+            if is_among(leaf, skipped) {
+                widths.push(0);
+                continue;
+            }
             let mut sink = Sink { columns: vec![Some(Column::new(Role::Time))], grows: true, mark };
             read(&file, index, PREVIEW, &mut sink)?;
             let listed = leaf.max_rep_level() > 0;
@@ -85,23 +109,24 @@ fn name_durations(file: &SerializedFileReader<File>, header: &mut Header) {
     }
 }
 
-fn check(file: &SerializedFileReader<File>) -> Result<()> {
+fn is_among(leaf: &ColumnDescriptor, fields: &[String]) -> bool {
+    leaf.path().parts().first().is_some_and(|outermost| fields.contains(outermost))
+}
+
+fn check(file: &SerializedFileReader<File>, skipped: &[String]) -> Result<()> {
     limits::COLUMNS.check(file.metadata().file_metadata().schema_descr().num_columns())?;
     let groups = file.metadata().row_groups().iter();
     let chunks = groups.flat_map(|group| group.columns().iter().map(|c| (group.num_rows(), c)));
-    for (rows, chunk) in chunks {
+    for (rows, chunk) in chunks.filter(|(_, chunk)| !is_among(chunk.column_descr(), skipped)) {
         if chunk.num_values() < rows {
             return Err("a column has fewer rows than the table".into());
         }
         limits::ROWS.check(rows.max(0))?;
         limits::COLUMNS.check(chunk.num_values().max(0) / rows.max(1))?;
         limits::UNPACKED.check(chunk.uncompressed_size().max(0))?;
-        let codec = chunk.compression();
-        if !matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_))
-        {
-            let name = codec.to_string().split('(').next().unwrap_or_default().to_lowercase();
-            let help = "write it with snappy or zstd: pandas.read_parquet(FILE).to_parquet(\"log.parquet\")";
-            return Err(DataError::format(format!("its {name} compression is not read"))
+        if chunk.compression() == Compression::LZO {
+            let help = "have the program that wrote it use snappy or zstd";
+            return Err(DataError::format("its LZO compression is not read")
                 .with_help(help)
                 .into());
         }

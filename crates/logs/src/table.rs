@@ -3,6 +3,7 @@
 use crate::column::{Column, Role};
 use crate::error::Result;
 use crate::header::Header;
+use crate::stream::Times;
 use crate::{limits, memory};
 
 type Loader = Box<dyn FnOnce(&[Option<Role>]) -> Result<Table>>;
@@ -24,7 +25,18 @@ impl Sheet {
     /// If `roles` does not have one entry for each column.
     pub fn load(self, roles: &[Option<Role>]) -> Result<(Header, Table)> {
         assert_eq!(roles.len(), self.header.columns.len(), "each column has an entry in `roles`");
-        Ok((self.header, (self.loader)(roles)?))
+        if !self.header.streams.is_empty() {
+            return Ok((self.header, (self.loader)(roles)?));
+        }
+        let held = |role| if role == Role::Extent { Role::Number } else { role };
+        let mut table =
+            (self.loader)(&roles.iter().map(|role| role.map(held)).collect::<Vec<_>>())?;
+        let columns = table.columns.iter_mut().zip(roles);
+        for (column, _) in columns.filter(|(_, role)| **role == Some(Role::Extent)) {
+            let numbers = std::mem::take(&mut column.values).into_iter().filter(|v| !v.is_nan());
+            numbers.for_each(|value| column.extent.add(value));
+        }
+        Ok((self.header, table))
     }
 }
 
@@ -33,7 +45,7 @@ impl Sheet {
 pub struct Table {
     /// The number of rows of data.
     pub rows: usize,
-    /// One for each heading.
+    /// One for each heading, unless the log has streams.
     pub columns: Vec<Column>,
     /// The cell or slice that each row is from, where those are runs.
     pub parts: Vec<f64>,
@@ -44,9 +56,23 @@ pub struct Table {
     pub missing_before: Vec<(usize, usize)>,
     /// Rows that were left out, and why.
     pub warnings: Vec<String>,
+    /// What is unusual about the file, and loses nothing that it holds.
+    pub notes: Vec<String>,
+    /// One for each of the header's streams. A stream in which no column has a role is empty.
+    pub streams: Vec<Table>,
+    /// The time of each row, if this is a topic of a recording.
+    pub times: Times,
 }
 
 impl Table {
+    /// The table that holds one of the header's columns, and the column's place in it.
+    pub fn holder(&mut self, header: &Header, column: usize) -> (&mut Self, usize) {
+        match header.stream_of(column) {
+            Some((stream, place)) => (&mut self.streams[stream], place),
+            None => (self, column),
+        }
+    }
+
     /// A table with memory set aside for the columns that have a role, if it is within the limits.
     pub(crate) fn with_room(rows: usize, roles: &[Option<Role>]) -> Result<Self> {
         let used = roles.iter().flatten().count();

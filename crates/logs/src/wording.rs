@@ -1,5 +1,8 @@
 //! Names, counts and numbers as messages show them.
 
+/// The note on a log whose writer never finished it.
+pub(crate) const CUT_OFF: &str = "it is cut off, as by a crash, and is read up to the cut";
+
 /// Text from a file, cut short and without control characters, so that a terminal can show it.
 pub fn printable(text: &str) -> String {
     const LONGEST: usize = 80;

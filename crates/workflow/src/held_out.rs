@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use cotangent_dataset::{DataConfig, Log, Source, find_logs, mend_jumps};
-use cotangent_files::sha256_of_file;
 use cotangent_train::{Split, steps_in};
 
 use crate::data::{Set, hold_out};
@@ -100,7 +99,7 @@ fn same_logs(
     let mut files: Vec<(PathBuf, String)> = Vec::new();
     for Log { path, .. } in &logs {
         if files.iter().all(|(known, _)| known != path) {
-            files.push((path.clone(), sha256_of_file(path).unwrap_or_default()));
+            files.push((path.clone(), Source::of(path).map(|own| own.sha256).unwrap_or_default()));
         }
     }
     let mut chosen = Vec::new();

@@ -8,7 +8,7 @@ use crate::flags::{ForceArgs, SetArgs};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cotangent init logs/*.csv -o robot.toml")]
 pub struct Args {
-    /// The training logs; FILE#NAME picks a variable or a sheet
+    /// The training logs; FILE#NAME picks a variable, a sheet or a stream
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<String>,
     /// The config to write [default: standard output]

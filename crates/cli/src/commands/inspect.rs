@@ -9,7 +9,7 @@ use crate::flags::SetArgs;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cotangent inspect log.csv --set data.time_unit=ms")]
 pub struct Args {
-    /// The log; FILE#NAME picks a variable or a sheet
+    /// The log; FILE#NAME picks a variable, a sheet or a stream
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<String>,
     /// Print one JSON object for each log

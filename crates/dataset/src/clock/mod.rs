@@ -30,7 +30,7 @@ const RATE_NAMES: [&str; 4] = ["fs", "samplerate", "samplingrate", "fps"];
 const UNITS: [(&str, f64); 4] = [("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
 
 /// How a table's rows get their times and runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
     /// Stamps or frame numbers. Without them, rows are counted.
     pub column: Option<usize>,

@@ -8,25 +8,63 @@ mod inputs;
 mod joints;
 mod motion;
 mod proposal;
+mod robots;
 mod units;
 mod vocabulary;
 
 use std::collections::BTreeMap;
 
 use cotangent_logs::wording::listed;
-use cotangent_logs::{DataError, ErrorKind, Result};
+use cotangent_logs::{DataError, ErrorKind, Result, gather_streams, split_folders};
 use cotangent_state::names::pair_by_name;
 
 use motion::Motion;
 pub use proposal::{Proposal, Proposed};
 
-use crate::{DataConfig, Log, Reader, StateConfig, StateKind};
+use crate::{DataConfig, Dataset, Log, Reader, StateConfig, StateKind};
+pub(crate) use vocabulary::names_a_position;
 
-/// Works out the state and the inputs from the numbers in logs, helped by their columns' names.
+/// Works out the state and the inputs: from the conventions of a robot's usual messages, or else
+/// from the numbers in the logs, helped by their columns' names.
 ///
 /// # Errors
 /// If a log cannot be read, or no column looks like a position.
 pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
+    options.check()?;
+    let reading = options.read_options();
+    let logs = &gather_streams(&split_folders(logs, &reading), &reading);
+    let (mut proposal, dataset) = match robots::propose(logs, options)? {
+        Some(known) => known,
+        None => {
+            let proposal = from_numbers(logs, options)?;
+            let dataset = proposal.read(logs)?;
+            (proposal, dataset)
+        }
+    };
+    for (block, placed) in proposal.state.iter_mut().zip(dataset.system.blocks()) {
+        if block.config.gravity.is_none() {
+            gravity::find(&dataset, &placed, block);
+        }
+    }
+    if let Some(log) = logs.iter().find(|log| log.paths().len() > 1) {
+        let doubt = format!("{log} have other columns each, so they are the streams of one log");
+        proposal.data.doubts.push(doubt);
+    }
+    proposal.step = dataset.step;
+    proposal.data.doubts.extend(dataset.warnings);
+    proposal.system = Some(dataset.system);
+    Ok(proposal)
+}
+
+impl Proposal {
+    /// The logs as this config reads them.
+    fn read(&self, logs: &[Log]) -> Result<Dataset> {
+        let state: Vec<StateConfig> = self.state.iter().map(|block| block.config.clone()).collect();
+        Ok(Reader::fit(&self.data.config, &state, &self.ports.config, logs)?.1)
+    }
+}
+
+fn from_numbers(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
     let mut proposal = Proposal::default();
     proposal.data.config = options.clone();
     let mut motion = Motion::read(logs, &mut proposal.data)?;
@@ -63,15 +101,6 @@ pub fn propose(logs: &[Log], options: &DataConfig) -> Result<Proposal> {
     proposal.ports.config.conditions = conditions.config;
     proposal.ports.doubts.extend(conditions.doubts);
     proposal.unused = motion.names(motion.free().filter(|&index| motion.signals[index].varies));
-
-    let state: Vec<StateConfig> = proposal.state.iter().map(|block| block.config.clone()).collect();
-    let (_, dataset) = Reader::fit(&proposal.data.config, &state, &proposal.ports.config, logs)?;
-    for (block, placed) in proposal.state.iter_mut().zip(dataset.system.blocks()) {
-        gravity::find(&dataset, &placed, block);
-    }
-    proposal.step = dataset.step;
-    proposal.data.doubts.extend(dataset.warnings);
-    proposal.system = Some(dataset.system);
     Ok(proposal)
 }
 

@@ -78,9 +78,10 @@ impl Motion {
         let mut motion = Self { signals: Vec::new(), stretches: Vec::new(), named: true };
         let mut clocks = Vec::new();
         for log in logs {
-            let Survey { header, clock, mut runs, unknown_time, text_cells, .. } =
+            let Survey { header, clock, mut runs, unknown_time, text_cells, notes, .. } =
                 Survey::new(log, &options)?;
             unknown_time.map_or(Ok(()), Err)?;
+            data.doubts.extend(notes.iter().map(|note| format!("{log}: {note}")));
             let name = |index: usize| {
                 let column = &header.columns[index];
                 column.named_by.and(column.alias.clone()).unwrap_or(column.name.clone())

@@ -57,6 +57,12 @@ impl Words {
     }
 }
 
+/// Whether a name is that of a measured position.
+pub(crate) fn names_a_position(name: &str) -> bool {
+    let words = Words::of(name);
+    words.is_position() && words.remoteness() < 2
+}
+
 /// The one character in which each name differs from the others, if that is all the difference.
 pub(super) fn varying_letters(names: &[String]) -> Option<String> {
     let names: Vec<Vec<char>> =

@@ -51,9 +51,12 @@ pub(crate) fn clean(
     grid: &Grid,
     tally: &mut Tally,
 ) -> Result<Cleaning> {
-    let Run { time, channels, .. } = run;
+    let Run { time, channels, joined, .. } = run;
     let (system, time) = (&layout.system, &time[..]);
-    tally.blanks += channels.iter().flatten().filter(|value| value.is_nan()).count();
+    // A stream has no value in another's rows, and that is no fault.
+    let own_rows =
+        (0..channels.len()).filter(|&entry| joined.lead.is_none() && !joined.holds(entry));
+    tally.blanks += own_rows.flat_map(|entry| &channels[entry]).filter(|v| v.is_nan()).count();
     for (entry, order) in &layout.eulers {
         order.convert(&mut channels[*entry..entry + 4]);
     }
@@ -89,8 +92,9 @@ pub(crate) fn clean(
     signals.extend(system.actuation().iter().map(|_| Some(Signal::Input)));
     // An impact is a spike, and is real. A condition may change for a single row.
     signals.resize(channels.len(), None);
+    (0..signals.len()).filter(|&entry| joined.holds(entry)).for_each(|entry| signals[entry] = None);
     let patience: Vec<(f64, bool)> =
-        channels.iter().map(|values| patience(time, values, grid)).collect();
+        channels.iter().map(|values| patience(time, values, grid, joined.lead.is_some())).collect();
     if options.remove_spikes.unwrap_or(true) {
         let remove = |(entry, (values, repairs)): (usize, (&mut Vec<f64>, &mut Repairs))| {
             let find = |signal| spikes::find(time, values, signal, patience[entry].0);
@@ -122,7 +126,7 @@ pub(crate) fn clean(
         let input = if sparse { Fill::Hold } else { Fill::Linear };
         if layout.origins[entry] == Origin::Zero {
             *values = vec![0.0; time.len()];
-        } else if values.iter().any(|value| value.is_nan()) {
+        } else if !joined.holds(entry) && values.iter().any(|value| value.is_nan()) {
             let is_condition = entry >= signals.len() - system.conditions().len();
             let how = match entry < system.state_width() {
                 true => Fill::Cubic,
@@ -156,16 +160,17 @@ pub(crate) fn keep_blanks(run: &mut Run, layout: &Layout, blanks: Blanks, cleani
     }
 }
 
-/// How long a column may go without a value, and whether it is logged at a slower rate.
-fn patience(time: &[f64], values: &[f64], grid: &Grid) -> (f64, bool) {
+/// How long a column may go without a value, and whether it is logged at a rate of its own.
+fn patience(time: &[f64], values: &[f64], grid: &Grid, shares_rows: bool) -> (f64, bool) {
     let rows = present(values);
-    if 10 * rows.clone().count() >= 9 * values.len() {
+    if !shares_rows && 10 * rows.clone().count() >= 9 * values.len() {
         return (grid.gap, false);
     }
     let spacing =
         rows.clone().zip(rows.skip(1)).map(|(row, next)| (time[next] - time[row], next - row));
     let spacing: Vec<(f64, usize)> = spacing.step_by(stride(values.len())).collect();
-    let sparse = spacing.len() >= 3 && median(spacing.iter().map(|s| s.1 as f64)) > Some(1.0);
+    let sparse =
+        shares_rows || spacing.len() >= 3 && median(spacing.iter().map(|s| s.1 as f64)) > Some(1.0);
     let own = median(spacing.iter().map(|s| s.0)).filter(|_| sparse).unwrap_or(0.0);
     (grid.gap.max(GAP_PERIODS * own), sparse)
 }

@@ -42,6 +42,11 @@ impl Repairs {
         self.doubtful.push(row);
     }
 
+    /// Whether the log has a value in a row.
+    pub fn is_logged(&self, row: usize) -> bool {
+        self.blank.binary_search(&row).is_err()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.blank.is_empty()
     }

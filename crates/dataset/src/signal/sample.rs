@@ -110,8 +110,15 @@ pub(crate) fn sample(
     let (width, step) = (layout.system.state_width(), grid.step);
     let mut pieces = pieces(&run, grid.gap);
     tally.gaps += pieces.len().saturating_sub(1);
+    if let Some(lead) = run.joined.lead {
+        // The grid starts on a sample of the slowest stream, so that this needs no interpolation.
+        for rows in &mut pieces {
+            rows.start =
+                rows.clone().find(|&row| repairs[lead].is_logged(row)).unwrap_or(rows.start);
+        }
+    }
     pieces.iter().for_each(|rows| grid.snap(&mut run.time[rows.clone()]));
-    let time = run.time;
+    let (time, joined) = (run.time, run.joined);
     let fine_count = |rows: &Range<usize>| {
         ((time[rows.end - 1] - time[rows.start]) / grid.fine_step() + 1e-3).min(1e15) as usize + 1
     };
@@ -136,13 +143,21 @@ pub(crate) fn sample(
     let on_grid = |(entry, values): (usize, Vec<f64>)| -> Vec<Column> {
         let is_actuation = (width..width + layout.system.actuation().len()).contains(&entry);
         let (delay, repairs) = (if is_actuation { grid.delay } else { 0.0 }, &repairs[entry]);
-        if exact && delay == 0.0 && repairs.is_empty() {
+        if exact && delay == 0.0 && repairs.is_empty() && !joined.holds(entry) {
             return vec![Column { cleaned: values, ..Column::default() }];
         } else if values.is_empty() {
             return vec![Column::default(); pieces.len()];
         }
         let steps = |rows: &Range<usize>| fine_count(rows).div_ceil(grid.factor);
-        if entry >= width {
+        if let Some(held) = joined.held(entry) {
+            let piece = |rows: &Range<usize>| {
+                let start = joined.elapsed + time[rows.start] - delay;
+                let samples = held.since(start);
+                let cleaned = hold_means(samples, f64::INFINITY, (start, step, steps(rows)));
+                Column { cleaned, ..Column::default() }
+            };
+            return pieces.iter().map(piece).collect();
+        } else if entry >= width {
             let restored = repairs.restored(&values);
             let piece = |rows: &Range<usize>| {
                 let (time, intervals) =

@@ -52,7 +52,6 @@ fn one_config_reads_each_picked_variable_with_its_own_time() {
 #[test]
 fn what_cannot_be_read_says_what_to_do() {
     assert_has(refusal(read("pickled.npy", "")), &["pickled", "never loaded"]);
-    assert_has(refusal(read("gzip.parquet", "")), &["gzip", "snappy or zstd"]);
     assert_has(refusal(read("cells.mat#Y", "")), &["no variable \"Y\"", "\"Y_a\""]);
     assert_has(refusal(read("book.xlsx#data", "")), &["no sheet \"data\"", "\"log\""]);
     assert_has(
@@ -60,11 +59,11 @@ fn what_cannot_be_read_says_what_to_do() {
         &["data.rate", "\"Hertz\""],
     );
     let foreign: [(&[u8], &str); 8] = [
-        (b"#ROSBAG V2.0\n", "rostopic"),
-        (b"\x89MCAP0\r\n", "PlotJuggler"),
-        (b"ULog\x01\x12\x35\x01", "ulog2csv"),
+        (b"#ROSBAG V2.0\n", "ROS bag file is damaged or cut short"),
+        (b"\x89MCAP0\r\n", "cut off before its first message"),
+        (b"ULog\x01\x12\x35\x01", "cut off before its first message"),
         (b"\x89HDF\r\n\x1a\n", "HDF5 file is damaged"),
-        (b"MATLAB 7.3 MAT-file", "-v7"),
+        (b"MATLAB 7.3 MAT-file", "MAT file is damaged"),
         (b"\x80\x04\x95", "pickle"),
         (b"{\"t\": \"a\"}", "JSON"),
         (b"\x7fELF\x02\x01\x01\0\0\0", "binary"),

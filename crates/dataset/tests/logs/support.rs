@@ -2,8 +2,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use cotangent_dataset::{
-    DataConfig, DataError, Dataset, Log, PortsConfig, Reader, StateConfig, Summary, find_logs,
-    inspect,
+    DataConfig, DataError, Dataset, Log, PortsConfig, Proposal, Reader, StateConfig, Summary,
+    find_logs, inspect, propose,
 };
 use serde::Deserialize;
 use tempfile::TempDir;
@@ -77,6 +77,17 @@ pub fn saved(bytes: impl AsRef<[u8]>) -> (TempDir, Log) {
 pub fn fit_in(folder: &Path, config: &str) -> Result<(Reader, Dataset), DataError> {
     let config: Config = toml::from_str(config).unwrap();
     Reader::fit(&config.data, &config.state, &config.ports, &find_logs(&config.data.train, folder)?)
+}
+
+pub fn proposal(folder: &Path, logs: &str) -> Result<Proposal, DataError> {
+    propose(&find_logs(&[logs.into()], folder)?, &DataConfig::default())
+}
+
+/// Reads logs under the config that was proposed for them.
+pub fn read_proposed(folder: &Path, logs: &str, found: &Proposal) -> Dataset {
+    let state: Vec<_> = found.state.iter().map(|block| block.config.clone()).collect();
+    let logs = find_logs(&[logs.into()], folder).unwrap();
+    Reader::fit(&found.data.config, &state, &found.ports.config, &logs).unwrap().1
 }
 
 pub fn fit(bytes: impl AsRef<[u8]>, config: &str) -> Result<(Reader, Dataset), DataError> {

@@ -1,6 +1,6 @@
 //! Text as blocks of whole UTF-8 lines.
 
-use std::fs::File;
+use std::cell::Cell;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,6 +9,7 @@ use cotangent_files::{Encoding, text_reader};
 
 use crate::error::{DataError, Result};
 use crate::limits;
+use crate::packed::Content;
 use crate::wording::quoted;
 
 /// Bytes read at a time.
@@ -41,8 +42,7 @@ impl Source {
     /// The text of a file, and its encoding, for which `label` may give a WHATWG label.
     pub fn of_file(path: &Path, label: Option<&str>) -> Result<(Self, &'static Encoding)> {
         let stated = label.map(encoding_of).transpose()?;
-        let file = File::open(path).map_err(DataError::io)?;
-        let text = text_reader(file, stated).map_err(DataError::io)?;
+        let text = text_reader(Content::open(path)?, stated).map_err(DataError::io)?;
         let (encoding, mut start) = (text.encoding(), Vec::new());
         text.take(1 << 16).read_to_end(&mut start).map_err(DataError::io)?;
         require_text(&start)?;
@@ -50,14 +50,16 @@ impl Source {
     }
 
     pub fn blocks(&self) -> Result<Blocks> {
+        let mut is_cut = Rc::default();
         let input: Box<dyn Read> = match self {
             Self::File(path, encoding) => {
-                let text = File::open(path).and_then(|file| text_reader(file, Some(encoding)));
-                Box::new(text.map_err(DataError::io)?)
+                let content = Content::open(path)?;
+                is_cut = content.is_cut.clone();
+                Box::new(text_reader(content, Some(encoding)).map_err(DataError::io)?)
             }
             Self::Memory(text) => Box::new(Cursor::new(Shared(text.clone()))),
         };
-        Ok(Blocks { input, pending: Vec::new(), next_line: 1, ended: false })
+        Ok(Blocks { input, pending: Vec::new(), next_line: 1, ended: false, is_cut })
     }
 }
 
@@ -89,6 +91,8 @@ pub(super) struct Blocks {
     pending: Vec<u8>,
     next_line: usize,
     ended: bool,
+    /// Set once the text has turned out to be compressed and cut off.
+    pub is_cut: Rc<Cell<bool>>,
 }
 
 impl Blocks {
@@ -112,6 +116,9 @@ impl Blocks {
             if self.ended {
                 // A logger that loses power leaves zeros, and DOS a Ctrl-Z.
                 let last = self.pending.iter().rposition(|byte| !matches!(byte, 0 | 0x1a));
+                // A number that is cut in two would pass for another.
+                let last =
+                    if self.is_cut.get() { memchr::memrchr(b'\n', &self.pending) } else { last };
                 self.pending.truncate(last.map_or(0, |last| last + 1));
                 break self.pending.len();
             }

@@ -11,10 +11,10 @@ use crate::cell::{self, Decimal};
 use crate::column::{Column, Role};
 use crate::error::{DataError, ErrorKind, Result};
 use crate::header::{Header, Heading, PREVIEW};
-use crate::limits;
 use crate::options::ReadOptions;
 use crate::table::{Sheet, Table};
 use crate::wording::quoted;
+use crate::{limits, wording};
 
 pub(crate) fn open(path: &Path, options: &ReadOptions) -> Result<Sheet> {
     let (source, encoding) = Source::of_file(path, options.encoding.as_deref())?;
@@ -190,7 +190,9 @@ fn read(
             let place = format!("{noun} {}", doubt.line);
             return Err(doubt.error().at(place).in_column(&rules.names[doubt.column]));
         }
+        let is_cut = blocks.is_cut.clone();
         let mut table = rows::read(head, blocks, &rules, roles)?;
+        table.notes.extend(is_cut.get().then(|| wording::CUT_OFF.into()));
         table.warnings.extend(padding);
         Ok(table)
     };
@@ -261,6 +263,11 @@ fn transposed(
             limits::COLUMNS.check(channels.len()).map(|()| true)
         })?;
         block = blocks.next()?;
+    }
+    if blocks.is_cut.get() {
+        return Err(DataError::format(
+            "it is cut off, and its channels are rows, so some are lost",
+        ));
     }
     let samples = channels.iter().map(csv::ByteRecord::len).max().unwrap_or(0);
     limits::UNPACKED.check(8 * samples * channels.len())?;

@@ -3,6 +3,7 @@
 mod decimals;
 mod encodings;
 mod finding;
+mod packed;
 mod sizes;
 mod support;
 mod workbooks;

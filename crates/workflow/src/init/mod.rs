@@ -121,7 +121,11 @@ fn seen_from(folder: &Path, log: &Log, is_typed_out: bool) -> String {
     let way = relative(folder, log.path.parent().unwrap_or(Path::new("")));
     let mut seen = log.clone();
     if !(is_typed_out && way.starts_with("../..")) {
-        seen.path = way.join(log.path.file_name().unwrap_or_default());
+        seen.path = match log.path.file_name() {
+            Some(name) => way.join(name),
+            // A folder that is given as `.` or `..`.
+            None => Path::new(".").join(relative(folder, &log.path)),
+        };
     }
     portable(Path::new(&seen.to_string()))
 }

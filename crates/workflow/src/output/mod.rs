@@ -32,9 +32,10 @@ impl Guard {
         Self { force: context.force, inputs: Vec::new(), log_hashes: Vec::new() }
     }
 
-    /// Protects files, which a message calls `what`.
+    /// Protects files, or those that a folder is read from, which a message calls `what`.
     pub fn reading(mut self, what: &'static str, files: impl IntoIterator<Item = PathBuf>) -> Self {
-        self.inputs.extend(files.into_iter().map(|file| (what, file)));
+        let files = files.into_iter().flat_map(|path| cotangent_dataset::files_of(&path));
+        self.inputs.extend(files.map(|file| (what, file)));
         self
     }
 

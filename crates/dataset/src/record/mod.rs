@@ -1,11 +1,12 @@
 //! One log's columns in SI units, run by run, before any resampling.
 
+mod factors;
+
 use std::collections::BTreeMap;
 use std::ops::BitOr;
 
-use cotangent_logs::units::{Dimension, Unit};
 use cotangent_logs::wording::{counted, quoted, rounded};
-use cotangent_logs::{DataError, ErrorKind, Header, Heading, Result, Role, Sheet};
+use cotangent_logs::{DataError, ErrorKind, Header, Result, Role, Sheet, Table};
 use cotangent_state::{BlockKind, Frame};
 
 use rayon::prelude::*;
@@ -13,9 +14,11 @@ use rayon::prelude::*;
 use crate::cadence::Cadence;
 use crate::clock::Clock;
 use crate::config::DataConfig;
+use crate::keep::{self, Kept};
 use crate::layout::{Layout, Origin};
 use crate::runs::{self, Run};
 use crate::signal::undo_wrap;
+use crate::streams::{self, Channel, Clocks, Treatment};
 use crate::{joint_names, stamps};
 
 /// What reading a log has to tell its user.
@@ -34,6 +37,7 @@ pub(crate) struct Record {
     /// The units in the header that were converted, by the config's name for the column.
     pub header_units: BTreeMap<String, String>,
     pub has_run_column: bool,
+    pub kept: Kept,
     pub remarks: Remarks,
 }
 
@@ -51,15 +55,16 @@ impl Record {
             _ => Ok(None),
         };
         let sources: Vec<Option<usize>> = layout.origins.iter().map(find).collect::<Result<_>>()?;
-        let mut clock = Clock::choose(&mut sheet.header, options)?;
-        if options.run.is_none() && sources.contains(&clock.run) {
-            clock.run = None;
-        }
-        if options.time.is_none() && clock.column.is_some() && sources.contains(&clock.column) {
-            let timeless = DataConfig { time: Some(String::new()), ..options.clone() };
-            clock = Clock::choose(&mut sheet.header, &timeless)?;
-        }
+        let switches = options.keep.iter().map(|rule| sheet.header.require(&rule.column));
+        let switches: Vec<usize> = switches.collect::<Result<_>>()?;
+        let used = || sources.iter().flatten().chain(&switches).copied();
+        let clocks = Clocks::choose(&sheet.header, options, used())?;
+        let clock = match sheet.header.streams.is_empty() {
+            true => choose_clock(&mut sheet.header, options, &sources)?,
+            false => Clock::default(),
+        };
         let mut roles = clock.roles(&sheet.header);
+        clocks.add_roles(&sheet.header, &mut roles);
         for (entry, index) in sources.iter().enumerate().filter_map(|(e, i)| Some((e, (*i)?))) {
             if roles[index].replace(Role::Number).is_some() {
                 let cause = "it is used twice among the time, the run, the state and the ports";
@@ -72,7 +77,8 @@ impl Record {
             runs: Vec::new(),
             factors: vec![1.0; sources.len()],
             header_units: BTreeMap::new(),
-            has_run_column: clock.run.is_some(),
+            has_run_column: clock.run.is_some() || clocks.have_runs(),
+            kept: Kept::default(),
             remarks: Remarks::default(),
         };
         record.choose_factors(&sheet.header, &sources, layout, options, usual_units)?;
@@ -81,62 +87,83 @@ impl Record {
             sources.iter().flatten().filter_map(|&index| sheet.header.columns[index].named_by);
         let names: Vec<usize> = names.filter(|&index| roles[index].is_none()).collect();
         names.iter().for_each(|&index| roles[index] = Some(Role::Label));
+        switches.iter().for_each(|&index| roles[index] = roles[index].or(Some(Role::Number)));
         let (mut header, mut table) = sheet.load(&roles)?;
-        names.iter().try_for_each(|&index| joint_names::require_one(&header, &table, index))?;
+        names.iter().try_for_each(|&index| joint_names::require_one(&header, &mut table, index))?;
+        let mut verdicts = Vec::new();
+        for (rule, &index) in options.keep.iter().zip(&switches) {
+            runs::require_numbers(&header, &mut table, index)?;
+            let (holder, place) = table.holder(&header, index);
+            verdicts.push(rule.verdicts(&holder.columns[place].values));
+        }
         let mut channels = Vec::new();
         for (entry, source) in sources.iter().enumerate() {
             let Some(index) = *source else {
                 channels.push(Vec::new());
                 continue;
             };
-            runs::require_numbers(&header, &table, index)?;
-            let mut values = std::mem::take(&mut table.columns[index].values);
+            runs::require_numbers(&header, &mut table, index)?;
+            let (holder, place) = table.holder(&header, index);
+            let mut values = std::mem::take(&mut holder.columns[place].values);
             let factor = record.factors[entry];
             values.par_iter_mut().with_min_len(1 << 16).for_each(|value| {
                 *value = if options.is_missing(*value) { f64::NAN } else { *value * factor };
             });
-            if table.rows > 0 && values.iter().all(|value| value.is_nan()) {
+            if holder.rows > 0 && values.iter().all(|value| value.is_nan()) {
                 return Err(DataError::new(ErrorKind::TooLittle, "every cell is blank")
                     .in_column(&header.columns[index].name)
                     .blaming(layout.name(entry)));
             }
             channels.push(values);
         }
-        // A log of one run needs no run column, but one whose time starts again does.
-        let absent = options.run.as_ref().filter(|name| !name.is_empty() && clock.run.is_none());
-        let explain = |error: DataError| match absent {
-            Some(name) if error.kind() == ErrorKind::Time => {
-                let help = format!("the file has no column {} to tell runs apart", quoted(name));
-                error.with_help(help).blaming(name)
+        channels.append(&mut verdicts);
+        if header.streams.is_empty() {
+            record.runs = split(&header, &mut table, &clock, channels, options)?;
+            for (entry, size, is_position) in record.wraps(&header, &sources, layout, options) {
+                let runs = record.runs.iter_mut();
+                runs.for_each(|run| undo_wrap(&mut run.channels[entry], size, is_position));
             }
-            _ => error,
-        };
-        record.runs = runs::split(&header, &mut table, &clock, channels).map_err(explain)?;
-        record.undo_wraps(&header, &sources, layout, options);
-        runs::to_seconds(&mut record.runs, &mut header, &clock, options, &rate_pairs(layout))?;
+            let pairs = rate_pairs(layout);
+            runs::to_seconds(&mut record.runs, &mut header, &clock, options, &pairs)?;
+        } else {
+            for (entry, size, is_position) in record.wraps(&header, &sources, layout, options) {
+                undo_wrap(&mut channels[entry], size, is_position);
+            }
+            let columns = sources.iter().copied().chain(switches.iter().copied().map(Some));
+            let channels = columns.zip(channels).enumerate().map(|(entry, (column, values))| {
+                Channel { column, values, treatment: treatment(layout, entry) }
+            });
+            record.runs =
+                streams::join(&mut header, &mut table, &clocks, channels.collect(), options)?;
+        }
+        record.remarks.notes.append(&mut table.notes);
         record.remarks.warnings.append(&mut table.warnings);
         for guess in header.guesses.iter().filter(|guess| guess.bold) {
             record.remarks.notes.push(format!("data.{} is {}", guess.key, guess.value));
         }
         record.tidy(options)?;
+        record.kept = keep::apply(&mut record.runs, &options.keep)?;
+        record
+            .remarks
+            .notes
+            .extend(record.kept.describe().map(|what| format!("data.keep leaves out {what}")));
         Ok(record)
     }
 
-    fn undo_wraps(
-        &mut self,
+    /// The entries that are counters, each with its size and whether it is a position.
+    fn wraps(
+        &self,
         header: &Header,
         sources: &[Option<usize>],
         layout: &Layout,
         options: &DataConfig,
-    ) {
+    ) -> Vec<(usize, f64, bool)> {
         let sizes = header.by_column(&options.wrap);
-        for (entry, source) in sources.iter().enumerate() {
-            let Some(size) = source.and_then(|index| sizes[index]) else { continue };
+        let wrap = |(entry, source): (usize, &Option<usize>)| {
             let is_position = layout.system.blocks().any(|placed| placed.position.contains(&entry));
-            for run in &mut self.runs {
-                undo_wrap(&mut run.channels[entry], size * self.factors[entry].abs(), is_position);
-            }
-        }
+            Some((entry, sizes[(*source)?]? * self.factors[entry].abs(), is_position))
+        };
+        sources.iter().enumerate().filter_map(wrap).collect()
     }
 
     fn tidy(&mut self, options: &DataConfig) -> Result<()> {
@@ -144,7 +171,9 @@ impl Record {
         if repeats > 0 {
             self.remarks.notes.push(format!("{} with a repeated stamp", counted(repeats, "row")));
         }
-        if self.runs.iter_mut().map(stamps::even_out).fold(false, BitOr::bitor) {
+        // Rows from several streams were evened out before they were joined.
+        let own_rows = self.runs.iter_mut().filter(|run| run.joined.lead.is_none());
+        if own_rows.map(stamps::even_out).fold(false, BitOr::bitor) {
             self.remarks.notes.push("its rows are stamped in bursts, and are spaced evenly".into());
         }
         let Some(crop) = options.crop else { return Ok(()) };
@@ -162,58 +191,6 @@ impl Record {
         Ok(())
     }
 
-    fn choose_factors(
-        &mut self,
-        header: &Header,
-        sources: &[Option<usize>],
-        layout: &Layout,
-        options: &DataConfig,
-        usual_units: &BTreeMap<String, String>,
-    ) -> Result<()> {
-        let units = header.by_column(&options.units);
-        let scales = header.by_column(&options.scale);
-        for (entry, (origin, source)) in layout.origins.iter().zip(sources).enumerate() {
-            let (Origin::Column(name, needed), Some(index)) = (origin, *source) else { continue };
-            let heading = &header.columns[index];
-            let mut factor = scales[index].copied().unwrap_or(1.0);
-            if let Some(text) = units[index] {
-                let unit = Unit::parse(text).ok_or_else(|| {
-                    DataError::config(format!("data.units has the unknown unit {}", quoted(text)))
-                        .with_help("give its factor to SI units in data.scale instead")
-                        .blaming(text)
-                })?;
-                factor *= fitting(unit, text, *needed, heading).map_err(|e| e.blaming(text))?;
-            } else if scales[index].is_none() {
-                let usual = usual_units.get(name).map(String::as_str);
-                let Some(text) = heading.unit().or(usual) else { continue };
-                let Some(unit) = Unit::parse(text) else {
-                    if *needed != Dimension::Other {
-                        let (name, text) = (quoted(&heading.name), quoted(text));
-                        self.remarks.warnings.push(format!(
-                            "column {name} has the unknown unit {text} and is taken as SI; \
-                             data.scale converts it"
-                        ));
-                    }
-                    continue;
-                };
-                factor = match fitting(unit, text, *needed, heading) {
-                    // In `theta_m` the suffix is no unit.
-                    Err(_) if heading.name.ends_with(&format!("_{text}")) && text.len() == 1 => 1.0,
-                    other => other.map_err(|error| error.blaming(name))?,
-                };
-                if factor != 1.0 {
-                    self.header_units.insert(name.clone(), text.to_owned());
-                    let why =
-                        if heading.unit().is_none() { ", as in the training logs" } else { "" };
-                    let note = format!("column {} is converted from {text}{why}", quoted(name));
-                    self.remarks.notes.push(note);
-                }
-            }
-            self.factors[entry] = factor;
-        }
-        Ok(())
-    }
-
     /// The cadence of the most often logged part of the state.
     pub fn cadence(&self, state_width: usize) -> Option<Cadence> {
         let present = |entry: usize| -> usize {
@@ -224,9 +201,17 @@ impl Record {
         if (0..state_width).any(|entry| present(entry) == rows) {
             return self.row_cadence();
         }
-        let densest = (0..state_width).max_by_key(|&entry| present(entry))?;
+        self.cadence_of((0..state_width).max_by_key(|&entry| present(entry))?)
+    }
+
+    /// The cadence of the slowest stream that the state comes from, if it comes from several.
+    pub fn slowest_cadence(&self) -> Option<Cadence> {
+        self.cadence_of(self.runs.first()?.joined.lead?)
+    }
+
+    fn cadence_of(&self, entry: usize) -> Option<Cadence> {
         let stamps = |run: &Run| -> Vec<f64> {
-            let rows = run.time.iter().zip(&run.channels[densest]);
+            let rows = run.time.iter().zip(&run.channels[entry]);
             rows.filter(|(_, value)| !value.is_nan()).map(|(time, _)| *time).collect()
         };
         let stamps: Vec<Vec<f64>> = self.runs.iter().map(stamps).collect();
@@ -239,24 +224,48 @@ impl Record {
     }
 }
 
-fn fitting(unit: Unit, text: &str, needed: Dimension, heading: &Heading) -> Result<f64> {
-    let role = match needed {
-        _ if unit.dimension == needed => return Ok(unit.factor),
-        Dimension::Angle => "an angle",
-        Dimension::Length => "a length",
-        Dimension::AngularSpeed => "an angular velocity",
-        Dimension::Speed => "a velocity",
-        Dimension::Time | Dimension::Other => return Ok(unit.factor),
-    };
-    if matches!(text.trim(), "1" | "-") {
-        return Ok(1.0);
+/// The clock of a table. A column of the state or the ports is not taken for a part of it.
+fn choose_clock(
+    header: &mut Header,
+    options: &DataConfig,
+    sources: &[Option<usize>],
+) -> Result<Clock> {
+    let mut clock = Clock::choose(header, options)?;
+    if options.run.is_none() && sources.contains(&clock.run) {
+        clock.run = None;
     }
-    Err(DataError::new(
-        ErrorKind::Column,
-        format!("it is in {}, and is used as {role}", quoted(text)),
-    )
-    .in_column(&heading.name)
-    .with_help("check the block's kind, or state the unit in data.units or a factor in data.scale"))
+    if options.time.is_none() && clock.column.is_some() && sources.contains(&clock.column) {
+        let timeless = DataConfig { time: Some(String::new()), ..options.clone() };
+        clock = Clock::choose(header, &timeless)?;
+    }
+    Ok(clock)
+}
+
+fn split(
+    header: &Header,
+    table: &mut Table,
+    clock: &Clock,
+    channels: Vec<Vec<f64>>,
+    options: &DataConfig,
+) -> Result<Vec<Run>> {
+    // A log of one run needs no run column, but one whose time starts again does.
+    let absent = options.run.as_ref().filter(|name| !name.is_empty() && clock.run.is_none());
+    runs::split(header, table, clock, channels).map_err(|error| match absent {
+        Some(name) if error.kind() == ErrorKind::Time => {
+            let help = format!("the file has no column {} to tell runs apart", quoted(name));
+            error.with_help(help).blaming(name)
+        }
+        _ => error,
+    })
+}
+
+/// What becomes of an entry between its stream's messages. The rules of `data.keep` come last.
+fn treatment(layout: &Layout, entry: usize) -> Treatment {
+    match entry {
+        _ if entry < layout.system.state_width() => Treatment::State,
+        _ if entry < layout.origins.len() - layout.system.conditions().len() => Treatment::Command,
+        _ => Treatment::Setting,
+    }
 }
 
 /// Logged entries of which the second is the plain derivative of the first.

@@ -1,11 +1,15 @@
 //! What a log holds, and how it was understood.
 
+mod streams;
+
 use std::fmt;
 
 use cotangent_logs::Result;
 use cotangent_logs::wording::{counted, listed, printable, rounded};
 use rayon::prelude::*;
 use serde::Serialize;
+
+pub use streams::StreamSummary;
 
 use crate::cadence::{Cadence, GAP_PERIODS};
 use crate::signal::count_spikes;
@@ -14,12 +18,12 @@ use crate::survey::Survey;
 use crate::{DataConfig, Guess, Log};
 
 /// A summary of a log. Times are `None` where the log does not tell them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
-    /// `text`, `parquet`, `npy`, `npz`, `mat` or `xlsx`.
+    /// The [format](cotangent_logs::Header::format), such as `text` or `mcap`.
     pub format: &'static str,
-    /// The rows of data.
+    /// The rows of data, or the messages of all streams.
     pub rows: usize,
     /// The runs, whatever their gaps.
     pub runs: usize,
@@ -45,12 +49,16 @@ pub struct Summary {
     pub constant_columns: Vec<String>,
     /// The columns other than the time and the run.
     pub signals: Vec<SignalSummary>,
+    /// The streams, if the log is several of them. Each then has its own rate.
+    pub streams: Vec<StreamSummary>,
     /// Variables or sheets that are not part of this table; `FILE#NAME` picks one.
     pub left_out: Vec<String>,
     /// What was recognised and not stated.
     pub guesses: Vec<Guess>,
     /// What is probably wrong.
     pub warnings: Vec<String>,
+    /// What is unusual about the log, such as that it is cut off.
+    pub notes: Vec<String>,
 }
 
 /// One column of a [`Summary`], in the log's own unit.
@@ -80,8 +88,16 @@ pub struct SignalSummary {
 /// # Errors
 /// If the log cannot be read, or has fewer than two rows.
 pub fn inspect(log: &Log, options: &DataConfig) -> Result<Summary> {
-    let Survey { header, clock, runs, unknown_time, text_cells, mut warnings } =
-        Survey::new(log, options)?;
+    options.check()?;
+    let summary = options.open(log).and_then(|sheet| match sheet.header.streams.is_empty() {
+        true => Survey::of_table(sheet, log, options).map(|survey| summarise(survey, options)),
+        false => streams::summarise(sheet, options),
+    });
+    summary.map_err(|error| error.in_file(log.to_string()))
+}
+
+fn summarise(survey: Survey, options: &DataConfig) -> Summary {
+    let Survey { header, clock, runs, unknown_time, text_cells, mut warnings, notes } = survey;
     let intervals = || runs.iter().flat_map(|run| steps(&run.time));
     let period = median(intervals().filter(|interval| *interval > 0.0));
     let gap = options.max_gap.unwrap_or(GAP_PERIODS * period.unwrap_or(0.0));
@@ -118,7 +134,7 @@ pub fn inspect(log: &Log, options: &DataConfig) -> Result<Summary> {
             .iter()
             .map(|error| format!("{}: {}", error.cause(), error.help().unwrap_or_default())),
     );
-    Ok(Summary {
+    Summary {
         format: header.format,
         rows: runs.iter().map(|run| run.time.len()).sum(),
         runs: runs.len(),
@@ -136,11 +152,31 @@ pub fn inspect(log: &Log, options: &DataConfig) -> Result<Summary> {
         left_out: header.left_out,
         guesses: header.guesses,
         warnings,
-    })
+        notes,
+        streams: Vec::new(),
+    }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.streams.is_empty() {
+            self.write_table(f)?;
+        } else {
+            self.write_streams(f)?;
+        }
+        if !self.guesses.is_empty() {
+            writeln!(f, "\nguessed (override with --set data.KEY=VALUE)")?;
+        }
+        for Guess { key, value, .. } in &self.guesses {
+            writeln!(f, "  {key:12}  {}", printable(value))?;
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))?;
+        self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))
+    }
+}
+
+impl Summary {
+    fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = |value: Option<f64>| {
             value.map_or("unknown".into(), |value| format!("{} s", rounded(value)))
         };
@@ -174,6 +210,10 @@ impl fmt::Display for Summary {
         if !self.left_out.is_empty() {
             writeln!(f, "left out  {} (pick one with FILE#NAME)", listed(&self.left_out))?;
         }
+        self.write_columns(f)
+    }
+
+    fn write_columns(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self
             .signals
             .iter()
@@ -203,10 +243,6 @@ impl fmt::Display for Summary {
                 format!("{name:width$}  {min:>11}  {max:>11}  {unit:8}  {remarks}").trim_end()
             )?;
         }
-        writeln!(f, "\nguessed (override with --set data.KEY=VALUE)")?;
-        for Guess { key, value, .. } in &self.guesses {
-            writeln!(f, "  {key:12}  {}", printable(value))?;
-        }
-        self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))
+        Ok(())
     }
 }
