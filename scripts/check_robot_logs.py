@@ -70,10 +70,10 @@ def numbers(name: str, value: Any, joints: list[str]) -> Iterator[tuple[str, flo
             if field.name != "header" and not field.name.isupper():
                 own = getattr(value, "name", joints)
                 yield from numbers(f"{name}.{field.name}", getattr(value, field.name), own)
-    elif isinstance(value, list | np.ndarray) and len(value) <= LONGEST_ARRAY:
-        if getattr(value, "dtype", None) != np.uint8:
-            for index, item in enumerate(value):
-                yield from numbers(name + (f".{joints[index]}" if joints else f"[{index}]"), item, [])
+    elif isinstance(value, list | np.ndarray):
+        is_blob = name.endswith(".data") and getattr(value, "dtype", None) == np.uint8
+        for index, item in enumerate([] if is_blob or len(value) > LONGEST_ARRAY else value):
+            yield from numbers(name + (f".{joints[index]}" if joints else f"[{index}]"), item, [])
 
 
 def bag(path: Path) -> Columns:

@@ -91,7 +91,9 @@ def write_log(path: Path, seconds: int, megabytes: float) -> None:
             stamp = struct.pack("<iI", *divmod(now, 10**9))
             angles = [math.sin(rate * t) for rate in rates]
             speeds = [rate * math.cos(rate * t) for rate in rates]
-            writer.add_message(joints, now, joint_state(stamp, names, [angles, speeds, angles]), now)
+            writer.add_message(
+                joints, now, joint_state(stamp, names, [angles, speeds, angles]), now
+            )
             if k % PER_COMMAND == 0:
                 writer.add_message(commands, now, joint_state(stamp, names, [[], [], speeds]), now)
             if k % PER_PICTURE == 0:
@@ -146,7 +148,9 @@ def main() -> int:
             writing = multiprocessing.Process(target=write_log, args=job)
             writing.start()
             writing.join()
-            print(f"{log.stat().st_size / 1e6:.0f} MB, of which {used_mb:.0f} MB as columns are used")
+            print(
+                f"{log.stat().st_size / 1e6:.0f} MB, of which {used_mb:.0f} MB as columns are used"
+            )
             runs.append({title: measure(command) for title, command in jobs.items()})
             for title, cost in runs[-1].items():
                 times = f"{cost.wall_s:6.2f} s wall {cost.cpu_s:6.2f} s CPU"

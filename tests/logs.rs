@@ -42,6 +42,49 @@ fn init_writes_a_config_that_fits_from_another_folder() {
 }
 
 #[test]
+fn a_folder_that_is_one_log_is_fitted_found_again_and_protected() {
+    let folder = Folder::new();
+    folder.ok("simulate pendulum -o log.csv --runs 1 --seconds 12");
+    let (_, rows) = folder.table("log.csv");
+    let table = |header: &str, columns: &[usize]| {
+        let cells =
+            |row: &Vec<f64>| columns.iter().map(|&k| row[k].to_string()).collect::<Vec<_>>();
+        rows.iter().fold(header.to_owned(), |text, row| text + "\n" + &cells(row).join(","))
+    };
+    std::fs::create_dir(folder.path("day")).unwrap();
+    folder.write("day/joints.csv", table("t,theta,omega", &[1, 2, 3]));
+    folder.write("day/drive.csv", table("t,tau", &[1, 4]));
+    assert_eq!(folder.json("inspect day")["streams"][1]["name"], "joints");
+    folder.ok("init day -o config.toml");
+    folder.ok("fit config.toml -o model --set model.kind=linear");
+    let scores = folder.json("eval model");
+    assert!(cumulative(&scores, "model", "angle") < cumulative(&scores, "hold", "angle"));
+    folder.refuses("predict model day -o day/drive.csv --force", &["would replace the log"]);
+}
+
+#[test]
+#[ignore = "needs COTANGENT_DATA"]
+fn unedited_configs_of_robot_logs_beat_holding_or_say_what_is_lacking() {
+    let (folder, data) = (Folder::new(), std::env::var("COTANGENT_DATA").unwrap());
+    let cases = [
+        ("ardupilot_copter.bin", "position attitude velocity body_rate", "cut off"),
+        ("px4_sitl_flight.ulg", "position velocity", "lack the manoeuvres"),
+        ("lerobot_so101", "angle angular_velocity", "degrees"),
+    ];
+    for (log, groups, remark) in cases {
+        folder.ok(&format!("init {data}/native/{log} -o {log}.toml"));
+        let config = folder.read(&format!("{log}.toml")).replace("\n#  ", "");
+        assert!(config.contains(remark), "{config}");
+        let scores = folder.json(&format!("fit {log}.toml -o {log}"));
+        for group in groups.split(' ') {
+            let [model, hold] = ["model", "hold"].map(|who| cumulative(&scores, who, group));
+            println!("{log}, {group}: {:.2} of holding", model / hold);
+            assert!(model < 0.9 * hold, "{log}, {group}: {model} against {hold}");
+        }
+    }
+}
+
+#[test]
 fn an_empty_a_one_row_and_a_motionless_log_say_what_is_missing() {
     let folder = Folder::new();
     folder.write("config.toml", PENDULUM);

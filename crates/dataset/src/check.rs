@@ -17,6 +17,9 @@ const TOLERANCE: f64 = 0.04;
 /// Steps over which changes are compared. Long ones beat noise, short ones drift.
 const SPANS: [usize; 3] = [2, 8, 32];
 
+/// A body that turns by less than this shows only noise in its attitude, in rad.
+const LEAST_TURN: f64 = 0.03;
+
 pub(crate) fn require_motion(dataset: &Dataset, layout: &Layout) -> Result<()> {
     let moving =
         |placed: Placed| if placed.position.is_empty() { placed.velocity } else { placed.position };
@@ -126,6 +129,7 @@ pub(crate) fn doubts(dataset: &Dataset, layout: &Layout) -> Vec<String> {
     let mut doubts = Vec::new();
     for placed in layout.system.blocks() {
         if let BlockKind::Body(body) = placed.block.kind {
+            doubts.extend(lack_of_turns(dataset, &placed));
             doubts.extend(vector_doubts(dataset, layout, &placed, body.velocity_frame, false));
             doubts.extend(vector_doubts(
                 dataset,
@@ -159,6 +163,31 @@ pub(crate) fn doubts(dataset: &Dataset, layout: &Layout) -> Vec<String> {
         }
     }
     doubts
+}
+
+/// A hover or a straight run shows nothing of how a body turns.
+fn lack_of_turns(dataset: &Dataset, placed: &Placed) -> Option<String> {
+    let attitude =
+        |run: &Trajectory, k: usize| quaternion_at(&run.state(k)[placed.position.start + 3..]);
+    let mut largest = 0.0_f64;
+    for run in &dataset.runs {
+        for k in 1..run.len() {
+            largest = largest.max(attitude(run, 0).angle_to(&attitude(run, k)));
+            if largest > LEAST_TURN {
+                return None;
+            }
+        }
+    }
+    let steps: usize = dataset.runs.iter().map(|run| run.len() - 1).sum();
+    // A body whose attitude is constant is not meant to turn.
+    (largest > 1e-6).then(|| {
+        format!(
+            "the body turns by at most {} rad in the {} s that are used, so the logs lack the \
+             manoeuvres from which a model could learn how it turns",
+            rounded(largest),
+            rounded(steps as f64 * dataset.step)
+        )
+    })
 }
 
 /// Whether an angle often takes huge steps, or swings back and forth at over 50 rad/s.

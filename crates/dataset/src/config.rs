@@ -79,6 +79,9 @@ pub struct DataConfig {
     /// Rules that must all hold for a row to be kept, such as that a vehicle flies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keep: Vec<Keep>,
+    /// Columns of which any change splits the run, such as the count of an estimator's resets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub split_at: Vec<String>,
     /// The longest time without a value that is interpolated, in s; a longer one splits the run.
     /// Default: 5.5 periods of the log, and at least two steps.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -245,6 +248,11 @@ impl DataConfig {
             rename: self.rename.clone(),
             time: self.time.clone(),
         }
+    }
+
+    /// The columns of `keep`, and then those of `split_at`.
+    pub(crate) fn switches(&self) -> impl Iterator<Item = &String> {
+        self.keep.iter().map(|rule| &rule.column).chain(&self.split_at)
     }
 
     /// The names and wildcards in the settings that are given by column.

@@ -1,9 +1,9 @@
-//! Keeping only the time in which the rules of `data.keep` hold.
+//! Keeping only the time in which the rules of `data.keep` hold, and splitting it by `data.split_at`.
 
 use std::borrow::Cow;
 use std::ops::AddAssign;
 
-use cotangent_logs::wording::{listed, rounded};
+use cotangent_logs::wording::{counted, listed, rounded};
 use cotangent_logs::{DataError, ErrorKind, Header, Result, limits};
 
 use crate::config::{DataConfig, Keep};
@@ -52,47 +52,76 @@ pub(crate) fn for_log<'a>(
     header: &Header,
     is_later: bool,
 ) -> (Cow<'a, DataConfig>, Option<String>) {
-    let lacks = |rule: &Keep| matches!(header.find(&rule.column), Ok(None));
-    if options.keep.is_empty()
-        || !(is_later && header.streams.is_empty() && options.keep.iter().all(lacks))
-    {
+    let is_table = is_later && header.streams.is_empty();
+    let lacks = |name: &String| matches!(header.find(name), Ok(None));
+    if !(is_table && options.switches().next().is_some() && options.switches().all(lacks)) {
         return (Cow::Borrowed(options), None);
     }
-    let note = "it has no column of data.keep, so all of it is kept".into();
-    (Cow::Owned(DataConfig { keep: Vec::new(), ..options.clone() }), Some(note))
+    let note = format!("it does not have {}, so all of it is kept", listed(options.switches()));
+    let plain = DataConfig { keep: Vec::new(), split_at: Vec::new(), ..options.clone() };
+    (Cow::Owned(plain), Some(note))
 }
 
-/// Replaces runs, whose last channels are the verdicts of the rules, by the stretches to keep.
-pub(crate) fn apply(runs: &mut Vec<Run>, rules: &[Keep]) -> Result<Kept> {
-    if rules.is_empty() {
+/// Replaces runs by the stretches to keep. Their last channels are the verdicts of the rules, and
+/// then the columns to split at.
+pub(crate) fn apply(
+    runs: &mut Vec<Run>,
+    options: &DataConfig,
+    notes: &mut Vec<String>,
+) -> Result<Kept> {
+    let count = options.switches().count();
+    if count == 0 {
         return Ok(Kept::default());
     }
-    let duration = |runs: &[Run]| runs.iter().filter_map(|run| run.time.last()).sum::<f64>();
-    let whole = duration(runs);
+    let (mut time, mut splits) = (Kept::default(), 0);
     for mut run in std::mem::take(runs) {
-        let mut is_kept = vec![true; run.time.len()];
-        for verdicts in run.channels.split_off(run.channels.len() - rules.len()) {
-            let mut holds = false;
-            for (is_kept, verdict) in is_kept.iter_mut().zip(verdicts) {
-                holds = if verdict.is_nan() { holds } else { verdict == 1.0 };
-                *is_kept &= holds;
-            }
-        }
+        let mut switches = run.channels.split_off(run.channels.len() - count);
+        switches.iter_mut().for_each(|values| hold_over_blanks(values));
+        let (verdicts, counters) = switches.split_at(options.keep.len());
+        let is_kept = |row: usize| verdicts.iter().all(|verdicts| verdicts[row] == 1.0);
+        let changes = |row: usize| counters.iter().any(|own| (own[row] - own[row - 1]).abs() > 0.0);
         let mut start = 0;
-        for stretch in is_kept.chunk_by(|a, b| a == b) {
-            if stretch[0] && stretch.len() > 1 {
-                runs.push(run.part(start..start + stretch.len()));
+        for end in 1..=run.time.len() {
+            let continues = end < run.time.len() && is_kept(end) == is_kept(start);
+            if continues && !changes(end) {
+                continue;
+            }
+            let span = run.time[end.min(run.time.len() - 1)] - run.time[start];
+            time += Kept { kept: if is_kept(start) { span } else { 0.0 }, whole: span };
+            splits += usize::from(continues && is_kept(start));
+            if is_kept(start) && end - start > 1 {
+                runs.push(run.part(start..end));
                 limits::RUNS.check(runs.len())?;
             }
-            start += stretch.len();
+            start = end;
         }
     }
     if runs.is_empty() {
-        let columns = listed(rules.iter().map(|rule| &rule.column));
-        let cause = format!("data.keep leaves none of its {} s, by {columns}", rounded(whole));
-        return Err(DataError::new(ErrorKind::TooLittle, cause)
-            .with_help("a vehicle that stays disarmed or on the ground shows nothing of its flight; take the log out, or change data.keep")
-            .about("data.keep"));
+        return Err(nothing_left(options, time));
     }
-    Ok(Kept { kept: duration(runs), whole })
+    notes.extend(time.describe().map(|time| format!("data.keep leaves out {time}")));
+    notes.extend(
+        (splits > 0).then(|| format!("data.split_at splits it {}", counted(splits, "time"))),
+    );
+    Ok(time)
+}
+
+fn hold_over_blanks(values: &mut [f64]) {
+    for row in 1..values.len() {
+        if values[row].is_nan() {
+            values[row] = values[row - 1];
+        }
+    }
+}
+
+fn nothing_left(options: &DataConfig, time: Kept) -> DataError {
+    if time.kept > 0.0 {
+        let cause = "data.split_at leaves no two rows together";
+        return DataError::new(ErrorKind::TooLittle, cause).about("data.split_at");
+    }
+    let columns = listed(options.keep.iter().map(|rule| &rule.column));
+    let cause = format!("data.keep leaves none of its {} s, by {columns}", rounded(time.whole));
+    let help = "a vehicle that stays disarmed or on the ground shows nothing of its flight; take the \
+                log out, or change data.keep";
+    DataError::new(ErrorKind::TooLittle, cause).with_help(help).about("data.keep")
 }

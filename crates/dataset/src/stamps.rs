@@ -1,4 +1,4 @@
-//! Stamps that say less than the rows do: those that are rounded, and those of a batch's arrival.
+//! Stamps that say less than the rows do: those that repeat, those that are rounded, and those of a batch's arrival.
 
 use crate::cadence::simplest;
 use crate::runs::Run;
@@ -89,6 +89,54 @@ fn spread_bursts(time: &mut [f64], pause: f64) {
             pending.extend([&ends[..=ends.len() / 2], &ends[ends.len() / 2..]]);
         } else {
             (if first == opening { 0 } else { first }..=last).for_each(|k| time[k] = line(k));
+        }
+    }
+}
+
+impl Run {
+    /// Gives every row a time of its own, and returns how many rows shared one.
+    ///
+    /// Where most stamps repeat over rows that differ, the clock is coarser than the samples,
+    /// which are spread evenly. Otherwise rows with one stamp merge, and later values win.
+    pub fn separate_stamps(&mut self) -> usize {
+        let repeats: Vec<usize> =
+            (1..self.time.len()).filter(|&row| self.time[row] == self.time[row - 1]).collect();
+        if repeats.is_empty() {
+            return 0;
+        }
+        let differs = |row: usize| {
+            self.channels.iter().any(|c| !c.is_empty() && (c[row] - c[row - 1]).abs() > 0.0)
+        };
+        let fresh = repeats.iter().filter(|&&row| differs(row)).count();
+        let stamps = self.time.len() - repeats.len();
+        if 2 * fresh > stamps && stamps > 2 {
+            self.spread();
+            return repeats.len();
+        }
+        for column in self.channels.iter_mut().filter(|column| !column.is_empty()) {
+            for &row in &repeats {
+                column[row] = if column[row].is_nan() { column[row - 1] } else { column[row] };
+            }
+        }
+        self.keep_rows(|row| repeats.binary_search(&(row + 1)).is_err());
+        repeats.len()
+    }
+
+    /// Spaces the rows evenly between pauses of the clock.
+    fn spread(&mut self) {
+        let tick = median(steps(&self.time).filter(|step| *step > 0.0)).unwrap_or(0.0);
+        for stretch in self.time.chunk_by_mut(|a, b| b - a < 2.5 * tick) {
+            // The first and the last tick may be cut short, so only whole ones give the period.
+            let ticks: Vec<usize> =
+                (1..stretch.len()).filter(|&k| stretch[k] > stretch[k - 1]).collect();
+            let period = match ticks[..] {
+                [first, .., last] => (stretch[last] - stretch[first]) / (last - first) as f64,
+                _ => tick / stretch.len() as f64,
+            };
+            let start = stretch[0];
+            let period = period
+                .min((stretch[stretch.len() - 1] + 2.0 * tick - start) / stretch.len() as f64);
+            stretch.iter_mut().enumerate().for_each(|(k, time)| *time = start + k as f64 * period);
         }
     }
 }

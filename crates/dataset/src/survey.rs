@@ -1,7 +1,7 @@
 //! A whole log, read without a description of its state.
 
 use cotangent_logs::wording::{counted, quoted};
-use cotangent_logs::{DataError, ErrorKind, Header, Result, Role, Sheet};
+use cotangent_logs::{Column, DataError, ErrorKind, Header, Result, Role, Sheet, Table};
 
 use crate::clock::Clock;
 use crate::runs::{self, Run};
@@ -18,6 +18,14 @@ pub(crate) struct Survey {
     pub text_cells: Vec<usize>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
+}
+
+/// A warning if a column of numbers has some cells with words.
+pub(crate) fn text_among_numbers(name: &str, column: &Column, table: &Table) -> Option<String> {
+    let (row, text) = column.first_text.as_ref().filter(|_| 2 * column.text_cells < table.rows)?;
+    let (name, cells) = (quoted(name), counted(column.text_cells, "cell"));
+    let (place, text) = (table.places.of(*row), quoted(text));
+    Some(format!("column {name} has text in {cells}, the first at {place}: {text}"))
 }
 
 impl Survey {
@@ -41,24 +49,13 @@ impl Survey {
         let roles: Vec<_> = own.iter().map(|role| role.or(Some(Role::Number))).collect();
         let (mut header, mut table) = sheet.load(&roles)?;
         let mut channels = vec![Vec::new(); own.len()];
-        for (index, column) in
-            table.columns.iter_mut().enumerate().filter(|(index, _)| own[*index].is_none())
-        {
-            channels[index] = std::mem::take(&mut column.values);
-            channels[index]
-                .iter_mut()
-                .filter(|v| options.is_missing(**v))
-                .for_each(|v| *v = f64::NAN);
-            if let Some((row, text)) =
-                column.first_text.as_ref().filter(|_| 2 * column.text_cells < table.rows)
-            {
-                let (name, cells) =
-                    (quoted(&header.columns[index].name), counted(column.text_cells, "cell"));
-                let (place, text) = (table.places.of(*row), quoted(text));
-                table.warnings.push(format!(
-                    "column {name} has text in {cells}, the first at {place}: {text}"
-                ));
-            }
+        for index in (0..own.len()).filter(|&index| own[index].is_none()) {
+            channels[index] = std::mem::take(&mut table.columns[index].values);
+            let missing = channels[index].iter_mut().filter(|value| options.is_missing(**value));
+            missing.for_each(|value| *value = f64::NAN);
+            let name = &header.columns[index].name;
+            let warning = text_among_numbers(name, &table.columns[index], &table);
+            table.warnings.extend(warning);
         }
         let mut runs = runs::split(&header, &mut table, &clock, channels)?;
         // Any two of the first columns may be a position and its velocity.

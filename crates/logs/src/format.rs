@@ -21,7 +21,8 @@ use crate::{
 const UNPACK: &str = "unpack it first";
 
 /// Formats that are not read: their first bytes, what they are and how to convert them.
-const FOREIGN: [(&[u8], &str, &str); 15] = [
+const FOREIGN: [(&[u8], &str, &str); 16] = [
+    (b"rosbag2_bagfile_information", "the description of a ROS 2 bag", "name the bag's folder"),
     (b"#ROSBAG V1", "a ROS bag of a format before 2.0", "upgrade it with rosbag fix"),
     (b"FMT, 128, 89", "an ArduPilot log that was converted to text", "use the BIN file itself"),
     (

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::stream::Stream;
 use crate::units::split_unit;
+use crate::wording::quoted;
 
 /// How many rows a [`Heading`] shows.
 pub(crate) const PREVIEW: usize = 200;
@@ -64,7 +65,7 @@ pub struct Header {
     pub period: Option<f64>,
     /// Named single numbers, one of which may be the rate.
     pub scalars: Vec<(String, f64)>,
-    /// Variables or sheets that are not part of the table.
+    /// Variables or sheets that are not part of the table, or topics without numbers.
     pub left_out: Vec<String>,
     /// What was recognised and not stated.
     pub guesses: Vec<Guess>,
@@ -75,6 +76,11 @@ pub struct Header {
 }
 
 impl Header {
+    /// A sentence for each stream that cannot be read.
+    pub fn unread_notes(&self) -> impl Iterator<Item = String> {
+        self.unread.iter().map(|(name, why)| format!("{} is left out: {why}", quoted(name)))
+    }
+
     /// Records a guess, in place of any earlier one for the key.
     pub fn guess(&mut self, key: &'static str, value: impl ToString) {
         self.guesses.retain(|guess| guess.key != key);

@@ -19,7 +19,7 @@ pub(crate) const STREAMS: Limit = Limit { most: 16_384, what: "streams" };
 /// Columns in all streams of a log.
 pub(crate) const FIELDS: Limit = Limit { most: 1 << 18, what: "fields in all streams" };
 /// One record of a bag or of an MCAP file.
-pub(crate) const MESSAGE: Limit = Limit { most: 1 << 30, what: "bytes in a message" };
+pub(crate) const MESSAGE: Limit = Limit { most: 256 << 20, what: "bytes in a message" };
 /// Cells and fields of a MAT file.
 pub(crate) const ARRAYS: Limit = Limit { most: 1 << 22, what: "arrays" };
 pub(crate) const LINE: Limit = Limit { most: 16 << 20, what: "bytes in a line" };

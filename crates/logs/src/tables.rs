@@ -100,7 +100,7 @@ pub(crate) fn open(
     limits::STREAMS.check(files.len())?;
     // The config's new names are for the log's columns, and not for each table's.
     let own = ReadOptions { columns: Vec::new(), rename: Default::default(), ..options.clone() };
-    let (mut members, mut unread, mut from_px4) = (Vec::new(), Vec::new(), true);
+    let (mut members, mut unread, mut from_px4) = (Vec::new(), Vec::new(), 0);
     for (path, name) in files.iter().zip(stream_names(files)) {
         let (log, own) = (Log::new(path), own.clone());
         let header = match format::open(&log, &own) {
@@ -111,19 +111,20 @@ pub(crate) fn open(
                 continue;
             }
         };
-        from_px4 &= is_from_ulog(path, &header);
+        from_px4 += usize::from(is_from_ulog(path, &header));
         let open = Box::new(move || format::open(&log, &own));
         members.push(Member { name, place: file_name(path), header, open });
     }
     let has_family =
         |member: &Member| PX4_FAMILIES.iter().any(|word| member.name.starts_with(word));
-    if from_px4 && members.iter().any(has_family) {
+    if 2 * from_px4 > members.len() && members.iter().any(has_family) {
         // An instance's number may have gone as a shared ending, and a topic may end in one too.
         let is_numbered =
             files.iter().any(|path| table_stem(path).is_some_and(|s| !s.ends_with("_0")));
         for Member { name, header, .. } in &mut members {
             *name = name.strip_suffix("_0").filter(|_| is_numbered).unwrap_or(name).to_owned();
-            header.columns[0].unit = Some("us".into());
+            let clocks = header.columns.iter_mut().filter(|column| column.name == "timestamp");
+            clocks.for_each(|clock| clock.unit = Some("us".into()));
         }
     }
     if let ([], Some((name, cause))) = (&members[..], unread.first()) {

@@ -86,9 +86,13 @@ fn declared_unit(header: &Header, options: &DataConfig, column: usize) -> Result
 
 /// The period that the file itself gives, or else `step`, which the config asks for.
 fn implied_period(header: &mut Header, step: Option<f64>) -> Option<f64> {
+    // A number in the columns' own structure or group needs no more of its name than they do.
+    let first = header.columns.first();
+    let group = first.and_then(|column| column.alias.as_deref()?.strip_suffix(&column.name));
+    let own_name = |name: &str| bare_name(name.strip_prefix(group.unwrap_or("")).unwrap_or(name));
     let scalar = |names: [&str; 4]| {
         let known =
-            |(name, value): &&(String, f64)| *value > 0.0 && names.contains(&&*bare_name(name));
+            |(name, value): &&(String, f64)| *value > 0.0 && names.contains(&&*own_name(name));
         header.scalars.iter().find(known).map(|scalar| scalar.1)
     };
     let own = header.period.or(scalar(PERIOD_NAMES)).or(scalar(RATE_NAMES).map(f64::recip));

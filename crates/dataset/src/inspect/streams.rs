@@ -2,17 +2,21 @@
 
 use std::fmt;
 
-use cotangent_logs::wording::{counted, listed, printable, quoted, rounded};
+use cotangent_logs::wording::{counted, listed, printable, rounded};
 use cotangent_logs::{Result, Role, Sheet};
 use serde::Serialize;
 
 use super::{SignalSummary, Summary};
 use crate::DataConfig;
-use crate::cadence::Cadence;
+use crate::stats::steps;
 use crate::streams::{Clocks, Track};
+use crate::survey::text_among_numbers;
 
 /// With more columns than this, the text lists only the streams.
 const MOST_SHOWN: usize = 100;
+
+/// An interval is a pause if it is this many times the mean.
+const PAUSE: f64 = 10.0;
 
 /// One stream of a [`Summary`].
 #[derive(Clone, Debug, Serialize)]
@@ -42,8 +46,12 @@ fn timing(mut track: Track) -> (Option<f64>, Option<f64>, usize) {
     }
     runs.push(rest);
     let spans = runs.iter().filter_map(|time| Some(time.last()? - time.first()?));
-    let rate = Cadence::of(&runs).map(|cadence| cadence.period.recip());
-    (rate.filter(|rate| rate.is_finite()), Some(spans.sum()), runs.len())
+    let duration: f64 = spans.sum();
+    let intervals = || runs.iter().flat_map(|time| steps(time));
+    let pause = PAUSE * duration / intervals().count() as f64;
+    let busy = || intervals().filter(|interval| *interval < pause);
+    let rate = busy().count() as f64 / busy().sum::<f64>();
+    (Some(rate).filter(|rate| rate.is_normal()), Some(duration), runs.len())
 }
 
 pub(super) fn summarise(sheet: Sheet, options: &DataConfig) -> Result<Summary> {
@@ -80,13 +88,12 @@ pub(super) fn summarise(sheet: Sheet, options: &DataConfig) -> Result<Summary> {
             let (name, unit) = (heading.name.clone(), heading.unit().map(str::to_owned));
             let (text, blank) =
                 (column.text_cells, own.rows.saturating_sub(extent.count + column.text_cells));
+            summary.warnings.extend(text_among_numbers(&name, column, own));
             summary.constant_columns.extend((min.is_some() && min == max).then(|| name.clone()));
             summary.signals.push(SignalSummary { name, unit, min, max, blank, text, spikes: 0 });
         }
     }
-    let unread =
-        header.unread.iter().map(|(name, why)| format!("{} is left out: {why}", quoted(name)));
-    summary.notes = table.notes.into_iter().chain(unread).collect();
+    summary.notes = table.notes.into_iter().chain(header.unread_notes()).collect();
     summary.warnings.append(&mut table.warnings);
     summary.columns = header.columns.into_iter().map(|column| column.name).collect();
     (summary.left_out, summary.guesses) = (header.left_out, header.guesses);
@@ -100,7 +107,7 @@ impl Summary {
         let runs = counted(self.runs, "run");
         writeln!(f, "log       {messages} in {streams}, {runs} ({})", self.format)?;
         if !self.left_out.is_empty() {
-            writeln!(f, "left out  {} (pick one with FILE#NAME)", listed(&self.left_out))?;
+            writeln!(f, "left out  {}", listed(&self.left_out))?;
         }
         let names = self.streams.iter().map(|stream| printable(&stream.name).chars().count());
         let width = names.fold(6, usize::max);

@@ -55,7 +55,7 @@ impl Record {
             _ => Ok(None),
         };
         let sources: Vec<Option<usize>> = layout.origins.iter().map(find).collect::<Result<_>>()?;
-        let switches = options.keep.iter().map(|rule| sheet.header.require(&rule.column));
+        let switches = options.switches().map(|name| sheet.header.require(name));
         let switches: Vec<usize> = switches.collect::<Result<_>>()?;
         let used = || sources.iter().flatten().chain(&switches).copied();
         let clocks = Clocks::choose(&sheet.header, options, used())?;
@@ -91,10 +91,16 @@ impl Record {
         let (mut header, mut table) = sheet.load(&roles)?;
         names.iter().try_for_each(|&index| joint_names::require_one(&header, &mut table, index))?;
         let mut verdicts = Vec::new();
-        for (rule, &index) in options.keep.iter().zip(&switches) {
+        for (place, &index) in switches.iter().enumerate() {
             runs::require_numbers(&header, &mut table, index)?;
-            let (holder, place) = table.holder(&header, index);
-            verdicts.push(rule.verdicts(&holder.columns[place].values));
+            let (holder, column) = table.holder(&header, index);
+            let values = &holder.columns[column].values;
+            verdicts.push(
+                options
+                    .keep
+                    .get(place)
+                    .map_or_else(|| values.clone(), |rule| rule.verdicts(values)),
+            );
         }
         let mut channels = Vec::new();
         for (entry, source) in sources.iter().enumerate() {
@@ -142,11 +148,7 @@ impl Record {
             record.remarks.notes.push(format!("data.{} is {}", guess.key, guess.value));
         }
         record.tidy(options)?;
-        record.kept = keep::apply(&mut record.runs, &options.keep)?;
-        record
-            .remarks
-            .notes
-            .extend(record.kept.describe().map(|what| format!("data.keep leaves out {what}")));
+        record.kept = keep::apply(&mut record.runs, options, &mut record.remarks.notes)?;
         Ok(record)
     }
 
@@ -259,7 +261,7 @@ fn split(
     })
 }
 
-/// What becomes of an entry between its stream's messages. The rules of `data.keep` come last.
+/// What becomes of an entry between its stream's messages. The switches come last.
 fn treatment(layout: &Layout, entry: usize) -> Treatment {
     match entry {
         _ if entry < layout.system.state_width() => Treatment::State,

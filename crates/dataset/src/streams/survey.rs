@@ -69,6 +69,7 @@ pub(crate) fn survey(sheet: Sheet, log: &Log, options: &DataConfig) -> Result<Su
         runs.iter_mut().for_each(|run| run.crop(crop));
         runs.retain(|run| !run.time.is_empty());
     }
+    table.notes.extend(header.unread_notes());
     let (text_cells, warnings, notes) = (vec![0; roles.len()], table.warnings, table.notes);
     Ok(Survey {
         header,

@@ -9,6 +9,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::*;
+use crate::{autopilots, robots};
 
 /// Notes the largest block that any test has asked for.
 struct Watched;
@@ -55,6 +56,14 @@ fn samples() -> Vec<Vec<u8>> {
     ];
     let texts = texts.into_iter().map(String::into_bytes).cycle().take(18);
     files.iter().map(|path| std::fs::read(path).unwrap()).chain(texts).collect()
+}
+
+fn recordings() -> Vec<Vec<u8>> {
+    let names = "arm_plain.bag arm_bz2.bag arm_lz4.bag arm_cdr.mcap arm_ros1.mcap arm_json.mcap \
+                 rover.mcap arm/arm_2.db3 arm.h5 records.h5 swing.mat";
+    let files =
+        names.split(' ').map(|name| std::fs::read(fixtures().join("robots").join(name)).unwrap());
+    files.chain([autopilots::ulog(true, true), autopilots::ardupilot()]).collect()
 }
 
 #[derive(Clone, Debug)]
@@ -125,6 +134,25 @@ proptest! {
             drop(propose(&[log], &DataConfig::default()));
         }
         for run in pendulum(&bytes, "").iter().flat_map(|dataset| &dataset.runs) {
+            prop_assert!((0..run.len()).all(|k| run.state(k).iter().chain(run.ports(k)).all(|v| v.is_finite())));
+        }
+        prop_assert!(LARGEST.swap(0, Ordering::Relaxed) < 256 << 20);
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn damaged_recordings_are_read_or_refused(sample in any::<Index>(), damages in prop::collection::vec(damage(), 1..4)) {
+        static SAMPLES: std::sync::LazyLock<Vec<Vec<u8>>> = std::sync::LazyLock::new(recordings);
+        let mut bytes = sample.get(&SAMPLES).clone();
+        damages.iter().for_each(|damage| apply(&mut bytes, damage));
+        let (_folder, log) = saved(&bytes);
+        if inspect(&log, &DataConfig::default()).map(|summary| summary.to_string()).is_ok() {
+            drop(propose(&[log], &DataConfig::default()));
+        }
+        for run in fit(&bytes, robots::ARM).iter().flat_map(|(_, dataset)| &dataset.runs) {
             prop_assert!((0..run.len()).all(|k| run.state(k).iter().chain(run.ports(k)).all(|v| v.is_finite())));
         }
         prop_assert!(LARGEST.swap(0, Ordering::Relaxed) < 256 << 20);

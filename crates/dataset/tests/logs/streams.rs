@@ -48,6 +48,7 @@ fn a_folder_and_its_files_give_one_log() {
         assert!(swing_error(&dataset) < 1e-12 && (dataset.runs[0].ports(7)[0] - 14.5).abs() < 1e-9);
         let found = proposal(base.path(), logs).unwrap();
         assert_eq!(found.state[0].config.velocity, ["joints.omega"]);
+        assert_eq!(found.data.doubts.concat().contains("\"notes\" is left out"), logs == "logs");
         assert_eq!(found.ports.config.actuation, ["drive.tau"]);
         assert_eq!(
             read_proposed(base.path(), logs, &found).runs[0].ports(7),
@@ -133,7 +134,7 @@ fn a_clock_that_starts_again_starts_a_run() {
 }
 
 #[test]
-fn keep_cuts_a_table_by_a_mode() {
+fn keep_and_split_at_cut_a_table_by_a_mode() {
     let text = swing_with("t,theta,omega,tau,mode\n", 100, |k, row| {
         joined(&row, ",") + &format!(",{}", k / 20)
     });
@@ -143,5 +144,7 @@ fn keep_cuts_a_table_by_a_mode() {
     };
     assert_eq!(lengths("from = [1, 3]").unwrap(), [20, 20]);
     assert_eq!(lengths("from = [1], until = [4]").unwrap(), [60]);
+    let split = pendulum(&text, "data.split_at = ['mode']").unwrap();
+    assert_eq!(split.runs.iter().map(|run| run.len()).collect::<Vec<_>>(), [20; 5]);
     assert_has(refusal(lengths("from = [7]")), &["data.keep leaves none", "\"mode\""]);
 }

@@ -2,6 +2,7 @@
 
 mod groups;
 mod matlab;
+mod types;
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -15,7 +16,7 @@ use crate::arrays::{Variable, Variables};
 use crate::error::DataError;
 use crate::options::ReadOptions;
 use crate::table::Sheet;
-use crate::values::{Kind, Values};
+use crate::values::Values;
 use crate::{guard, limits, memory};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -25,8 +26,6 @@ const MAGIC: &[u8] = b"\x89HDF\r\n";
 const AFTER_USER_BLOCK: usize = 512;
 /// Groups can hold themselves.
 const DEEPEST: usize = 16;
-/// The bytes of a value once it is read.
-const WIDTH: usize = 8;
 /// Small whole numbers are pictures if they have two axes of this length beside a third.
 const PICTURE_SIDE: u64 = 48;
 
@@ -84,67 +83,72 @@ impl Walk {
         Ok(())
     }
 
-    /// Adds a variable, or a further run to the one of that name.
+    /// Adds a variable for each number in a dataset's elements, or a further run to one of its name.
     fn dataset(&mut self, dataset: &Dataset, name: &str) -> Result<()> {
-        let shape = dataset.shape()?;
-        let size = shape.iter().fold(WIDTH as u64, |size, length| size.saturating_mul(*length));
+        let (shape, datatype) = (dataset.shape()?, dataset.datatype()?);
+        let record_size = datatype.type_size() as usize;
+        let size =
+            shape.iter().fold(record_size as u64, |size, length| size.saturating_mul(*length));
         let axes = |least: u64| shape.iter().filter(|length| **length >= least).count();
-        let kind = match dataset.dtype()? {
+        match dataset.dtype()? {
             _ if size == 0 => return self.skip(name, "no values"),
             _ if axes(2) > 3 => return self.skip(name, "pictures, or over three axes"),
             DType::U8 | DType::U16 if axes(2) == 3 && axes(PICTURE_SIDE) >= 2 => {
                 return self.skip(name, "pictures");
             }
-            DType::F32 | DType::F64 => Kind::Float,
-            DType::I8 | DType::I16 | DType::I32 | DType::I64 => Kind::Signed,
-            DType::U8 | DType::U16 | DType::U32 | DType::U64 => Kind::Unsigned,
-            DType::String | DType::VariableLengthString => return self.skip(name, "text"),
-            _ => return self.skip(name, "records or an unusual type"),
-        };
+            DType::Compound(_) if self.is_matlab => return self.skip(name, "complex numbers"),
+            _ => {}
+        }
+        let mut bytes = None;
+        for leaf in types::leaves(name.to_owned(), 0, &datatype) {
+            let (kind, width, big_endian) = match leaf.number {
+                Ok(_) if leaf.count == 0 => continue,
+                Ok(number) => number,
+                Err(what) => {
+                    self.skip(&leaf.name, what)?;
+                    continue;
+                }
+            };
+            if leaf.offset.saturating_add(leaf.count * width) > record_size {
+                return Err("a field lies outside its record".into());
+            }
+            let bytes = match &bytes {
+                Some(bytes) => Rc::clone(bytes),
+                None => bytes.insert(self.read(dataset, &shape, size)?).clone(),
+            };
+            let (start, items_per_record) = (leaf.offset, leaf.count);
+            let values =
+                Values { bytes, start, record_size, items_per_record, width, kind, big_endian };
+            let mut axes: Vec<_> =
+                shape.iter().map(|&length| length as usize).chain([leaf.count]).collect();
+            if self.is_matlab {
+                axes.reverse();
+            }
+            self.add(leaf.name, Array::new(values, &axes, self.is_matlab))?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, dataset: &Dataset, shape: &[u64], size: u64) -> Result<Rc<Vec<u8>>> {
         shape.iter().try_for_each(|&length| limits::ROWS.check(length))?;
         self.unpacked = self.unpacked.saturating_add(size);
         limits::UNPACKED.check(self.unpacked)?;
-        // The file's bytes, their values and this copy are held at once.
-        memory::require(3 * size as usize)?;
-        let values = read_values(dataset, kind)?;
-        if values.bytes.len() / values.width != size as usize / WIDTH {
+        // The file's chunks and their values are held at once.
+        memory::require(2 * size as usize)?;
+        let bytes = dataset.read_raw()?;
+        if bytes.len() as u64 != size {
             return Err("a dataset's values do not fill its shape".into());
         }
-        let mut shape: Vec<_> = shape.iter().map(|&length| length as usize).collect();
-        if self.is_matlab {
-            shape.reverse();
-        }
+        Ok(Rc::new(bytes))
+    }
+
+    fn add(&mut self, name: String, run: Array) -> Result<()> {
         let variables = &mut self.found.arrays;
-        let place = *self.places.entry(name.to_owned()).or_insert_with(|| {
-            variables.push(Variable { name: name.to_owned(), runs: Vec::new() });
+        let place = *self.places.entry(name.clone()).or_insert_with(|| {
+            variables.push(Variable { name, runs: Vec::new() });
             variables.len() - 1
         });
-        variables[place].runs.push(Array::new(values, &shape, self.is_matlab));
+        variables[place].runs.push(run);
         Ok(limits::COLUMNS.check(variables.len())?)
     }
-}
-
-fn read_values(dataset: &Dataset, kind: Kind) -> Result<Values> {
-    let (bytes, width): (Vec<u8>, _) = match (kind, dataset.dtype()?) {
-        (_, DType::F32) => {
-            (dataset.read_f32()?.into_iter().flat_map(f32::to_le_bytes).collect(), 4)
-        }
-        (Kind::Float, _) => {
-            (dataset.read_f64()?.into_iter().flat_map(f64::to_le_bytes).collect(), WIDTH)
-        }
-        (Kind::Signed, _) => {
-            (dataset.read_i64()?.into_iter().flat_map(i64::to_le_bytes).collect(), WIDTH)
-        }
-        _ => (dataset.read_u64()?.into_iter().flat_map(u64::to_le_bytes).collect(), WIDTH),
-    };
-    let bytes = Rc::new(bytes);
-    Ok(Values {
-        bytes,
-        start: 0,
-        record_size: width,
-        items_per_record: 1,
-        width,
-        kind,
-        big_endian: false,
-    })
 }

@@ -104,14 +104,15 @@ pub(super) fn scan(path: &Path, streams: &mut Streams) -> std::result::Result<()
             return Err(error.with_help("run rosbag decrypt").into());
         }
         // The recorder writes the index last, and only then says where it is.
-        let index = Some(header.number("index_pos")?).filter(|at| (start..=size).contains(at));
+        let written = written_length(&mut file)?;
+        let index = Some(header.number("index_pos")?).filter(|at| (start..=written).contains(at));
         let mut bag = Bag::default();
         if let Some(index) = index
             && bag.records(&mut part(&mut file, index..size)?, false, streams).is_err()
         {
             bag = Bag::default();
         }
-        let end = index.map_or_else(|| written_length(&mut file), Ok)?;
+        let end = index.unwrap_or(written);
         for bytes in parts_to_read(start..end, bag.indexed_chunks(end), streams) {
             let mut input = part(&mut file, bytes.clone())?;
             let Err(error) = bag.records(&mut input, false, streams) else { continue };

@@ -21,6 +21,10 @@ const DEFINITION: (u8, usize) = (0x80, 89);
 /// Messages that describe the log, and not the vehicle's motion.
 const DESCRIPTIONS: [&str; 5] = ["FMT", "UNIT", "MULT", "PARM", "FILE"];
 
+/// Numbers of events, with which the message `EV` ends.
+const ARMED: u8 = 10;
+const DISARMED: u8 = 11;
+
 struct Definition {
     /// Half-precision floats, which the library does not know, are whole numbers in it.
     format: MessageFormat,
@@ -36,18 +40,21 @@ struct Walk {
     definitions: Vec<Option<Definition>>,
     /// The latest time, in ns. Older firmware writes some messages without one.
     time: i64,
+    is_armed: bool,
 }
 
 pub(super) fn scan(path: &Path, streams: &mut Streams) -> Result<()> {
     let mut frames = Frames::open(path)?;
-    let mut walk = Walk { definitions: (0..=u8::MAX).map(|_| None).collect(), time: 0 };
+    let mut walk =
+        Walk { definitions: (0..=u8::MAX).map(|_| None).collect(), time: 0, is_armed: false };
     while let Some(ahead) = frames.ahead()? {
         let message = walk.frame(ahead);
         message.iter().try_for_each(|bytes| walk.read(bytes[2], &bytes[HEADER..], streams))?;
         let length = message.map(<[u8]>::len);
         frames.advance(length);
     }
-    frames.finish("ArduPilot", streams)
+    // The format has no mark for its end, but the logger does not stop while the vehicle is armed.
+    frames.finish("ArduPilot", walk.is_armed, streams)
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -129,6 +136,9 @@ impl Walk {
             return Ok(());
         } else if DESCRIPTIONS.contains(&name) {
             return Ok(());
+        }
+        if let ("EV", Some(&event @ (ARMED | DISARMED))) = (name, body.last()) {
+            self.is_armed = event == ARMED;
         }
         if let Some((width, tick)) = definition.clock.filter(|(width, _)| *width <= body.len()) {
             self.time = (word(&body[..width], false) as i64).saturating_mul(tick);

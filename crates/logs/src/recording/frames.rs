@@ -71,8 +71,9 @@ impl Frames {
         self.position += message.unwrap_or(1) as u64;
     }
 
-    /// Says what was not read, and refuses a file of which that is much.
-    pub fn finish(self, format: &str, streams: &mut Streams) -> Result<()> {
+    /// Says what was not read, and refuses a file of which that is much. `is_unfinished` says
+    /// that the messages themselves show a cut.
+    pub fn finish(self, format: &str, is_unfinished: bool, streams: &mut Streams) -> Result<()> {
         let end = self.position - self.searched;
         if let Some((first, _)) = self.damage.first() {
             let lost: u64 = self.damage.iter().map(|(_, length)| length).sum();
@@ -86,8 +87,8 @@ impl Frames {
             ));
         }
         match self.size.saturating_sub(end) {
-            0 => {}
-            1..=LONGEST_MESSAGE => streams.note_cut(),
+            0 if !is_unfinished => {}
+            0..=LONGEST_MESSAGE => streams.note_cut(),
             rest => streams.warn(format!(
                 "it is cut off or damaged at byte {end}, and the {rest} bytes after that are left out"
             )),

@@ -1,4 +1,7 @@
 //! MCAP, with messages in ROS 1's encoding, in CDR or in JSON.
+//!
+//! The `mcap` crate gives the records, unpacked and with their checksums tested. The few fields that
+//! are needed are taken from them here, since its parser allocates whatever length a text claims.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -7,12 +10,9 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use mcap::records::{Record, SchemaHeader, op};
-use mcap::sans_io::{
-    LinearReadEvent, LinearReader, LinearReaderOptions, SummaryReadEvent, SummaryReader,
-    SummaryReaderOptions,
-};
-use mcap::{MAGIC, McapError, Summary};
+use mcap::records::op;
+use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use mcap::{MAGIC, McapError};
 
 use super::chunks::{Chunk, parts_to_read, written_length};
 use super::ros::Topic;
@@ -25,29 +25,61 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Bytes read at a time.
 const BLOCK: u64 = 1 << 17;
-/// A message has its channel, a number, the time of recording and that of publishing.
-const MESSAGE_HEADER: usize = 22;
+/// A finished file ends with the summary's place, 12 more bytes, and the magic.
+const ENDING: usize = 28;
 
+/// What is left of a record.
+struct Body<'a>(&'a [u8]);
+
+impl<'a> Body<'a> {
+    fn take(&mut self, count: usize) -> Result<&'a [u8]> {
+        Ok(self.0.split_off(..count).ok_or("a field is longer than its record")?)
+    }
+
+    fn number(&mut self, width: usize) -> Result<u64> {
+        Ok(word(self.take(width)?, false))
+    }
+
+    /// Bytes with their number in front.
+    fn bytes(&mut self) -> Result<&'a [u8]> {
+        let count = self.number(4)?;
+        self.take(count as usize)
+    }
+
+    fn text(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.bytes()?).into_owned())
+    }
+}
+
+/// What the records so far have defined.
 #[derive(Default)]
-struct Channels {
-    schemas: HashMap<u16, (SchemaHeader, Vec<u8>)>,
-    topics: HashMap<u16, Topic>,
+struct Contents {
+    /// Each type's name, and its definition if that is in ROS's language.
+    schemas: HashMap<u64, (String, Vec<u8>)>,
+    topics: HashMap<u64, Topic>,
+    /// From the summary: each chunk's bytes, its size when unpacked, and its channels.
+    chunks: Vec<(Range<u64>, u64, Vec<u64>)>,
 }
 
 pub(super) fn scan(path: &Path, streams: &mut Streams) -> std::result::Result<(), DataError> {
     guard::library("MCAP", || {
         let mut file = File::open(path)?;
-        let size = file.metadata()?.len();
+        let (size, start) = (file.metadata()?.len(), MAGIC.len() as u64);
         let mut ending = Vec::new();
-        file.seek(SeekFrom::Start(size.saturating_sub(MAGIC.len() as u64)))?;
+        file.seek(SeekFrom::Start(size.saturating_sub(ENDING as u64)))?;
         file.read_to_end(&mut ending)?;
-        let is_finished = ending == MAGIC && size > 2 * MAGIC.len() as u64;
+        let is_finished = ending.ends_with(MAGIC) && ending.len() == ENDING;
+        let summary = is_finished.then(|| word(&ending[..8], false)..size);
+        let mut contents = Contents::default();
         // The messages can be read without the summary, so a damaged one does no harm.
-        let summary = is_finished.then(|| read_summary(&mut file, size).ok()).flatten().flatten();
-        let summary = summary.unwrap_or_default();
+        if let Some(summary) = summary.filter(|bytes| (start..size).contains(&bytes.start))
+            && contents.read(&mut file, vec![summary], streams).is_err()
+        {
+            contents = Contents::default();
+        }
         let end = if is_finished { size } else { written_length(&mut file)? };
-        let parts = parts_to_read(0..end, chunks(&summary), streams);
-        match Channels::of(&summary).read(&mut file, parts, streams) {
+        let parts = parts_to_read(start..end, contents.indexed_chunks(), streams);
+        match contents.read(&mut file, parts, streams) {
             Err(error) if is_finished || !is_cut(&*error) => {
                 let place = format!("before byte {}", file.stream_position()?);
                 Err(guard::explain("MCAP", error).near(place).into())
@@ -67,65 +99,28 @@ fn is_cut(error: &(dyn Error + 'static)) -> bool {
     matches!(error.downcast_ref(), Some(UnexpectedEof | UnexpectedEoc | ChunkTooLarge(_)))
 }
 
-fn read_summary(file: &mut File, size: u64) -> Result<Option<Summary>> {
-    let options = SummaryReaderOptions::default().with_file_size(size);
-    let mut reader = SummaryReader::new_with_options(options);
-    while let Some(event) = reader.next_event() {
-        match event? {
-            SummaryReadEvent::ReadRequest(count) => {
-                let read = file.read(reader.insert(count.min(BLOCK as usize)))?;
-                reader.notify_read(read);
-            }
-            SummaryReadEvent::SeekRequest(to) => reader.notify_seeked(file.seek(to)?),
-        }
-    }
-    Ok(reader.finish())
-}
-
-fn chunks(summary: &Summary) -> Vec<Chunk<'_>> {
-    let topic = |id| summary.channels.get(id).map(|channel| channel.topic.as_str());
-    let chunks = summary.chunk_indexes.iter().map(|index| {
-        let start = index.chunk_start_offset;
-        let length = index.chunk_length.saturating_add(index.message_index_length);
-        let topics: Option<_> = index.message_index_offsets.keys().map(topic).collect();
-        let bytes = start..start.saturating_add(length);
-        Chunk { bytes, size: index.uncompressed_size, topics: topics.unwrap_or_default() }
-    });
-    chunks.collect()
-}
-
-fn topic(name: &str, encoding: &str, schema: Option<(&str, &str, &[u8])>) -> Topic {
-    let (kind, language, text) = schema.unwrap_or_default();
-    let definition = ["ros1msg", "ros2msg"].contains(&language).then_some(text);
-    Topic::new(name, kind, encoding, definition.unwrap_or_default())
-}
-
-impl Channels {
-    fn of(summary: &Summary) -> Self {
-        let mut channels = Self::default();
-        for (&id, schema) in &summary.schemas {
-            let (name, encoding) = (schema.name.clone(), schema.encoding.clone());
-            channels
-                .schemas
-                .insert(id, (SchemaHeader { id, name, encoding }, schema.data.to_vec()));
-        }
-        for (&id, channel) in &summary.channels {
-            let schema = channel.schema.as_ref().map(|s| (&*s.name, &*s.encoding, &*s.data));
-            channels.topics.insert(id, topic(&channel.topic, &channel.message_encoding, schema));
-        }
-        channels
+impl Contents {
+    fn indexed_chunks(&self) -> Vec<Chunk<'_>> {
+        let chunks = self.chunks.iter().map(|(bytes, size, channels)| {
+            let name = |id| self.topics.get(id).map(Topic::name);
+            let topics = channels.iter().map(name).collect::<Option<_>>().unwrap_or_default();
+            Chunk { bytes: bytes.clone(), size: *size, topics }
+        });
+        chunks.collect()
     }
 
-    /// Reads some parts of the file as if they were all of it.
+    /// Reads the records in some parts of the file, up to the end of its data or of its summary.
     fn read(
         &mut self,
         file: &mut File,
         parts: Vec<Range<u64>>,
         streams: &mut Streams,
     ) -> Result<()> {
+        let most = limits::MESSAGE.most;
         let options = LinearReaderOptions::default()
+            .with_skip_start_magic(true)
             .with_validate_chunk_crcs(true)
-            .with_record_length_limit(limits::MESSAGE.most as usize);
+            .with_record_length_limit(most as usize);
         let mut reader = LinearReader::new_with_options(options);
         let mut blocks = parts.into_iter().flat_map(|part| {
             let starts = part.clone().step_by(BLOCK as usize);
@@ -142,38 +137,52 @@ impl Channels {
                     }
                     reader.notify_read(read);
                 }
-                Ok(LinearReadEvent::Record { opcode: op::DATA_END, .. }) => break,
+                Ok(LinearReadEvent::Record { opcode: op::DATA_END | op::FOOTER, .. }) => break,
                 Ok(LinearReadEvent::Record { opcode, data }) => {
-                    self.record(opcode, data, streams)?
+                    self.record(opcode, Body(data), streams)?
                 }
-                Err(McapError::RecordTooLarge { len, .. }) => limits::MESSAGE.check(len)?,
+                Err(McapError::RecordTooLarge { len, .. }) => {
+                    return Err(
+                        format!("a record claims {len} bytes, over the limit of {most}").into()
+                    );
+                }
                 Err(error) => return Err(error.into()),
             }
         }
         Ok(())
     }
 
-    fn record(&mut self, opcode: u8, body: &[u8], streams: &mut Streams) -> Result<()> {
+    fn record(&mut self, opcode: u8, mut body: Body, streams: &mut Streams) -> Result<()> {
         match opcode {
             op::MESSAGE => {
-                let (header, data) =
-                    body.split_at_checked(MESSAGE_HEADER).ok_or("a message has no header")?;
-                let channel = word(&header[..2], false) as u16;
-                let topic = self.topics.get(&channel).ok_or("a message has no channel")?;
-                topic.read(data, word(&header[6..14], false) as i64, streams)?;
+                let topic = self.topics.get(&body.number(2)?).ok_or("a message has no channel")?;
+                let (_sequence, recorded, _published) =
+                    (body.take(4)?, body.number(8)?, body.take(8)?);
+                topic.read(body.0, recorded as i64, streams)?;
             }
-            op::SCHEMA | op::CHANNEL => match mcap::parse_record(opcode, body)? {
-                Record::Schema { header, data } => {
-                    self.schemas.insert(header.id, (header, data.into_owned()));
-                }
-                Record::Channel(channel) => {
-                    let schema = self.schemas.get(&channel.schema_id);
-                    let schema = schema.map(|(own, text)| (&*own.name, &*own.encoding, &text[..]));
-                    let new = || topic(&channel.topic, &channel.message_encoding, schema);
-                    self.topics.entry(channel.id).or_insert_with(new);
-                }
-                _ => {}
-            },
+            op::SCHEMA => {
+                let (id, kind, language) = (body.number(2)?, body.text()?, body.text()?);
+                let is_ros = ["ros1msg", "ros2msg"].contains(&&*language);
+                let definition = if is_ros { body.bytes()?.to_vec() } else { Vec::new() };
+                self.schemas.insert(id, (kind, definition));
+            }
+            op::CHANNEL => {
+                let (id, schema) = (body.number(2)?, body.number(2)?);
+                let (name, encoding) = (body.text()?, body.text()?);
+                let (kind, definition) = match self.schemas.get(&schema) {
+                    Some((kind, definition)) => (kind.as_str(), &definition[..]),
+                    None if schema == 0 => Default::default(),
+                    None => return Err("a channel has no schema".into()),
+                };
+                self.topics.insert(id, Topic::new(&name, kind, &encoding, definition));
+            }
+            op::CHUNK_INDEX => {
+                let (_times, start, length) = (body.take(16)?, body.number(8)?, body.number(8)?);
+                let channels = body.bytes()?.chunks_exact(10).map(|entry| word(&entry[..2], false));
+                let end = start.saturating_add(length).saturating_add(body.number(8)?);
+                let (_codec, _packed_size, size) = (body.bytes()?, body.take(8)?, body.number(8)?);
+                self.chunks.push((start..end, size, channels.collect()));
+            }
             0 => return Err("a record has no type".into()),
             _ => {}
         }

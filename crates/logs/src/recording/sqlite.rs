@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::Path;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tempfile::{NamedTempFile, TempPath};
 
-use super::chunks::SURVEYED_BYTES;
+use super::chunks::{SURVEYED_BYTES, written_length};
 use super::ros::Topic;
 use super::streams::Streams;
 use crate::binary::word;
@@ -22,8 +23,9 @@ const SURVEYED_MESSAGES: usize = 200;
 
 pub(super) fn scan(path: &Path, streams: &mut Streams) -> std::result::Result<(), DataError> {
     guard::library("SQLite", || {
-        let is_cut = is_cut(path)?;
-        let database = connect(path)?;
+        let whole_pages = if has_journal(path) { None } else { copy_if_cut(path)? };
+        let is_cut = whole_pages.is_some();
+        let database = connect(whole_pages.as_deref().unwrap_or(path))?;
         // Without this, SQLite refuses a file that is shorter than its header says.
         database.pragma_update(None, "writable_schema", is_cut)?;
         let topics = topics(&database)?;
@@ -52,24 +54,36 @@ pub(super) fn scan(path: &Path, streams: &mut Streams) -> std::result::Result<()
     })
 }
 
-/// Whether the file has fewer pages than its header states.
-fn is_cut(path: &Path) -> Result<bool> {
+/// A copy of the whole pages of a file that has fewer than its header states. SQLite would take the
+/// missing part of a page for zeros.
+fn copy_if_cut(path: &Path) -> Result<Option<TempPath>> {
     let (mut file, mut header) = (File::open(path)?, [0; 32]);
     file.read_exact(&mut header)?;
     let page = match word(&header[16..18], true) {
-        1 => 1 << 16,
+        0 | 1 => 1 << 16,
         size => size,
     };
-    Ok(file.metadata()?.len() < page * word(&header[28..], true))
+    let (stated, written) = (page * word(&header[28..], true), written_length(&mut file)?);
+    if file.metadata()?.len() >= stated && written + page > stated {
+        return Ok(None);
+    }
+    let mut copy = NamedTempFile::new()?;
+    file.rewind()?;
+    std::io::copy(&mut file.take(written - written % page), &mut copy)?;
+    Ok(Some(copy.into_temp_path()))
+}
+
+fn has_journal(path: &Path) -> bool {
+    let mut journal = path.as_os_str().to_owned();
+    journal.push("-wal");
+    Path::new(&journal).metadata().is_ok_and(|about| about.len() > 0)
 }
 
 /// Opens a bag without writing beside it, unless a crash has left its last messages in a journal.
 fn connect(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
     let path = std::path::absolute(path)?;
-    let mut journal = path.clone().into_os_string();
-    journal.push("-wal");
-    if Path::new(&journal).metadata().is_ok_and(|about| about.len() > 0) {
+    if has_journal(&path) {
         return Ok(Connection::open_with_flags(path, flags)?);
     }
     let bytes = path.as_os_str().as_encoded_bytes().iter();

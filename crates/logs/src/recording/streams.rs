@@ -131,13 +131,13 @@ impl Streams {
             if !is_read || !chosen[index] {
                 continue;
             } else if columns.is_empty() {
-                self.unread.entry(name.clone()).or_insert("it holds no numbers".into());
+                header.left_out.push(name.clone());
                 continue;
             }
             self.unread.remove(topic);
             if fields.is_full() {
-                self.unread
-                    .insert(name.clone(), format!("its fields after the first {MOST_FIELDS}"));
+                let cause = format!("it has over {MOST_FIELDS} fields, and only those are read");
+                self.unread.insert(name.clone(), cause);
             }
             let stream = Stream { name: name.clone(), kind: kind.clone(), ..Stream::default() };
             header.add_stream(stream, columns);
@@ -154,6 +154,7 @@ impl Streams {
     fn without_messages(&self, header: &Header) -> DataError {
         let cause = match header.unread.first() {
             Some((topic, why)) => format!("no topic can be read; {}: {why}", quoted(topic)),
+            None if !header.left_out.is_empty() => "none of its topics holds a number".into(),
             None if self.notes.is_empty() && self.warnings.is_empty() => {
                 "it has no messages".into()
             }

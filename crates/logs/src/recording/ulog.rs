@@ -65,7 +65,7 @@ pub(super) fn scan(path: &Path, streams: &mut Streams) -> std::result::Result<()
             frames.advance(length);
         }
     })?;
-    frames.finish("ULog", streams)
+    frames.finish("ULog", false, streams)
 }
 
 fn message(kind: u8, body: &[u8]) -> Vec<u8> {

@@ -97,12 +97,11 @@ impl Diagnosis {
                 .filter(|(k, group)| !group.quantity.is_rate() && held.groups[*k].cumulative > 0.0)
         };
         // An oscillation brings holding's error back to zero, so the largest so far counts.
-        let is_useful = |step: usize| {
-            places().all(|(k, _)| {
-                long.groups[k].mean[step]
-                    <= USEFUL * held.groups[k].mean[..=step].iter().copied().fold(0.0, f64::max)
-            })
+        let is_useful_in = |k: usize, step: usize| {
+            let holding = held.groups[k].mean[..=step].iter().copied().fold(0.0, f64::max);
+            long.groups[k].mean[step] <= USEFUL * holding
         };
+        let is_useful = |step: usize| places().all(|(k, _)| is_useful_in(k, step));
         let useful = (0..steps)
             .find(|&step| is_useful(step))
             .map_or(0, |first| (first..steps).find(|&step| !is_useful(step)).unwrap_or(steps));
@@ -111,6 +110,8 @@ impl Diagnosis {
         let usable = useful > 0 && error < LEARNED;
         let horizon_s = if usable { useful as f64 * period } else { 0.0 };
 
+        let is_missed = |(k, _): &(usize, _)| !(0..steps).any(|step| is_useful_in(*k, step));
+        let missed: Vec<_> = places().filter(is_missed).map(|(_, group)| &*group.name).collect();
         let mut verdict = match (usable, useful == steps) {
             (true, true) => format!(
                 "The model can be used for at least {}, the longest horizon that was tried.",
@@ -118,6 +119,12 @@ impl Diagnosis {
             ),
             (true, false) => {
                 format!("The model can be used for horizons up to about {}.", seconds(horizon_s))
+            }
+            (false, _) if error < LEARNED && (1..places().count()).contains(&missed.len()) => {
+                format!(
+                    "The model should not be used: it predicts the {} too poorly.",
+                    missed.join(" and the ")
+                )
             }
             (false, _) => {
                 "The model should not be used: it does not predict the validation data.".into()

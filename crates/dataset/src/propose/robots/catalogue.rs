@@ -38,7 +38,8 @@ impl Catalogue {
             {
                 return Ok(None);
             }
-            let (header, table, found) = extents(sheet).map_err(in_log)?;
+            let (header, mut table, found) = extents(sheet).map_err(in_log)?;
+            table.notes.extend(header.unread_notes().filter(|_| catalogue.is_none()));
             let names = header.columns.iter().map(|column| column.name.clone());
             let own: HashMap<_, _> =
                 names.zip(found).filter(|(_, extent)| extent.count > 0).collect();

@@ -35,6 +35,14 @@ const COMMANDS: [(&str, &str); 4] = [
     ("vehicle_torque_setpoint vehicle_thrust_setpoint", "xyz["),
     ("actuator_controls_0", "control["),
 ];
+/// What counts the jumps that the estimator makes in the state, as when it aligns its heading.
+const RESETS: [(&str, &str); 2] = [
+    ("vehicle_attitude", "quat_reset_counter"),
+    (
+        "vehicle_local_position",
+        "xy_reset_counter z_reset_counter vxy_reset_counter vz_reset_counter",
+    ),
+];
 /// `vehicle_status.arming_state` of a vehicle that is armed.
 const ARMED: i64 = 2;
 
@@ -67,6 +75,10 @@ pub(super) fn propose(logs: &Catalogue, proposal: &mut Proposal) -> Result<bool>
         lacking("it has no motor command that changes", help)
     })?;
 
+    if proposal.data.config.split_at.is_empty() {
+        let counters = |(kind, fields)| logs.fields(logs.of_kinds(kind).next()?, "", fields);
+        proposal.data.config.split_at = RESETS.into_iter().filter_map(counters).flatten().collect();
+    }
     let armed = logs.rule("actuator_armed", "armed", 1);
     let armed = armed.or_else(|| logs.rule("vehicle_status", "arming_state", ARMED));
     let airborne =
