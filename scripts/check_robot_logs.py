@@ -83,7 +83,7 @@ def bag(path: Path) -> Columns:
     columns: Columns = defaultdict(list)
     with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
         for connection, time, data in reader.messages():
-            message = reader.deserialize(data, connection.msgtype)
+            message: Any = reader.deserialize(data, connection.msgtype)
             parts = [(connection.topic, message)]
             if connection.msgtype.endswith("TFMessage"):
                 parts = [

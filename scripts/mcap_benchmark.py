@@ -20,6 +20,7 @@ import sys
 import tempfile
 from array import array
 from pathlib import Path
+from typing import Any
 
 from csv_benchmark import Cost, measure
 
@@ -74,7 +75,7 @@ def write_log(path: Path, seconds: int, megabytes: float) -> None:
     rates = [0.7 + 0.3 * k for k in range(len(JOINTS))]
     count = seconds * RATE
     with path.open("wb") as file:
-        writer = Writer(file)
+        writer: Any = Writer(file)
         writer.start(profile="ros2")
         schemas = [
             writer.register_schema(

@@ -27,7 +27,9 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
 
 
-def rollout(model: mujoco.MjModel, start: Array, commands: Array, period: float, ramp: bool) -> Array:
+def rollout(
+    model: mujoco.MjModel, start: Array, commands: Array, period: float, ramp: bool
+) -> Array:
     """The positions after all but the last row of commands."""
     data, substeps = mujoco.MjData(model), round(period / model.opt.timestep)
     data.qpos[:], data.qvel[:] = start[: model.nq], start[model.nq :]

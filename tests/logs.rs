@@ -68,7 +68,7 @@ fn unedited_configs_of_robot_logs_beat_holding_or_say_what_is_lacking() {
     let (folder, data) = (Folder::new(), std::env::var("COTANGENT_DATA").unwrap());
     let cases = [
         ("ardupilot_copter.bin", "position attitude velocity body_rate", "cut off"),
-        ("px4_sitl_flight.ulg", "position velocity", "lack the manoeuvres"),
+        ("px4_sitl_flight.ulg", "position velocity body_rate", "lack the manoeuvres"),
         ("lerobot_so101", "angle angular_velocity", "degrees"),
     ];
     for (log, groups, remark) in cases {
