@@ -17,6 +17,9 @@ const TOLERANCE: f64 = 0.04;
 /// Steps over which changes are compared. Long ones beat noise, short ones drift.
 const SPANS: [usize; 3] = [2, 8, 32];
 
+/// A body that turns by less than this shows only noise in its attitude, in rad.
+const LEAST_TURN: f64 = 0.03;
+
 pub(crate) fn require_motion(dataset: &Dataset, layout: &Layout) -> Result<()> {
     let moving =
         |placed: Placed| if placed.position.is_empty() { placed.velocity } else { placed.position };
@@ -126,6 +129,7 @@ pub(crate) fn doubts(dataset: &Dataset, layout: &Layout) -> Vec<String> {
     let mut doubts = Vec::new();
     for placed in layout.system.blocks() {
         if let BlockKind::Body(body) = placed.block.kind {
+            doubts.extend(lack_of_turns(dataset, &placed));
             doubts.extend(vector_doubts(dataset, layout, &placed, body.velocity_frame, false));
             doubts.extend(vector_doubts(
                 dataset,
@@ -161,6 +165,31 @@ pub(crate) fn doubts(dataset: &Dataset, layout: &Layout) -> Vec<String> {
     doubts
 }
 
+/// A hover or a straight run shows nothing of how a body turns.
+fn lack_of_turns(dataset: &Dataset, placed: &Placed) -> Option<String> {
+    let attitude =
+        |run: &Trajectory, k: usize| quaternion_at(&run.state(k)[placed.position.start + 3..]);
+    let mut largest = 0.0_f64;
+    for run in &dataset.runs {
+        for k in 1..run.len() {
+            largest = largest.max(attitude(run, 0).angle_to(&attitude(run, k)));
+            if largest > LEAST_TURN {
+                return None;
+            }
+        }
+    }
+    let steps: usize = dataset.runs.iter().map(|run| run.len() - 1).sum();
+    // A body whose attitude is constant is not meant to turn.
+    (largest > 1e-6).then(|| {
+        format!(
+            "the body turns by at most {} rad in the {} s that are used, so the logs lack the \
+             manoeuvres from which a model could learn how it turns",
+            rounded(largest),
+            rounded(steps as f64 * dataset.step)
+        )
+    })
+}
+
 /// Whether an angle often takes huge steps, or swings back and forth at over 50 rad/s.
 fn looks_like_degrees(dataset: &Dataset, entry: usize) -> bool {
     let steps = dataset
@@ -173,6 +202,53 @@ fn looks_like_degrees(dataset: &Dataset, entry: usize) -> bool {
     high.max(-low) > 1.5 && low * high < 0.0 || high.min(-low) / dataset.step > 50.0
 }
 
+/// How well each axis of a body's linear or angular velocity fits its motion, in the frame that it is
+/// declared in and in the other one.
+pub(crate) struct RateFit([[Option<Agreement>; 3]; 2]);
+
+impl RateFit {
+    pub fn of(dataset: &Dataset, placed: &Placed, frame: Frame, angular: bool) -> Self {
+        let (position, first) =
+            (placed.position.start, placed.velocity.start + if angular { 3 } else { 0 });
+        let axis = |frame: Frame, axis: usize| {
+            let step = |a: &[f64], b: &[f64]| {
+                let (from, to) =
+                    (quaternion_at(&a[position + 3..]), quaternion_at(&b[position + 3..]));
+                let change = match angular {
+                    true => (to * from.inverse()).scaled_axis(),
+                    false => Vector3::from_fn(|k, _| b[position + k] - a[position + k]),
+                };
+                let change = match frame {
+                    Frame::World => change,
+                    Frame::Body => from.nlerp(&to, 0.5).inverse_transform_vector(&change),
+                };
+                (change[axis], (a[first + axis] + b[first + axis]) / 2.0)
+            };
+            agreement(dataset, &step)
+        };
+        Self([frame, other_frame(frame)].map(|frame| [0, 1, 2].map(|k| axis(frame, k))))
+    }
+
+    /// The share of the motion that it leaves unexplained, in either frame.
+    pub fn misfits(&self) -> [f64; 2] {
+        self.0.map(|axes| {
+            let parts =
+                axes.iter().flatten().map(|a| (a.misfit() * a.mean_square(), a.mean_square()));
+            let (left, all) = parts.fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+            left / all
+        })
+    }
+
+    pub fn is_in_other_frame(&self) -> bool {
+        let [declared, otherwise] = self.misfits();
+        declared > 0.005 && otherwise < (0.3 * declared).min(0.25)
+    }
+}
+
+pub(crate) fn other_frame(frame: Frame) -> Frame {
+    if frame == Frame::World { Frame::Body } else { Frame::World }
+}
+
 /// Doubts about a body's linear or angular velocity, which is declared in `frame`.
 fn vector_doubts(
     dataset: &Dataset,
@@ -181,37 +257,15 @@ fn vector_doubts(
     frame: Frame,
     angular: bool,
 ) -> Vec<String> {
-    let (position, first) =
-        (placed.position.start, placed.velocity.start + if angular { 3 } else { 0 });
+    let first = placed.velocity.start + if angular { 3 } else { 0 };
     if !layout.is_logged(first) {
         return Vec::new();
     }
-    let axis = |frame: Frame, axis: usize| {
-        let step = |a: &[f64], b: &[f64]| {
-            let (from, to) = (quaternion_at(&a[position + 3..]), quaternion_at(&b[position + 3..]));
-            let change = match angular {
-                true => (to * from.inverse()).scaled_axis(),
-                false => Vector3::from_fn(|k, _| b[position + k] - a[position + k]),
-            };
-            let change = match frame {
-                Frame::World => change,
-                Frame::Body => from.nlerp(&to, 0.5).inverse_transform_vector(&change),
-            };
-            (change[axis], (a[first + axis] + b[first + axis]) / 2.0)
-        };
-        agreement(dataset, &step)
-    };
-    let (other, other_name) =
-        if frame == Frame::World { (Frame::Body, "body") } else { (Frame::World, "world") };
-    let [declared, otherwise] = [frame, other].map(|frame| [0, 1, 2].map(|k| axis(frame, k)));
-    let misfit = |axes: &[Option<Agreement>; 3]| {
-        let parts = axes.iter().flatten().map(|a| (a.misfit() * a.mean_square(), a.mean_square()));
-        let (left, all) = parts.fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
-        left / all
-    };
+    let fit = RateFit::of(dataset, placed, frame, angular);
+    let (declared, other_name) = (fit.0[0], if frame == Frame::World { "body" } else { "world" });
     let (key, what) =
         if angular { ("angular_velocity", "the attitude") } else { ("velocity", "the position") };
-    if misfit(&declared) > 0.005 && misfit(&otherwise) < (0.3 * misfit(&declared)).min(0.25) {
+    if fit.is_in_other_frame() {
         let names = listed((first..first + 3).map(|entry| layout.name(entry)));
         return vec![format!(
             "{names} are not the derivative of {what} in the declared frame, and are in the {other_name} frame: set {key}_frame = \"{other_name}\""

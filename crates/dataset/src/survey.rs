@@ -1,11 +1,11 @@
 //! A whole log, read without a description of its state.
 
 use cotangent_logs::wording::{counted, quoted};
-use cotangent_logs::{DataError, ErrorKind, Header, Result, Role};
+use cotangent_logs::{Column, DataError, ErrorKind, Header, Result, Role, Sheet, Table};
 
 use crate::clock::Clock;
 use crate::runs::{self, Run};
-use crate::{DataConfig, Log};
+use crate::{DataConfig, Log, streams};
 
 pub(crate) struct Survey {
     pub header: Header,
@@ -17,16 +17,28 @@ pub(crate) struct Survey {
     /// The cells of each column that hold words.
     pub text_cells: Vec<usize>,
     pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// A warning if a column of numbers has some cells with words.
+pub(crate) fn text_among_numbers(name: &str, column: &Column, table: &Table) -> Option<String> {
+    let (row, text) = column.first_text.as_ref().filter(|_| 2 * column.text_cells < table.rows)?;
+    let (name, cells) = (quoted(name), counted(column.text_cells, "cell"));
+    let (place, text) = (table.places.of(*row), quoted(text));
+    Some(format!("column {name} has text in {cells}, the first at {place}: {text}"))
 }
 
 impl Survey {
     pub fn new(log: &Log, options: &DataConfig) -> Result<Self> {
         options.check()?;
-        Self::read(log, options).map_err(|error| error.in_file(log.to_string()))
+        let survey = options.open(log).and_then(|sheet| match sheet.header.streams.is_empty() {
+            true => Self::of_table(sheet, log, options),
+            false => streams::survey(sheet, log, options),
+        });
+        survey.map_err(|error| error.in_file(log.to_string()))
     }
 
-    fn read(log: &Log, options: &DataConfig) -> Result<Self> {
-        let mut sheet = options.open(log)?;
+    pub fn of_table(mut sheet: Sheet, log: &Log, options: &DataConfig) -> Result<Self> {
         let clock = Clock::choose(&mut sheet.header, options)?;
         if let Some(name) =
             options.run.as_ref().filter(|name| !name.is_empty() && clock.run.is_none())
@@ -37,24 +49,13 @@ impl Survey {
         let roles: Vec<_> = own.iter().map(|role| role.or(Some(Role::Number))).collect();
         let (mut header, mut table) = sheet.load(&roles)?;
         let mut channels = vec![Vec::new(); own.len()];
-        for (index, column) in
-            table.columns.iter_mut().enumerate().filter(|(index, _)| own[*index].is_none())
-        {
-            channels[index] = std::mem::take(&mut column.values);
-            channels[index]
-                .iter_mut()
-                .filter(|v| options.is_missing(**v))
-                .for_each(|v| *v = f64::NAN);
-            if let Some((row, text)) =
-                column.first_text.as_ref().filter(|_| 2 * column.text_cells < table.rows)
-            {
-                let (name, cells) =
-                    (quoted(&header.columns[index].name), counted(column.text_cells, "cell"));
-                let (place, text) = (table.places.of(*row), quoted(text));
-                table.warnings.push(format!(
-                    "column {name} has text in {cells}, the first at {place}: {text}"
-                ));
-            }
+        for index in (0..own.len()).filter(|&index| own[index].is_none()) {
+            channels[index] = std::mem::take(&mut table.columns[index].values);
+            let missing = channels[index].iter_mut().filter(|value| options.is_missing(**value));
+            missing.for_each(|value| *value = f64::NAN);
+            let name = &header.columns[index].name;
+            let warning = text_among_numbers(name, &table.columns[index], &table);
+            table.warnings.extend(warning);
         }
         let mut runs = runs::split(&header, &mut table, &clock, channels)?;
         // Any two of the first columns may be a position and its velocity.
@@ -71,6 +72,7 @@ impl Survey {
             runs.retain(|run| !run.time.is_empty());
         }
         let text_cells = table.columns.iter().map(|column| column.text_cells).collect();
-        Ok(Self { header, clock, runs, unknown_time, text_cells, warnings: table.warnings })
+        let (warnings, notes) = (table.warnings, table.notes);
+        Ok(Self { header, clock, runs, unknown_time, text_cells, warnings, notes })
     }
 }

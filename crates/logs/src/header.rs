@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
+use crate::stream::Stream;
 use crate::units::split_unit;
+use crate::wording::quoted;
 
 /// How many rows a [`Heading`] shows.
 pub(crate) const PREVIEW: usize = 200;
@@ -50,7 +52,8 @@ impl Heading {
 /// The columns of a table, and what the file says about them.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
-    /// `text`, `parquet`, `npy`, `npz`, `mat`, `hdf5` or `xlsx`.
+    /// `text`, `parquet`, `npy`, `npz`, `mat`, `hdf5`, `xlsx`, `lerobot`, `ulog`, `ardupilot`,
+    /// `ros1`, `ros2`, `mcap`, or `tables` for one file for each stream.
     pub format: &'static str,
     /// The columns, in the file's order.
     pub columns: Vec<Heading>,
@@ -62,13 +65,22 @@ pub struct Header {
     pub period: Option<f64>,
     /// Named single numbers, one of which may be the rate.
     pub scalars: Vec<(String, f64)>,
-    /// Variables or sheets that are not part of the table.
+    /// Variables or sheets that are not part of the table, or topics without numbers.
     pub left_out: Vec<String>,
     /// What was recognised and not stated.
     pub guesses: Vec<Guess>,
+    /// The streams, if the log is several of them and not one table.
+    pub streams: Vec<Stream>,
+    /// Streams that cannot be read, each with the reason.
+    pub unread: Vec<(String, String)>,
 }
 
 impl Header {
+    /// A sentence for each stream that cannot be read.
+    pub fn unread_notes(&self) -> impl Iterator<Item = String> {
+        self.unread.iter().map(|(name, why)| format!("{} is left out: {why}", quoted(name)))
+    }
+
     /// Records a guess, in place of any earlier one for the key.
     pub fn guess(&mut self, key: &'static str, value: impl ToString) {
         self.guesses.retain(|guess| guess.key != key);
