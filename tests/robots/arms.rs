@@ -10,6 +10,7 @@ use cotangent::ops::{columns, values};
 
 use super::{assert_near, data, error_in_mujoco, identified, joint_error, manifest};
 use crate::export::runners::{compile, output};
+use crate::manual::commands;
 use crate::{Folder, repository};
 
 const WINDOWS: &str = "--positions q_* --velocities dq_* --horizon 50 --stride 25";
@@ -89,6 +90,15 @@ fn an_arm_goes_from_its_urdf_to_mujoco_and_to_feed_forward_torques() {
     let wanted = values(model.inverse(columns(&row, 0..6), columns(&row, 6..9), None).unwrap());
     let in_c = printed.split_whitespace().map(|x| x.parse().unwrap()).collect();
     assert!(relative_error(&[in_c], &[wanted], 3) < 1e-5);
+}
+
+#[test]
+fn the_guide_can_be_followed() {
+    let folder = arm("free");
+    let printed: String = commands("docs/arm.md").iter().map(|line| folder.ok(line)).collect();
+    assert!(
+        printed.contains("The payload on tool0") && folder.read("arm.h").contains("arm_inverse")
+    );
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn the_pose_of_an_arms_tool_is_no_floating_base() {
         config.contains("kind = \"prismatic\"") && !config.contains("kind = \"body\""),
         "{config}"
     );
+    assert!(!config.contains("are angles"), "{config}");
 }
 
 #[test]

@@ -25,19 +25,26 @@ pub fn interim_flag() -> Arc<AtomicBool> {
     HAS_INTERIM.clone()
 }
 
+fn exit() {
+    cotangent_files::discard_drafts();
+    // There is nowhere left to report that this failed.
+    let _ = writeln!(io::stderr(), "error: interrupted\n  help: `fit` goes on with --resume");
+    std::process::exit(1);
+}
+
 /// From now on a signal raises the flag, and ends the process soon after.
 pub fn listen() {
     let handler = || {
-        STOP.store(true, Ordering::Relaxed);
+        let is_repeated = STOP.swap(true, Ordering::Relaxed);
         std::thread::sleep(GRACE);
-        if HAS_INTERIM.load(Ordering::Relaxed) {
-            tracing::info!("storing the best model so far");
-            std::thread::sleep(STORING);
+        if is_repeated || !HAS_INTERIM.load(Ordering::Relaxed) {
+            exit();
         }
-        cotangent_files::discard_drafts();
-        // There is nowhere left to report that this failed.
-        let _ = writeln!(io::stderr(), "error: interrupted\n  help: `fit` goes on with --resume");
-        std::process::exit(1);
+        tracing::info!("storing the best model so far; press Ctrl-C again to do without");
+        std::thread::spawn(|| {
+            std::thread::sleep(STORING);
+            exit();
+        });
     };
     if let Err(cause) = ctrlc::set_handler(handler) {
         tracing::warn!("Ctrl-C will lose the work since the last checkpoint: {cause}");

@@ -197,7 +197,7 @@ impl Mechanism for Hopper {
             let stored =
                 SPRING * extension * extension / PARTS.iter().map(|part| part.0).sum::<f64>();
             let apex = at.position.z + (at.velocity.z.powi(2) + stored) / (2.0 * G);
-            let thrust = (600.0 * (0.6 + 0.04 * higher - apex)).clamp(0.0, 100.0)
+            let thrust = (1000.0 * (0.66 + 0.04 * higher - apex)).clamp(0.0, 200.0)
                 * f64::from(at.velocity.z > 0.0);
             (
                 at.spin * 16.0 - Vector3::z().cross(&up) * 120.0,

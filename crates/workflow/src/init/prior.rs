@@ -27,12 +27,15 @@ pub(super) fn suit(proposal: &mut Proposal, urdf: &Path) -> Result<(), Error> {
         blocks.iter().filter(|pair| is_joints(&pair.0)).flat_map(|pair| pair.1.position.clone());
     let found = survey(urdf, &joints.collect::<Vec<_>>())?;
     let (mut revolute, mut kept) = (found.revolute.into_iter(), Vec::new());
-    for (proposed, block) in blocks {
+    for (mut proposed, block) in blocks {
         match block.kind {
             BlockKind::Revolute | BlockKind::Prismatic => {
                 let is_angle = block.kind == BlockKind::Revolute;
-                let kinds =
-                    revolute.by_ref().take(block.position.len()).map(|own| own.unwrap_or(is_angle));
+                let known: Vec<_> = revolute.by_ref().take(block.position.len()).collect();
+                if known.iter().all(Option::is_some) {
+                    proposed.doubts.retain(|doubt| !doubt.starts_with("nothing says whether"));
+                }
+                let kinds = known.into_iter().map(|own| own.unwrap_or(is_angle));
                 kept.extend(by_kind(&proposed, &block, &kinds.collect::<Vec<_>>()));
             }
             BlockKind::Body(_) if !found.is_mobile => proposal.data.doubts.push(format!(
