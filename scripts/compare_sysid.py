@@ -140,7 +140,7 @@ def main() -> None:
     parser.add_argument("--cotangent", default="cotangent")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--timestep", type=float, default=0.005, help="of MuJoCo's fit, in s")
-    parser.add_argument("--iterations", type=int, default=10, help="of MuJoCo's fit")
+    parser.add_argument("--iterations", type=int, default=5, help="of MuJoCo's fit")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     for name in ("cotangent", "mujoco.sysid"):

@@ -15,6 +15,7 @@ fn the_guide_fits_a_hopper_that_then_hops_in_mujoco() {
         .collect();
     assert!(printed.contains("The feet are foot,"), "{printed}");
     assert_near(identified(&folder, "leg.viscous"), 6.0, 0.2);
+    assert_near(identified(&folder, "contact.stiffness"), 4e4, 0.5);
     let scores = folder.json("eval model test.csv --horizon 20");
     let error = |predictor| group(&scores, predictor, "angle")["rmse"][19].as_f64().unwrap();
     assert!(error("model") < 0.1 * error("linear").min(error("hold")), "{}", error("model"));

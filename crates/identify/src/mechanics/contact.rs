@@ -1,15 +1,17 @@
 //! What the data says of contact before any training: the frame of logged forces, the height of the
 //! floor, and which joints meet their stops.
 
-use cotangent::Dynamics;
 use cotangent::machine::Setting;
 use cotangent::ops::{in_f64, values};
 use cotangent::smm::{ForceFrame, Kind, Limit, Smm, SmmConfig};
+use cotangent::{Dynamics, Model};
+use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Session, TrainError};
 
 use super::start::least_squares;
 use super::substeps::sample;
-use super::task::{Task, WORTHWHILE};
+use super::task::{Task, WORTHWHILE, mechanics};
+use crate::weights::Places;
 
 /// The lowest foot is taken to stand on the floor in at least this share of a log,
 const STANDING: f64 = 0.1;
@@ -60,6 +62,21 @@ impl Task<'_> {
             self.find_stops(given, settled, session)?;
         }
         Ok(())
+    }
+
+    /// The same motions, from contacts whose parameters are no greater than those that act. Past that
+    /// point a parameter has no effect, so training may leave it anywhere.
+    pub fn with_acting_contact(&self, model: Model) -> Model {
+        let (mut weights, places) = (flatten(&model), Places::of(&model));
+        let smm = in_f64(mechanics(&model));
+        for (dial, acting) in smm.acting_contact(&sample(&self.rig.data, 2000).state) {
+            for (owner, weight) in places.of_dial(dial).enumerate() {
+                if acting[owner] > 0.0 && acting[owner] < 0.99 * dial.values()[owner] {
+                    weights[weight] = dial.weight_for(owner, acting[owner]) as f32;
+                }
+            }
+        }
+        unflatten(model, &weights)
     }
 
     /// Takes the frame and the sign with which the forces best balance the motion.

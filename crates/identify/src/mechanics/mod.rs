@@ -311,6 +311,7 @@ impl<'a> Task<'a> {
                 fit(model, self.split, &self.training, session)
             })?
         };
+        fitted.model = self.with_acting_contact(fitted.model);
         let information = start::information(mechanics(&fitted.model), self);
         findings::describe(&mut fitted, information, start.offered);
         Ok(fitted)

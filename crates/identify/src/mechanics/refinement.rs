@@ -94,7 +94,7 @@ impl Task<'_> {
         let landed = flatten(&self.converge(model.clone(), &training, session)?.model);
         let first = weights.len() - count;
         weights[first..].copy_from_slice(&landed[first..]);
-        Ok(unflatten(model, &weights))
+        Ok(self.with_acting_contact(unflatten(model, &weights)))
     }
 
     /// Trains a model that starts near its optimum.

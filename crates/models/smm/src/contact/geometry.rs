@@ -1,11 +1,13 @@
 //! How far the feet are from the floor and the joints from their stops, and how they move.
 
 use burn::prelude::*;
+use cotangent_core::machine::Dial;
 use cotangent_core::ops::{pick, row};
 use nalgebra::Vector3;
 
 use crate::Smm;
 use crate::base::Stance;
+use crate::mass::Inverse;
 use crate::mechanism::Pose;
 use crate::mechanism::vectors::{composed, dotted, listed, mapped};
 use crate::setup::Setup;
@@ -103,6 +105,18 @@ impl Smm {
     #[doc(hidden)]
     pub fn contact_weight_count(&self) -> usize {
         self.contact.num_params()
+    }
+
+    /// Each contact's stiffness and damping, with the greatest values that act in these states. The step
+    /// softens any that are greater. A value is zero if its contacts do not touch.
+    #[doc(hidden)]
+    pub fn acting_contact(&self, state: &Tensor<2>) -> Vec<(&Dial, Vec<f64>)> {
+        let stance = self.phase(state).0;
+        let Some(touch) = self.pose(&stance).and_then(|pose| self.touch(&pose, &stance)) else {
+            return Vec::new();
+        };
+        let inverse = Inverse::new(self.inertia_at(&stance).matrix, &self.setup.elimination());
+        self.contact.acting(&touch.coupled(&inverse), self.setup.substep())
     }
 
     /// The height of each foot above the world's origin, `[batch, feet]`, if a floor is predicted.

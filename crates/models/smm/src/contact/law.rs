@@ -13,7 +13,8 @@
 //! a foot that slides fast rides a little above the floor.
 
 use burn::prelude::*;
-use cotangent_core::ops::{row, tanh};
+use cotangent_core::machine::Dial;
+use cotangent_core::ops::{row, tanh, values};
 
 use super::{Contact, Pad, Touch};
 use crate::mass::Inverse;
@@ -173,11 +174,7 @@ impl Contact {
         let gaps = coupled.touch.gaps.clone() + normal(&coupled.touch.along(shift));
         let Material { stiffness, damping, inertia, grip, friction } =
             self.material(&gaps, &velocities);
-        let yielding = coupled.own.clone().narrow(2, 2, 1).narrow(3, 2, 1).squeeze_dim::<3>(3);
-        let mass = (yielding + TINY).recip() + inertia.clone();
-        let damping = at_most(damping, mass.clone() * (2.0 / time));
-        let stiffness =
-            at_most(stiffness, (mass + damping.clone() * (time / 2.0)) * (QUICKEST / time).powi(2));
+        let [stiffness, damping] = coupled.softened(stiffness, damping, &inertia, time);
         let sideways = inertia + damping.clone() * (time / 2.0);
         let across = (sideways.clone() + stiffness.clone() * (time * time / 4.0)).recip();
         let along = (sideways.clone() * grip).recip();
@@ -195,6 +192,26 @@ impl Contact {
         Pressed { share, wanted, softness, friction, curvature, inverse }
     }
 
+    /// Each stiffness and damping, with the greatest values that act where `coupled` touches. A value is
+    /// zero if its contacts never do.
+    pub fn acting(&self, coupled: &Coupled, time: f64) -> Vec<(&Dial, Vec<f64>)> {
+        let gaps = &coupled.touch.gaps;
+        let given = self.material(gaps, &gaps.zeros_like().repeat_dim(2, 3));
+        let softened = coupled.softened(given.stiffness, given.damping, &given.inertia, time);
+        let greatest = softened
+            .map(|all| values(all.mask_fill(gaps.clone().greater_elem(ONSET), 0.0).max_dim(0)));
+        let stops = self.stops.as_ref().map_or(0, |pad| pad.inertia.owners().len());
+        let mut acting = Vec::new();
+        for (which, greatest) in greatest.iter().enumerate() {
+            let (feet, stops) = greatest.split_at(greatest.len() - stops);
+            let of_feet = vec![feet.iter().copied().fold(0.0, f64::max)];
+            let plain = self.floor.as_ref().filter(|floor| floor.residual.is_none());
+            acting.extend(plain.map(|floor| (floor.pad.dials()[which], of_feet)));
+            acting.extend(self.stops.iter().map(|pad| (pad.dials()[which], stops.to_vec())));
+        }
+        acting
+    }
+
     /// The forces that press, `[batch, contacts, 3]`, for a given motion.
     pub fn pressing(&self, touch: &Touch, speeds: &Tensor<2>, rates: &Tensor<2>) -> Tensor<3> {
         let velocities = touch.along(speeds);
@@ -208,6 +225,21 @@ impl Contact {
 }
 
 impl Coupled {
+    /// The stiffness and the damping that a kick of this duration can bear.
+    fn softened(
+        &self,
+        stiffness: Tensor<3>,
+        damping: Tensor<3>,
+        inertia: &Tensor<3>,
+        time: f64,
+    ) -> [Tensor<3>; 2] {
+        let yielding = self.own.clone().narrow(2, 2, 1).narrow(3, 2, 1).squeeze_dim::<3>(3);
+        let mass = (yielding + TINY).recip() + inertia.clone();
+        let damping = at_most(damping, mass.clone() * (2.0 / time));
+        let most = (mass + damping.clone() * (time / 2.0)) * (QUICKEST / time).powi(2);
+        [at_most(stiffness, most), damping]
+    }
+
     /// What the latest forces do to the speeds.
     pub fn held(&self) -> Option<Tensor<2>> {
         self.forces.as_ref().map(|forces| self.touch.spread(forces))

@@ -7,7 +7,7 @@ use burn::prelude::*;
 use cotangent_core::ops::{in_f64, values};
 use nalgebra::{DMatrix, Rotation3, Vector3};
 
-use super::mjcf::placed;
+use super::mjcf::{TIMESTEP, placed};
 use super::{Identified, Markup, listed, quoted};
 use crate::analytic::host;
 use crate::base::Stance;
@@ -34,13 +34,17 @@ impl Identified<'_> {
     }
 
     /// The values of `solref` and `solimp` for one owner of the parameters that start with `prefix`.
+    /// They are no harder than MuJoCo's step can bear.
     fn softness(&self, prefix: &str, owner: usize, mobility: f64) -> Option<[String; 2]> {
         let [stiffness, damping, inertia] = ["stiffness", "damping", "inertia"]
             .map(|key| self.value(&format!("{prefix}{key}"), owner));
         let impedance = (1.0 - 1.0 / (1.0 + inertia? * mobility)).clamp(1e-3, 0.9999);
         let per_mass = -(1.0 - impedance) * mobility;
         Some([
-            listed(&[stiffness? * per_mass, damping? * per_mass]),
+            listed(&[
+                (stiffness? * per_mass).max(-0.25 / TIMESTEP.powi(2)),
+                (damping? * per_mass).max(-1.0 / TIMESTEP),
+            ]),
             listed(&[impedance, impedance, 0.001]),
         ])
     }

@@ -9,7 +9,7 @@ use crate::Kind;
 use crate::file::robot::{Frame, Geometry, Joint, JointKind, Shape};
 
 /// The longest step of the simulation, in s.
-const TIMESTEP: f64 = 1e-3;
+pub(super) const TIMESTEP: f64 = 1e-3;
 /// The parameters that the file holds.
 const HELD: [&str; 17] = [
     "actuator.gain",
