@@ -32,6 +32,28 @@ fn the_guide_fits_a_hopper_that_then_hops_in_mujoco() {
 }
 
 #[test]
+fn commands_to_soft_servos_serve_in_place_of_torques() {
+    let folder = Folder::new();
+    folder.ok("simulate hopper -o log.csv --runs 4 --seconds 4");
+    let (header, rows) = folder.table("log.csv");
+    let mut log = header.replace("tau_", "q_des_") + "\n";
+    for pair in rows.windows(2).filter(|pair| pair[0][0] == pair[1][0]) {
+        let mut row = pair[0].clone();
+        for (port, joint, stiffness) in [(21, 15, 40.0), (22, 16, 40.0), (23, 19, 2000.0)] {
+            row[port] = (pair[0][joint] + pair[1][joint]) / 2.0 + row[port] / stiffness;
+        }
+        log += &(row.iter().map(f64::to_string).collect::<Vec<_>>().join(",") + "\n");
+    }
+    folder.write("log.csv", log);
+    folder.ok("init log.csv --urdf @/data/hopper.urdf -o hopper.toml");
+    let printed = folder.ok("fit hopper.toml -o model");
+    assert!(printed.contains("has a position servo"), "{printed}");
+    let scores = folder.json("eval model --horizon 20");
+    let error = |predictor| group(&scores, predictor, "angle")["rmse"][19].as_f64().unwrap();
+    assert!(error("model") < 0.1 * error("hold"), "{}", error("model"));
+}
+
+#[test]
 fn the_pose_of_an_arms_tool_is_no_floating_base() {
     let folder = Folder::new();
     folder.ok("simulate hopper -o log.csv --runs 1 --seconds 3");

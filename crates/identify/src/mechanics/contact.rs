@@ -43,11 +43,8 @@ impl Task<'_> {
         settled: &mut SmmConfig,
         session: &Session,
     ) -> Result<(), TrainError> {
-        if settled.contact.frame.is_some() {
-            self.place_forces(given, settled)?;
-        }
+        self.locate_contact(given, settled)?;
         if settled.has_floor(&self.rig.inner.system) {
-            self.find_floor(settled)?;
             let mut flying = settled.without_residuals();
             flying.mechanism.iter_mut().for_each(|mechanism| mechanism.remove_sites());
             // The links that were taken for feet may be those of a drone's arm.
@@ -60,6 +57,21 @@ impl Task<'_> {
         }
         if given.contact.stops.is_none() && settled.mass.kind == Kind::Analytic {
             self.find_stops(given, settled, session)?;
+        }
+        Ok(())
+    }
+
+    /// Finds the frame of logged forces, or else the height of the floor.
+    pub fn locate_contact(
+        &self,
+        given: &SmmConfig,
+        settled: &mut SmmConfig,
+    ) -> Result<(), TrainError> {
+        if settled.contact.frame.is_some() {
+            self.place_forces(given, settled)?;
+        }
+        if settled.has_floor(&self.rig.inner.system) {
+            self.find_floor(settled)?;
         }
         Ok(())
     }

@@ -53,15 +53,24 @@ pub(super) fn identify(
     training: &TrainConfig,
     session: &mut Session,
 ) -> Result<Fitted<Model>, TrainError> {
+    let started = |machine: &MachineConfig| {
+        let (mut config, mut machine) = (config.clone(), machine.clone());
+        let is_guessed = servo::start(&mut config, &mut machine, plant, split)?;
+        let mut task = Task::new(&config, &machine, plant, split, training, session)?;
+        if is_guessed && task.floats() {
+            task.weigh_servo(&config, &mut machine)?;
+            task = Task::new(&config, &machine, plant, split, training, session)?;
+        }
+        Ok::<_, TrainError>((config, machine, task))
+    };
     if let Some(servoed) =
         search::with_loose_servo(&machine, plant, split).filter(|_| config.has_prior())
     {
         let loss = |machine: &MachineConfig| {
-            let (mut config, mut machine) = (config.clone(), machine.clone());
-            servo::start(&mut config, &mut machine, plant, split)?;
-            let mut task = Task::new(&config, &machine, plant, split, training, session)?;
+            let (config, _, mut task) = started(machine)?;
             let mut settled = task.build(&config, &[])?.config().without_residuals();
             task.suit_robot(&config, &mut settled);
+            task.locate_contact(&config, &mut settled)?;
             task.loss_of(&settled, session)
         };
         let plain = loss(&machine)?;
@@ -69,9 +78,7 @@ pub(super) fn identify(
             machine = servoed;
         }
     }
-    let mut config = config.clone();
-    servo::start(&mut config, &mut machine, plant, split)?;
-    let mut task = Task::new(&config, &machine, plant, split, training, session)?;
+    let (config, machine, mut task) = started(&machine)?;
     let mut settled = task.build(&config, &[])?.config().clone();
     // A checkpoint of format version 1 holds the weights of a model that was fitted without these.
     if session.allows_search() {

@@ -6,11 +6,17 @@ use cotangent::ops::{in_f64, row, values};
 use cotangent::smm::SmmConfig;
 use cotangent::{Architecture, Dynamics, Init, LinearConfig, Plant};
 use cotangent_train::{Split, TrainError};
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat, Side};
 
+use super::equations::{self, Equations};
+use super::task::Task;
 use crate::fit_linear;
 use crate::rig::Rig;
+use crate::robust;
 
-/// Gives each command the joint that it follows, and a stiffness in the prior's units.
+/// Gives each command the joint that it follows, and a stiffness in the prior's units. Says
+/// whether it did.
 ///
 /// Least squares shows how fast a tracking error accelerates its joint, and the prior how much
 /// inertia that takes. A light joint is given more, since its rotor is what the motor mostly moves.
@@ -19,13 +25,13 @@ pub(super) fn start(
     machine: &mut MachineConfig,
     plant: &Plant,
     split: &Split,
-) -> Result<(), TrainError> {
+) -> Result<bool, TrainError> {
     let kp = &machine.actuator.kp;
     if !(config.has_prior()
         && machine.actuator.servo.is_present()
         && (kp.is_auto() || kp.is_open()))
     {
-        return Ok(());
+        return Ok(false);
     }
     let joints = Followed::candidates(Servo::Position, &plant.system);
     let followed = Followed::all(&machine.actuator, &plant.system)?;
@@ -41,22 +47,66 @@ pub(super) fn start(
 
     machine.actuator.kp = Setting::Auto;
     let rig = Rig::new(machine, config.scalable_parts(), plant, split)?;
-    let Rig { inner, data, .. } = &rig;
     let prior = config.init(
-        inner,
-        &config.normalisation(inner, data),
+        &rig.inner,
+        &config.normalisation(&rig.inner, &rig.data),
         &mut Init::new(0, &Device::flex()),
     )?;
-    let state = data.state.clone().mean_dim(0);
+    let state = rig.data.state.clone().mean_dim(0);
+    let matrix = values(in_f64(&prior).mass_matrix(&state));
+    let speeds = matrix.len().isqrt();
     let inertias: Vec<_> =
-        values(in_f64(&prior).mass_matrix(&state)).into_iter().step_by(joints.len() + 1).collect();
+        matrix.into_iter().step_by(speeds + 1).skip(speeds - joints.len()).collect();
     let (responses, largest) = (responses(&rig)?, inertias.iter().copied().fold(0.0, f64::max));
     let stiffness = |(port, one): (usize, &Followed)| {
         let acceleration = responses[port][one.velocity] / plant.period;
         (acceleration.abs() * (inertias[joint_of(one)] * largest).sqrt()).max(1e-9)
     };
     machine.actuator.kp = Setting::Fit(followed.iter().enumerate().map(stiffness).collect());
-    Ok(())
+    Ok(true)
+}
+
+impl Task<'_> {
+    /// Scales each stiffness so that the servos carry the prior's weight. A leg's response to its command
+    /// says little, since its inertia changes whenever its foot lands.
+    pub fn weigh_servo(
+        &self,
+        given: &SmmConfig,
+        machine: &mut MachineConfig,
+    ) -> Result<(), TrainError> {
+        let mut settled = self.build(given, &[])?.config().without_residuals();
+        self.locate_contact(given, &mut settled)?;
+        let model = self.build(&settled, &[])?;
+        let (Some(Equations { columns, rows }), Setting::Fit(stiffnesses)) =
+            (equations::filtered(&model, self), &mut machine.actuator.kp)
+        else {
+            return Ok(());
+        };
+        let all = model.parameters();
+        let parameters: Vec<_> = columns.iter().map(|&column| &all[column]).collect();
+        let is_free = |&k: &usize| {
+            let name = &parameters[k].name;
+            ["]", ".rotor", ".viscous", ".coulomb"].iter().any(|end| name.ends_with(end))
+        };
+        let free: Vec<_> = (0..columns.len()).filter(is_free).collect();
+        let mut products = Mat::<f64>::zeros(columns.len(), columns.len());
+        rows.iter().for_each(|rows| products += robust::inner(rows.as_ref(), rows.as_ref()));
+        let slopes = &products * Col::from_fn(columns.len(), |k| parameters[k].value);
+        let curvature = Mat::from_fn(free.len(), free.len(), |i, j| {
+            let product = products[(free[i], free[j])];
+            if i == j { product * (1.0 + 1e-6) + 1e-30 } else { product }
+        });
+        let Ok(factor) = curvature.llt(Side::Lower) else { return Ok(()) };
+        let changes = factor.solve(Col::from_fn(free.len(), |k| -slopes[free[k]]));
+        for (port, stiffness) in self.rig.inner.system.actuation().iter().zip(stiffnesses) {
+            let end = format!(".gain[{port}]");
+            let own = free.iter().position(|&k| parameters[k].name.ends_with(&end));
+            let factor = own.map(|at| 1.0 + changes[at] / parameters[free[at]].value);
+            *stiffness *=
+                factor.filter(|factor| factor.is_finite() && *factor > 0.0).unwrap_or(1.0);
+        }
+        Ok(())
+    }
 }
 
 /// What a unit of each actuation column adds to the next state, by least squares.

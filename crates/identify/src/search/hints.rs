@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use cotangent::Plant;
 use cotangent::machine::{Followed, MachineConfig, Servo, Setting};
 use cotangent::state::Trajectory;
+use cotangent::state::names::pair_by_name;
 use cotangent_train::{Split, TrainError, steps_in};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
@@ -19,8 +20,8 @@ const TRACKING: f64 = 0.5;
 const SERVO_TOLERANCE: f64 = 1.02;
 /// A gear must bring the squared error of the held-out accelerations under this share.
 const GEAR_GAIN: f64 = 0.25;
-/// A soft servo under load tracks no better than this, and only a prior can tell it from a torque.
-const LOOSE_TRACKING: f64 = 1.2;
+/// A soft servo under load tracks no better than this on most joints, and only a prior can tell it from a torque.
+const LOOSE_TRACKING: f64 = 2.0;
 const MOST_GEARS: f64 = 600.0;
 /// A velocity is tried as late if it lags its position's differences by this share of a step,
 const LEAST_LATENESS: f64 = 0.25;
@@ -83,7 +84,7 @@ pub(crate) fn apply_hints(
     if machine.actuator.servo == Servo::Auto && machine.actuator.follows.is_empty() {
         let found = [Servo::Position, Servo::Velocity]
             .into_iter()
-            .find_map(|kind| Some((kind, servo(kind, plant, &halves, false)?)));
+            .find_map(|kind| Some((kind, servo(kind, plant, &halves)?)));
         if let Some((kind, follows)) = found {
             (machine.actuator.servo, machine.actuator.follows) = (kind, follows);
         }
@@ -109,34 +110,50 @@ pub(crate) fn with_loose_servo(
     let is_open = machine.search
         && machine.actuator.servo == Servo::Auto
         && machine.actuator.follows.is_empty();
-    let halves = is_open.then(|| [steps(&split.train), steps(&split.validation)])?;
+    let (steps, system) = (is_open.then(|| steps(&split.train))?, &plant.system);
+    let mut free = Followed::candidates(Servo::Position, system);
+    let names: Vec<_> = system.state_names().map(String::from).collect();
+    let positions: Vec<_> = free.iter().map(|joint| names[joint.entry].clone()).collect();
+    // Legs move alike, and sag by more than they differ, so names pair them better than values do.
+    let named: Option<Vec<_>> = pair_by_name(&positions, system.actuation()).into_iter().collect();
+    let named = named.map(|all| all.into_iter().map(|at| free[at].entry).collect::<Vec<_>>());
+    let (mut follows, mut distances) = (Vec::new(), Vec::new());
+    for port in 0..system.actuation().len() {
+        let (joint, distance) = match &named {
+            Some(entries) => (entries[port], distance(&steps, port, entries[port])),
+            None => take_nearest(&mut free, &steps, port).map(|(one, by)| (one.entry, by))?,
+        };
+        follows.push(names[joint].clone());
+        distances.push(distance);
+    }
     let mut machine = machine.clone();
-    machine.actuator.follows = servo(Servo::Position, plant, &halves, true)?;
-    machine.actuator.servo = Servo::Position;
-    Some(machine)
+    (machine.actuator.servo, machine.actuator.follows) = (Servo::Position, follows);
+    (!distances.is_empty() && median(distances.into_iter()) < LOOSE_TRACKING).then_some(machine)
+}
+
+/// How far a command usually is from an entry of the state, as a share of that entry's spread.
+fn distance(steps: &[Step], port: usize, entry: usize) -> f64 {
+    let centre = median(steps.iter().map(|step| step[0][entry]));
+    let mean = |of: &dyn Fn(&Step) -> f64| steps.iter().map(of).sum::<f64>();
+    let share = mean(&|step| (step[1][port] - step[0][entry]).abs())
+        / mean(&|step| (step[0][entry] - centre).abs());
+    share.min(f64::INFINITY)
+}
+
+/// The one that keeps nearest to a command, with its [`distance`].
+fn take_nearest(free: &mut Vec<Followed>, steps: &[Step], port: usize) -> Option<(Followed, f64)> {
+    let distances = free.iter().map(|one| distance(steps, port, one.entry));
+    let (at, least) = distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some((free.remove(at), least))
 }
 
 /// The column that follows each command, if every command is a set point of this kind.
-fn servo(
-    kind: Servo,
-    plant: &Plant,
-    halves: &[Vec<Step>; 2],
-    is_loose: bool,
-) -> Option<Vec<String>> {
+fn servo(kind: Servo, plant: &Plant, halves: &[Vec<Step>; 2]) -> Option<Vec<String>> {
     let (mut free, steps) = (Followed::candidates(kind, &plant.system), &halves[0]);
     let (names, mut follows) = (plant.system.state_names().collect::<Vec<_>>(), Vec::new());
     for port in 0..plant.system.actuation().len() {
-        let distance = |&Followed { entry, .. }: &Followed| {
-            let centre = median(steps.iter().map(|step| step[0][entry]));
-            let mean = |of: &dyn Fn(&Step) -> f64| steps.iter().map(of).sum::<f64>();
-            let share = mean(&|step| (step[1][port] - step[0][entry]).abs())
-                / mean(&|step| (step[0][entry] - centre).abs());
-            share.min(f64::INFINITY)
-        };
-        let nearest = free.iter().map(distance).enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
-        let Followed { entry, velocity, unit, .. } = free.remove(
-            nearest.filter(|best| best.1 < if is_loose { LOOSE_TRACKING } else { TRACKING })?.0,
-        );
+        let Followed { entry, velocity, unit, .. } =
+            take_nearest(&mut free, steps, port).filter(|best| best.1 < TRACKING)?.0;
         let [plain, tracking] = [0.0, 1.0].map(|share| {
             let features = |&[state, ports, _]: &Step| {
                 let x = state[entry];
@@ -145,7 +162,7 @@ fn servo(
             };
             misfits(halves, velocity, features)[1]
         });
-        if tracking > SERVO_TOLERANCE * plain && !is_loose {
+        if tracking > SERVO_TOLERANCE * plain {
             return None;
         }
         follows.push(names[entry].to_owned());
