@@ -39,6 +39,10 @@ store actuator pendulum kind=mlp layers=1 width=3 hidden=1 actuator.delay.start=
 store friction pendulum kind=smm friction.sticks=true friction.stribeck=fit friction.load=fit \
     friction.asymmetry=fit friction.hysteresis.start=0.1
 
+cotangent -q simulate hopper -o hopper.csv --runs 1 --seconds 0.8
+cotangent -q init hopper.csv --urdf ../../../data/hopper.urdf -o hopper.toml
+store legged hopper search=false contact.links='["foot"]'
+
 {
     cat pendulum.toml
     printf '\n[model]\nkind = "mlp"\nlayers = 1\nwidth = 3\n\n[train]\nsteps = 20000\n'

@@ -26,9 +26,13 @@ fn assert_within(folder: &Folder, found: &str, recorded: &str, tolerance: f64) {
 #[test]
 fn a_model_of_each_kind_gives_its_recorded_predictions() {
     let folder = Folder::new();
-    for (fixtures, further) in [(V1, &[][..]), (V2, &["actuator", "friction"])] {
+    for (fixtures, further) in [(V1, &[][..]), (V2, &["actuator", "friction", "legged"])] {
         for kind in ModelConfig::KINDS.iter().chain(&["ensemble", "prior"]).chain(further) {
-            let log = if *kind == "sympnet" { "quartic" } else { "pendulum" };
+            let log = match *kind {
+                "sympnet" => "quartic",
+                "legged" => "hopper",
+                _ => "pendulum",
+            };
             folder.ok(&format!(
                 "predict @/{fixtures}/{kind} @/{fixtures}/{log}.csv {PREDICT} out.csv"
             ));
