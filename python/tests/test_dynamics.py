@@ -23,7 +23,7 @@ def assert_rollouts_repeat_predict(model, log, scale=1.0):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_rolls_out_as_the_command_predicts(kind):
     model = cotangent.load(FIXTURES / kind)
-    log = FIXTURES / ("pendulum.csv" if model.port_names else "quartic.csv")
+    log = FIXTURES / {"sympnet": "quartic.csv", "legged": "hopper.csv"}.get(kind, "pendulum.csv")
     command("predict", FIXTURES / kind, log, "-o", "command.csv", "--horizon", 3)
     written = pd.read_csv("command.csv")
     pd.testing.assert_frame_equal(model.predict(log, horizon=3), written, rtol=1e-11, atol=1e-15)
