@@ -128,7 +128,10 @@ impl Sweep<'_> {
                 if self.reaches(&matrix) {
                     let (left, right) = (inputs.clone(), values.clone());
                     // Either orientation gives the same sums; the kernel vectorises over columns.
-                    let cost = |m: &Matrix| (m.rows + 3) * m.columns.next_multiple_of(8);
+                    // A tie goes the same way for a matrix and its transpose, which then share sums.
+                    let cost = |m: &Matrix| {
+                        ((m.rows + 3) * m.columns.next_multiple_of(8), m.entries.clone())
+                    };
                     self.sinks.push(self.graph.sink(if cost(&matrix) <= cost(&transposed) {
                         Block::Outer { matrix, left, right }
                     } else {

@@ -1,6 +1,5 @@
 //! A scheduled program: instructions over numbered slots, and the work done once a batch.
 
-use crate::graph::Id;
 use crate::op::Op;
 
 /// The index of a varying value in a step's frame.
@@ -83,55 +82,62 @@ pub(crate) struct Pass {
     pub results: Vec<Slot>,
 }
 
-/// The uniform nodes, which are evaluated once a batch and indexed by their ids.
+/// The work on the weights alone, which is done once a batch. It gives the *uniforms*: the weights,
+/// the constants, each step's results, and copies of those matrices that are not yet in one piece.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Prologue {
-    /// A value for every node, right for the constants.
-    pub initial: Vec<f32>,
-    /// Each operation with its `[result, a, b, c]`, in running order.
-    pub steps: Vec<(Op, Vec<[Id; 4]>)>,
-    /// The node behind each of the uniforms that instructions read.
-    pub packed: Vec<Id>,
+    pub constants: Vec<f32>,
+    /// Each operation with the places of its operands, in running order.
+    pub steps: Vec<(Op, Vec<[u32; 3]>)>,
+    /// The place from which each copy is taken.
+    pub copies: Vec<u32>,
+    /// The number of uniforms.
+    pub length: usize,
 }
 
 impl Prologue {
-    /// The value of every uniform node.
     pub fn evaluate(&self, weights: &[f32]) -> Vec<f32> {
-        let mut values = [weights, &self.initial[weights.len()..]].concat();
+        let mut values = Vec::with_capacity(self.length);
+        values.extend_from_slice(weights);
+        values.extend_from_slice(&self.constants);
         for (op, items) in &self.steps {
             match op {
-                Op::Add => apply(&mut values, items, |a, b, _| a + b),
-                Op::Mul => apply(&mut values, items, |a, b, _| a * b),
-                Op::MulAdd => apply(&mut values, items, |a, b, c| c + a * b),
-                _ => apply(&mut values, items, |a, b, c| op.apply(a, b, c)),
+                Op::Add => append(&mut values, items, |a, b, _| a + b),
+                Op::Mul => append(&mut values, items, |a, b, _| a * b),
+                Op::MulAdd => append(&mut values, items, |a, b, c| c + a * b),
+                _ => append(&mut values, items, |a, b, c| op.apply(a, b, c)),
             }
         }
+        let known = values.len();
+        values.resize(self.length, 0.0);
+        let (known, copies) = values.split_at_mut(known);
+        copies.iter_mut().zip(&self.copies).for_each(|(copy, &of)| *copy = known[of as usize]);
         values
     }
+}
 
-    pub fn pack(&self, values: &[f32]) -> Vec<f32> {
-        self.packed.iter().map(|&id| values[id as usize]).collect()
+/// The items of one step do not read each other's results.
+fn append(values: &mut Vec<f32>, items: &[[u32; 3]], op: impl Fn(f32, f32, f32) -> f32) {
+    let known = values.len();
+    values.resize(known + items.len(), 0.0);
+    let (known, results) = values.split_at_mut(known);
+    for (result, &[a, b, c]) in results.iter_mut().zip(items) {
+        *result = op(known[a as usize], known[b as usize], known[c as usize]);
     }
 }
 
-fn apply(values: &mut [f32], items: &[[Id; 4]], op: impl Fn(f32, f32, f32) -> f32) {
-    for ids in items {
-        let [result, a, b, c] = ids.map(|id| id as usize);
-        values[result] = op(values[a], values[b], values[c]);
-    }
-}
-
-/// How the sums of a backward pass reach the weights.
+/// How the sums of a backward pass reach the weights. It works in one array of *adjoints*: the
+/// matrices' sums, the scalars' sums, and places that start at zero.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Epilogue {
-    /// The node behind each scalar sum.
-    pub scalars: Vec<Id>,
-    /// The length of the array of matrix sums, padding included.
+    /// The lengths of the first two parts, and of the whole.
     pub matrix_sums: usize,
-    /// Each place in that array that is not padding, with its node.
-    pub entries: Vec<(u32, Id)>,
-    /// See [`Reverse::edges`](crate::adjoint::Reverse::edges).
-    pub edges: Vec<[Id; 3]>,
+    pub scalars: usize,
+    pub length: usize,
+    /// `[to, from, factor]` in running order: `adjoints[to] += uniforms[factor] × adjoints[from]`.
+    pub edges: Vec<[u32; 3]>,
+    /// The place at which each weight's adjoint ends up.
+    pub of_weights: Vec<u32>,
 }
 
 /// A frame holds `tape` slots that the backward pass reads, then `scratch` slots that are reused.

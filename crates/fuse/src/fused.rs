@@ -3,6 +3,7 @@ use pulp::Arch;
 use crate::adjoint::differentiate;
 use crate::capture::trace;
 use crate::code::Code;
+use crate::scan::Parts;
 use crate::schedule::schedule;
 use crate::verify::{disagreement, nudged};
 use crate::{Batch, Eager, FuseError, Scan, cpu};
@@ -99,6 +100,12 @@ impl Scan for Fused {
     }
 
     fn gradient(&self, weights: &[f32], batch: &Batch) -> (f64, Vec<f32>) {
-        cpu::gradient(self.arch, &self.differentiated, weights, batch)
+        batch.check(self.forward.carried, self.forward.inputs());
+        self.gradient_in_parts(weights, batch.samples, &|samples| batch.part(samples))
+    }
+
+    fn gradient_in_parts(&self, weights: &[f32], samples: usize, part: &Parts) -> (f64, Vec<f32>) {
+        assert!(samples > 0, "the batch is empty");
+        cpu::gradient(self.arch, &self.differentiated, weights, (samples, part))
     }
 }

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use burn::prelude::*;
 
 /// Start values and per-step inputs for a number of independent rollouts.
@@ -13,7 +15,19 @@ pub struct Batch {
     pub inputs: Vec<f32>,
 }
 
+/// Makes the batch of some samples, given their numbers.
+pub(crate) type Parts<'a> = dyn Fn(Range<usize>) -> Batch + Sync + 'a;
+
 impl Batch {
+    pub(crate) fn part(&self, samples: Range<usize>) -> Self {
+        let own = |all: &[f32]| {
+            let width = all.len() / self.samples;
+            all[samples.start * width..samples.end * width].to_vec()
+        };
+        let (start, inputs) = (own(&self.start), own(&self.inputs));
+        Self { samples: samples.len(), horizon: self.horizon, start, inputs }
+    }
+
     pub(crate) fn check(&self, carried: usize, inputs: usize) {
         let rows = self.samples * self.horizon;
         assert!(
@@ -38,6 +52,12 @@ pub trait Scan {
     /// The loss and its gradient by the weights. The loss is the sum of the outputs over all
     /// steps, averaged over the samples.
     fn gradient(&self, weights: &[f32], batch: &Batch) -> (f64, Vec<f32>);
+
+    /// The same for a batch of so many `samples` that is yet to be made. `part` makes a range of
+    /// them, and may be called by the very thread that then runs them.
+    fn gradient_in_parts(&self, weights: &[f32], samples: usize, part: &Parts) -> (f64, Vec<f32>) {
+        self.gradient(weights, &part(0..samples))
+    }
 
     /// That loss as a tensor of shape `[1]` through which burn's autodiff reaches `weights`, so
     /// that it can be added to other terms.

@@ -1,5 +1,7 @@
 //! One model under Adam, on random batches of windows.
 
+use std::ops::Range;
+
 use cotangent_core::Dynamics;
 use cotangent_fuse::{Scan, flatten};
 
@@ -156,7 +158,8 @@ impl Course<'_> {
     /// Takes a step and gives its loss, or changes nothing if that or its gradient is not finite.
     pub fn take(&self, step: usize, scan: &dyn Scan, adam: &mut Adam) -> Option<f64> {
         let Drawn { indices, horizon } = self.draw(step);
-        let (loss, gradient) = scan.gradient(&adam.weights, &self.windows.batch(&indices, horizon));
+        let part = |samples: Range<usize>| self.windows.batch(&indices[samples], horizon);
+        let (loss, gradient) = scan.gradient_in_parts(&adam.weights, indices.len(), &part);
         loss.is_finite().then(|| adam.step(&gradient, self.update(step)))?.map(|()| loss)
     }
 }

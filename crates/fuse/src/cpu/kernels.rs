@@ -20,7 +20,7 @@ pub(super) fn run(
     ahead: Prefetch,
 ) {
     // The unchecked accesses below rest on these two lengths.
-    assert!(frame.len() >= code.frame() && uniforms.len() == code.prologue.packed.len());
+    assert!(frame.len() >= code.frame() && uniforms.len() == code.prologue.length);
     arch.dispatch(Call { instructions: &pass.instructions, uniforms, frame, sums, ahead });
 }
 
@@ -87,7 +87,7 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
 
     #[inline(always)]
     pub fn uniform(&self, index: usize) -> Lanes<S, V> {
-        // SAFETY: the scheduler took the index from the packed uniforms, whose length `run` checked.
+        // SAFETY: the scheduler took the index from the uniforms, whose length `run` checked.
         Lanes::splat(self.simd, *unsafe { self.uniforms.get_unchecked(index) })
     }
 

@@ -13,77 +13,81 @@ mod threads;
 mod tile;
 mod transpose;
 
+use std::ops::Range;
+
 use pulp::Arch;
 
 pub(crate) use self::lanes::LANES;
 use self::lanes::Row;
 use self::sums::Sums;
-use self::threads::in_parallel;
-use self::tile::Job;
+use self::threads::{PairwiseSum, in_parallel};
+use self::tile::Runner;
 use crate::code::Code;
+use crate::scan::Parts;
 use crate::{Batch, JacobianBlock};
 
-/// Each share of a batch has sums of its own, which cost about as much as one step of one tile.
+/// Each share of a batch has sums of its own, which cost less than one step of one tile.
 const TILES_IN_SHARE: usize = 4;
-const LEAST_SHARES: usize = 8;
+const SHARES: Range<usize> = 16..64;
 
-/// The value of every uniform node, and those that the instructions read.
-fn prepare(code: &Code, weights: &[f32], batch: &Batch) -> (Vec<f32>, Vec<f32>) {
-    assert_eq!(weights.len(), code.weights, "the number of weights");
-    batch.check(code.carried, code.inputs());
-    let values = code.prologue.evaluate(weights);
-    let uniforms = code.prologue.pack(&values);
-    (values, uniforms)
+/// The samples of a tile, among so many.
+fn samples_of(tile: usize, samples: usize) -> Range<usize> {
+    tile * LANES..samples.min((tile + 1) * LANES)
 }
 
 pub(crate) fn outputs(arch: Arch, code: &Code, weights: &[f32], batch: &Batch) -> Vec<f32> {
-    let (_, uniforms) = prepare(code, weights, batch);
-    let job = Job { arch, code, uniforms: &uniforms, batch, stride: 0 };
+    batch.check(code.carried, code.inputs());
     let (width, pitch) = (code.outputs(), batch.horizon * code.outputs());
     let mut all = vec![0.0; batch.samples * pitch];
-    in_parallel(all.chunks_mut(LANES * pitch).enumerate(), |(index, part)| {
-        job.with_tile(index, |mut tile| {
-            tile.forward(|step, rows| {
-                for (lane, sample) in part.chunks_mut(pitch).enumerate() {
-                    let places = sample[step * width..].iter_mut();
-                    places.zip(rows).for_each(|(place, row)| *place = row.0[lane]);
-                }
+    in_parallel(all.chunks_mut(LANES * pitch).enumerate(), |tiles| {
+        let runner = Runner::new(arch, code, weights, 0);
+        for (index, part) in tiles {
+            runner.with_tile(&batch.part(samples_of(index, batch.samples)), |mut tile| {
+                tile.forward(|step, rows| {
+                    for (lane, sample) in part.chunks_mut(pitch).enumerate() {
+                        let places = sample[step * width..].iter_mut();
+                        places.zip(rows).for_each(|(place, row)| *place = row.0[lane]);
+                    }
+                });
             });
-        });
+        }
     });
     all
 }
 
-pub(crate) fn gradient(arch: Arch, code: &Code, weights: &[f32], batch: &Batch) -> (f64, Vec<f32>) {
-    let (values, uniforms) = prepare(code, weights, batch);
-    let job = Job { arch, code, uniforms: &uniforms, batch, stride: code.tape };
+pub(crate) fn gradient(
+    arch: Arch,
+    code: &Code,
+    weights: &[f32],
+    (samples, part): (usize, &Parts),
+) -> (f64, Vec<f32>) {
     // The shares depend on the batch alone, so the result does not depend on the thread count.
-    let count = job.tiles().div_ceil(TILES_IN_SHARE).clamp(LEAST_SHARES, 64).min(job.tiles());
-    let mut shares: Vec<_> = (0..count).map(|_| (0.0, Sums::default())).collect();
-    in_parallel(shares.iter_mut().enumerate(), |(share, (loss, sums))| {
-        *sums = Sums::new(code, false);
-        for index in (share..job.tiles()).step_by(count) {
-            job.with_tile(index, |mut tile| {
-                let used = tile.samples.len();
-                tile.forward(|_, rows| {
-                    *loss += rows
-                        .iter()
-                        .map(|row| f64::from(row.0[..used].iter().sum::<f32>()))
-                        .sum::<f64>();
-                });
+    let tiles = samples.div_ceil(LANES);
+    let shares = tiles.div_ceil(TILES_IN_SHARE).clamp(SHARES.start, SHARES.end).min(tiles);
+    let whole = PairwiseSum::new(shares);
+    let runner = in_parallel(0..shares, |own| {
+        let runner = Runner::new(arch, code, weights, code.tape);
+        for share in own {
+            let (mut loss, mut sums) = (0.0, Sums::new(code, false));
+            for index in (share..tiles).step_by(shares) {
+                let batch = part(samples_of(index, samples));
                 let mut seed = Row::default();
-                seed.0[..used].fill((batch.samples as f32).recip());
-                tile.backward(batch.horizon, sums, |_, seeds| seeds.fill(seed));
+                seed.0[..batch.samples].fill((samples as f32).recip());
+                let of_row = |row: &Row| f64::from(row.0[..batch.samples].iter().sum::<f32>());
+                runner.with_tile(&batch, |mut tile| {
+                    tile.forward(|_, rows| loss += rows.iter().map(of_row).sum::<f64>());
+                    tile.backward(batch.horizon, &mut sums, |_, seeds| seeds.fill(seed));
+                });
+            }
+            whole.hand_in(share, (loss, sums.totals(code)), |(loss, totals), other| {
+                *loss += other.0;
+                totals.add(&other.1);
             });
         }
+        runner
     });
-
-    let (mut loss, mut total) = shares.remove(0);
-    for (share, sums) in &shares {
-        loss += share;
-        total.add(sums);
-    }
-    (loss / batch.samples as f64, total.gradient(code, &values))
+    let (loss, totals) = whole.finish();
+    (loss / samples as f64, totals.gradient(code, &runner.uniforms))
 }
 
 pub(crate) fn jacobian(
@@ -94,34 +98,39 @@ pub(crate) fn jacobian(
     steps: &[usize],
 ) -> Vec<JacobianBlock> {
     assert!(steps.iter().all(|&step| step < batch.horizon), "a step lies past the horizon");
-    let (values, uniforms) = prepare(code, weights, batch);
-    // Many sweeps read one tape, so no scratch may lie over it.
-    let job = Job { arch, code, uniforms: &uniforms, batch, stride: code.frame() };
-    let width = code.outputs();
-    let mut blocks: Vec<_> = (0..job.tiles()).map(|_| JacobianBlock::default()).collect();
-    in_parallel(blocks.iter_mut().enumerate(), |(index, block)| {
-        job.with_tile(index, |mut tile| {
-            let used = tile.samples.len();
-            let rows = steps.len() * width * used;
-            let mut outputs = Vec::new();
-            tile.forward(|_, step| outputs.extend_from_slice(step));
-            block.derivatives = vec![0.0; rows * code.weights];
-            let mut sums = Sums::new(code, true);
-            let mut adjoints = vec![Row::default(); values.len()];
-            for (last, output) in steps.iter().flat_map(|&step| (0..width).map(move |o| (step, o)))
-            {
-                tile.backward(last + 1, &mut sums, |step, seeds| {
-                    seeds.fill(Row::default());
-                    seeds[output] = Row([f32::from(step == last); LANES]);
-                });
-                sums.drain_per_sample(code, &values, &mut adjoints);
-                let first = block.outputs.len();
-                for (column, adjoint) in block.derivatives.chunks_mut(rows).zip(&mut adjoints) {
-                    column[first..first + used].copy_from_slice(&std::mem::take(adjoint).0[..used]);
-                }
-                block.outputs.extend(&outputs[last * width + output].0[..used]);
-            }
-        });
+    batch.check(code.carried, code.inputs());
+    let mut blocks = vec![JacobianBlock::default(); batch.samples.div_ceil(LANES)];
+    in_parallel(blocks.iter_mut().enumerate(), |tiles| {
+        // Many sweeps read one tape, so no scratch may lie over it.
+        let runner = Runner::new(arch, code, weights, code.frame());
+        for (index, block) in tiles {
+            *block = jacobian_block(&runner, &batch.part(samples_of(index, batch.samples)), steps);
+        }
     });
     blocks
+}
+
+fn jacobian_block(runner: &Runner, batch: &Batch, steps: &[usize]) -> JacobianBlock {
+    let (code, used) = (runner.code, batch.samples);
+    let (width, mut sums) = (code.outputs(), Sums::new(code, true));
+    let rows = steps.len() * width * used;
+    let mut block =
+        JacobianBlock { outputs: Vec::new(), derivatives: vec![0.0; rows * code.weights] };
+    runner.with_tile(batch, |mut tile| {
+        let mut outputs = Vec::new();
+        tile.forward(|_, step| outputs.extend_from_slice(step));
+        for (last, output) in steps.iter().flat_map(|&step| (0..width).map(move |o| (step, o))) {
+            tile.backward(last + 1, &mut sums, |step, seeds| {
+                seeds.fill(Row::default());
+                seeds[output] = Row([f32::from(step == last); LANES]);
+            });
+            let mut first = block.outputs.len();
+            sums.drain_per_sample(code, &runner.uniforms, |adjoint| {
+                block.derivatives[first..first + used].copy_from_slice(&adjoint.0[..used]);
+                first += rows;
+            });
+            block.outputs.extend(&outputs[last * width + output].0[..used]);
+        }
+    });
+    block
 }

@@ -19,7 +19,7 @@ pub(crate) struct Bound {
 
 impl Bound {
     pub fn new(code: Code, weights: &[f32]) -> Self {
-        let uniforms = code.prologue.pack(&code.prologue.evaluate(weights));
+        let uniforms = code.prologue.evaluate(weights);
         Self { arch: Arch::new(), frame: vec![Row::default(); code.frame()], uniforms, code }
     }
 

@@ -1,7 +1,7 @@
 //! Where a backward pass adds up the adjoints of uniform nodes, and how those reach the weights.
 
 use super::lanes::{LANES, Row};
-use crate::code::Code;
+use crate::code::{Code, Epilogue};
 
 #[derive(Debug, Default)]
 pub(super) struct Sums {
@@ -14,57 +14,49 @@ pub(super) struct Sums {
 
 impl Sums {
     pub fn new(code: &Code, per_sample: bool) -> Self {
-        let rows = code.epilogue.matrix_sums / if per_sample { 1 } else { LANES };
-        Self {
-            scalars: vec![Row::default(); code.epilogue.scalars.len()],
-            matrices: vec![Row::default(); rows],
-            per_sample,
-        }
+        let Epilogue { matrix_sums, scalars, length, .. } = code.epilogue;
+        let mut matrices =
+            Vec::with_capacity(if per_sample { length } else { length.div_ceil(LANES) });
+        let rows = if per_sample { length } else { (matrix_sums + scalars).div_ceil(LANES) };
+        matrices.resize(rows, Row::default());
+        Self { scalars: vec![Row::default(); scalars], matrices, per_sample }
     }
 
-    pub fn add(&mut self, other: &Self) {
-        for (totals, rows) in
-            [(&mut self.scalars, &other.scalars), (&mut self.matrices, &other.matrices)]
-        {
-            for (total, row) in totals.iter_mut().zip(rows) {
-                total.add_scaled(*row, 1.0);
-            }
-        }
+    /// Adds up each scalar's sums too.
+    pub fn totals(mut self, code: &Code) -> Totals {
+        let places = &mut Row::flat(&mut self.matrices)[code.epilogue.matrix_sums..];
+        places.iter_mut().zip(&self.scalars).for_each(|(place, sums)| *place = sums.sum());
+        Totals(self.matrices)
     }
 
-    /// The gradient, given the `values` of the uniform nodes.
-    pub fn gradient(mut self, code: &Code, values: &[f32]) -> Vec<f32> {
-        let mut adjoints = vec![0.0; values.len()];
-        for (&id, sum) in code.epilogue.scalars.iter().zip(&self.scalars) {
-            adjoints[id as usize] += sum.sum();
-        }
-        let matrix_sums = Row::flat(&mut self.matrices);
-        for &(place, id) in &code.epilogue.entries {
-            adjoints[id as usize] += matrix_sums[place as usize];
-        }
-        for &[to, from, factor] in &code.epilogue.edges {
-            adjoints[to as usize] += values[factor as usize] * adjoints[from as usize];
-        }
-        adjoints.truncate(code.weights);
-        adjoints
-    }
-
-    /// Moves each sample's sums to the adjoints of the weights, and leaves the sums at zero.
-    pub fn drain_per_sample(&mut self, code: &Code, values: &[f32], adjoints: &mut [Row]) {
-        let epilogue = &code.epilogue;
-        for (&id, sum) in epilogue.scalars.iter().zip(&mut self.scalars) {
-            adjoints[id as usize].add_scaled(std::mem::take(sum), 1.0);
-        }
-        for &(place, id) in &epilogue.entries {
-            let sum = std::mem::take(&mut self.matrices[place as usize]);
-            adjoints[id as usize].add_scaled(sum, 1.0);
-        }
+    /// Shows each weight's derivatives for the samples to `visit`, and leaves the sums at zero.
+    pub fn drain_per_sample(&mut self, code: &Code, uniforms: &[f32], visit: impl FnMut(&Row)) {
+        let (epilogue, adjoints) = (&code.epilogue, &mut self.matrices);
+        adjoints[epilogue.matrix_sums..][..epilogue.scalars].swap_with_slice(&mut self.scalars);
         for &[to, from, factor] in &epilogue.edges {
             let from = adjoints[from as usize];
-            adjoints[to as usize].add_scaled(from, values[factor as usize]);
+            adjoints[to as usize].add_scaled(from, uniforms[factor as usize]);
         }
-        for &[_, from, _] in &epilogue.edges {
-            adjoints[from as usize] = Row::default();
+        epilogue.of_weights.iter().map(|&place| &adjoints[place as usize]).for_each(visit);
+        adjoints.fill(Row::default());
+    }
+}
+
+/// The sums over some samples, as the [`Epilogue`]'s adjoints start with them.
+pub(super) struct Totals(Vec<Row>);
+
+impl Totals {
+    pub fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(total, row)| total.add_scaled(*row, 1.0));
+    }
+
+    pub fn gradient(mut self, code: &Code, uniforms: &[f32]) -> Vec<f32> {
+        let epilogue = &code.epilogue;
+        self.0.resize(epilogue.length.div_ceil(LANES), Row::default());
+        let adjoints = Row::flat(&mut self.0);
+        for &[to, from, factor] in &epilogue.edges {
+            adjoints[to as usize] += uniforms[factor as usize] * adjoints[from as usize];
         }
+        epilogue.of_weights.iter().map(|&place| adjoints[place as usize]).collect()
     }
 }

@@ -1,7 +1,6 @@
 //! Takes up to 16 samples through a whole rollout, and back.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use pulp::Arch;
 
@@ -21,39 +20,40 @@ thread_local! {
     static FRAMES: RefCell<Vec<Row>> = const { RefCell::new(Vec::new()) };
 }
 
-/// What the tiles of one call share.
-#[derive(Clone, Copy)]
-pub(super) struct Job<'a> {
-    pub arch: Arch,
+/// What one thread's tiles share. Each thread works the uniforms out for itself, which takes less
+/// time than to wait for another and then fetch them from its cache.
+pub(super) struct Runner<'a> {
+    arch: Arch,
     pub code: &'a Code,
-    pub uniforms: &'a [f32],
-    pub batch: &'a Batch,
+    pub uniforms: Vec<f32>,
     /// The distance between the frames of successive steps.
     ///
     /// With the tape's length, a step's scratch lies over the next step's tape: that is not yet
     /// written on the way forward, already used on the way back, and in cache both ways.
-    pub stride: usize,
+    stride: usize,
 }
 
 pub(super) struct Tile<'a> {
-    job: Job<'a>,
+    runner: &'a Runner<'a>,
     frames: &'a mut [Row],
-    /// The batch's samples in this tile. Spare lanes repeat the last.
-    pub samples: Range<usize>,
+    /// Spare lanes repeat its last sample.
+    batch: &'a Batch,
 }
 
-impl Job<'_> {
-    pub fn tiles(&self) -> usize {
-        self.batch.samples.div_ceil(LANES)
+impl<'a> Runner<'a> {
+    pub fn new(arch: Arch, code: &'a Code, weights: &[f32], stride: usize) -> Self {
+        assert_eq!(weights.len(), code.weights, "the number of weights");
+        Self { arch, code, uniforms: code.prologue.evaluate(weights), stride }
     }
 
-    pub fn with_tile<R>(&self, index: usize, work: impl FnOnce(Tile) -> R) -> R {
+    /// `batch` has no more samples than a tile.
+    pub fn with_tile<R>(&self, batch: &Batch, work: impl FnOnce(Tile) -> R) -> R {
+        batch.check(self.code.carried, self.code.inputs());
         FRAMES.with_borrow_mut(|frames| {
-            let needed = self.stride * (self.batch.horizon - 1) + self.code.frame();
+            let needed = self.stride * (batch.horizon - 1) + self.code.frame();
             frames.resize(needed.max(frames.len()), Row::default());
-            let samples = index * LANES..self.batch.samples.min((index + 1) * LANES);
             let _flushing = Flushing::start();
-            work(Tile { job: *self, frames, samples })
+            work(Tile { runner: self, frames, batch })
         })
     }
 }
@@ -61,7 +61,7 @@ impl Job<'_> {
 impl Tile<'_> {
     /// Rolls out, and shows each step's outputs to `visit`.
     pub fn forward(&mut self, mut visit: impl FnMut(usize, &[Row])) {
-        let Job { code, batch, stride, .. } = self.job;
+        let (&Runner { code, stride, .. }, batch) = (self.runner, self.batch);
         let (carried, inputs) = (code.carried, code.inputs());
         let mut values = vec![Row::default(); carried + inputs.max(code.outputs())];
         self.gather(&mut values[..carried], &batch.start, carried);
@@ -76,7 +76,7 @@ impl Tile<'_> {
 
     /// Sweeps back from the end of `steps`; `seed` sets the adjoints of each step's outputs.
     pub fn backward(&mut self, steps: usize, sums: &mut Sums, seed: impl Fn(usize, &mut [Row])) {
-        let Job { code, stride, .. } = self.job;
+        let Runner { code, stride, .. } = *self.runner;
         let mut adjoints = vec![Row::default(); code.carried + code.outputs()];
         for step in (0..steps).rev() {
             seed(step, &mut adjoints[code.carried..]);
@@ -87,7 +87,7 @@ impl Tile<'_> {
 
     /// One stride of rows from `first`, if the rollout's frames are too many to stay in cache.
     fn prefetch(&self, first: usize) -> Prefetch {
-        let Job { batch, stride, .. } = self.job;
+        let (stride, batch) = (self.runner.stride, self.batch);
         let rows = self.frames.get(first..first + stride);
         rows.filter(|_| stride * batch.horizon > CACHED_ROWS).map(Prefetch::of).unwrap_or_default()
     }
@@ -101,7 +101,7 @@ impl Tile<'_> {
         sums: &mut Sums,
         ahead: Prefetch,
     ) {
-        let Job { arch, code, uniforms, stride, .. } = self.job;
+        let Runner { arch, code, ref uniforms, stride } = *self.runner;
         let frame = &mut self.frames[step * stride..];
         pass.arguments
             .iter()
@@ -114,7 +114,7 @@ impl Tile<'_> {
     /// Fills `rows` from each sample's values in `source`, which lie `pitch` apart.
     fn gather(&self, rows: &mut [Row], source: &[f32], pitch: usize) {
         for lane in 0..LANES {
-            let sample = (self.samples.start + lane).min(self.samples.end - 1);
+            let sample = lane.min(self.batch.samples - 1);
             rows.iter_mut().zip(&source[sample * pitch..]).for_each(|(row, &x)| row.0[lane] = x);
         }
     }

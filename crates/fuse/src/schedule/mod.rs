@@ -25,10 +25,13 @@ struct Scheduler<'a> {
     reads: Vec<u32>,
     slots: Vec<Option<Slot>>,
     free: Vec<Slot>,
-    uniforms: HashMap<Id, u32>,
-    matrices: HashMap<Matrix, Region>,
+    /// The place of each uniform node among the uniforms, and of the matrices that are copied there.
+    places: Vec<u32>,
+    copies: HashMap<Matrix, Region>,
     scalar_sums: HashMap<Id, u32>,
     matrix_sums: HashMap<Matrix, Region>,
+    /// Each place among the matrices' sums that is not padding, with its node.
+    summed: Vec<(u32, Id)>,
     code: Code,
 }
 
@@ -50,10 +53,11 @@ pub(crate) fn schedule(trace: &Trace, reverse: Option<Reverse>) -> Code {
         reads: vec![0; count],
         slots: vec![None; count],
         free: Vec::new(),
-        uniforms: HashMap::new(),
-        matrices: HashMap::new(),
+        places: vec![0; count],
+        copies: HashMap::new(),
         scalar_sums: HashMap::new(),
         matrix_sums: HashMap::new(),
+        summed: Vec::new(),
         code: Code { weights: trace.weights, carried: trace.carried.len(), ..Code::default() },
     };
     let results = [&trace.next[..], &trace.outputs].concat();
@@ -66,7 +70,7 @@ pub(crate) fn schedule(trace: &Trace, reverse: Option<Reverse>) -> Code {
     let arguments = [&trace.carried[..], &trace.inputs].concat();
     scheduler.code.forward = scheduler.pass(0..first, &arguments, &results);
     scheduler.code.backward = scheduler.pass(first..count as Id, &seeds, &carried);
-    scheduler.write_edges(edges);
+    scheduler.write_epilogue(&edges);
     scheduler.code
 }
 
@@ -170,14 +174,7 @@ impl Scheduler<'_> {
 
     /// A node's slot, or its index among the uniforms.
     fn operand(&mut self, id: Id) -> u32 {
-        if self.graph.varies(id) {
-            return self.read(id);
-        }
-        let packed = &mut self.code.prologue.packed;
-        *self.uniforms.entry(id).or_insert_with(|| {
-            packed.push(id);
-            packed.len() as u32 - 1
-        })
+        if self.graph.varies(id) { self.read(id) } else { self.places[id as usize] }
     }
 
     fn map(&mut self, id: Id, op: Op, operands: [Id; 3]) -> Instruction {
@@ -197,16 +194,23 @@ impl Scheduler<'_> {
                 results.iter_mut().zip(&finishes).for_each(|(result, [end, _])| *result = *end);
                 let outputs = self.write_all(&results);
                 let others = finishes.iter().map(|&[_, other]| self.operand(other)).collect();
-                let flipped = self.matrices.get(&matrix.transposed()).copied();
-                let transposed = flipped.is_some() && !self.matrices.contains_key(&matrix);
-                let matrix = flipped.filter(|_| transposed).unwrap_or_else(|| self.pack(matrix));
+                let flipped =
+                    self.found(&matrix).is_none().then(|| self.found(&matrix.transposed()));
+                let (matrix, transposed) = match flipped.flatten() {
+                    Some(region) => (region, true),
+                    None => (self.laid_out(matrix), false),
+                };
                 let inputs = self.read_all(inputs);
                 Instruction::Dense(Dense { matrix, transposed, inputs, outputs, then, others })
             }
             Block::Lookup { matrix, index } => {
                 let (table, results) = self.live_columns(id, matrix);
                 let outputs = self.write_all(&results);
-                Instruction::Lookup { table: self.pack(table), outputs, index: self.read(*index) }
+                Instruction::Lookup {
+                    table: self.laid_out(table),
+                    outputs,
+                    index: self.read(*index),
+                }
             }
             Block::Outer { matrix, left, right } => {
                 let sums = self.sums(matrix, matrix.columns.next_multiple_of(LANES));
@@ -220,11 +224,8 @@ impl Scheduler<'_> {
                 values: self.read_all(values),
             },
             Block::Accumulate { target, .. } => {
-                let scalars = &mut self.code.epilogue.scalars;
-                let sum = *self.scalar_sums.entry(*target).or_insert_with(|| {
-                    scalars.push(*target);
-                    scalars.len() as u32 - 1
-                });
+                let count = self.scalar_sums.len() as u32;
+                let sum = *self.scalar_sums.entry(*target).or_insert(count);
                 let factors = self.read_all(&self.operands(id));
                 let item = [sum, factors[0], factors[factors.len() - 1]];
                 Instruction::Accumulate { product: factors.len() == 2, items: vec![item] }
@@ -240,15 +241,6 @@ impl Scheduler<'_> {
         (matrix.minor(&(0..matrix.rows).collect::<Vec<_>>(), &columns), outputs)
     }
 
-    fn pack(&mut self, matrix: Matrix) -> Region {
-        let packed = &mut self.code.prologue.packed;
-        *self.matrices.entry(matrix).or_insert_with_key(|matrix| {
-            let start = packed.len();
-            packed.extend(matrix.entries.iter());
-            Region { start, rows: matrix.rows, stride: matrix.columns }
-        })
-    }
-
     fn sums(&mut self, matrix: &Matrix, stride: usize) -> Region {
         if let Some(region) = self.matrix_sums.get(matrix).filter(|region| region.stride == stride)
         {
@@ -259,7 +251,7 @@ impl Scheduler<'_> {
         epilogue.matrix_sums += (matrix.rows * stride).next_multiple_of(LANES);
         for (at, &entry) in matrix.entries.iter().enumerate() {
             let place = start + at / matrix.columns * stride + at % matrix.columns;
-            epilogue.entries.push((place as u32, entry));
+            self.summed.push((place as u32, entry));
         }
         let region = Region { start, rows: matrix.rows, stride };
         self.matrix_sums.insert(matrix.clone(), region);
