@@ -1,7 +1,6 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use burn::prelude::*;
 use cotangent_fuse::{Batch, Eager, Fused, Scan};
@@ -67,9 +66,9 @@ impl Backend {
         self.fused
     }
 
-    /// The dispatches on its GPU so far, and the time for which the host has waited for them.
-    pub fn gpu_activity(&self) -> (usize, Duration) {
-        self.gpu.as_ref().map(|gpu| gpu.activity()).unwrap_or_default()
+    /// The kernels that its GPU has launched so far.
+    pub fn dispatches(&self) -> usize {
+        self.gpu.as_ref().map_or(0, |gpu| gpu.dispatches())
     }
 
     /// Fuses a recurrence if that is wanted and possible. With `differentiates`, a GPU's program

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use cotangent_fuse::gpu::{
     AdamState, AdamStep, Draw, Gpu, GpuAdam, GpuError, GpuScan, GpuSeries, GramRow, Pick, Purpose,
@@ -37,8 +36,8 @@ impl Accelerator for Hardware {
         gpu.as_ref().map_or(Ok(None), |gpu| gpu.compile(eager, differentiates, reference))
     }
 
-    fn activity(&self) -> (usize, Duration) {
-        self.0.get().and_then(Option::as_ref).map(Gpu::activity).unwrap_or_default()
+    fn dispatches(&self) -> usize {
+        self.0.get().and_then(Option::as_ref).map_or(0, Gpu::dispatches)
     }
 }
 
@@ -63,8 +62,8 @@ impl Accelerator for Gpu {
         }
     }
 
-    fn activity(&self) -> (usize, Duration) {
-        (self.dispatches(), self.time_waited())
+    fn dispatches(&self) -> usize {
+        Gpu::dispatches(self)
     }
 }
 

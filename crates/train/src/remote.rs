@@ -1,7 +1,6 @@
 //! What training needs of a GPU.
 
 use std::fmt::Debug;
-use std::time::Duration;
 
 use cotangent_fuse::{Batch, Eager, Fused};
 use faer::Mat;
@@ -21,8 +20,8 @@ pub(crate) trait Accelerator: Debug + Send + Sync {
         reference: (&Fused, &Batch),
     ) -> Result<Option<Box<dyn Remote>>, TrainError>;
 
-    /// The dispatches so far, and the time for which the host has waited for them.
-    fn activity(&self) -> (usize, Duration);
+    /// The kernels that it has launched so far.
+    fn dispatches(&self) -> usize;
 }
 
 /// The windows of one training step, and its horizon.

@@ -2,9 +2,8 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use burn::tensor::wgpu::{WgpuSetup, wgpu};
 use burn::tensor::{Device, DeviceKind};
@@ -50,13 +49,7 @@ pub struct Gpu {
     adapter: Arc<wgpu::AdapterInfo>,
     pub(super) buffer_limit: usize,
     failure: Arc<OnceLock<String>>,
-    counts: Arc<Counts>,
-}
-
-#[derive(Default)]
-struct Counts {
-    dispatches: AtomicUsize,
-    nanoseconds_waited: AtomicU64,
+    dispatches: Arc<AtomicUsize>,
 }
 
 impl fmt::Debug for Gpu {
@@ -112,14 +105,14 @@ impl Gpu {
             adapter,
             buffer_limit: allowed.min(largest) as usize,
             failure,
-            counts: Arc::default(),
+            dispatches: Arc::default(),
         })
     }
 
     /// The same device with no buffer for data or rollouts over `bytes`, and its own count of
     /// dispatches. Work that needs more memory is split into more dispatches.
     pub fn with_buffer_limit(self, bytes: usize) -> Self {
-        Self { buffer_limit: self.buffer_limit.min(bytes), counts: Arc::default(), ..self }
+        Self { buffer_limit: self.buffer_limit.min(bytes), dispatches: Arc::default(), ..self }
     }
 
     /// The bytes in the largest of those buffers.
@@ -144,12 +137,7 @@ impl Gpu {
 
     /// The kernels that fused programs have launched so far.
     pub fn dispatches(&self) -> usize {
-        self.counts.dispatches.load(Ordering::Relaxed)
-    }
-
-    /// How long fused programs have waited for the device so far.
-    pub fn time_waited(&self) -> Duration {
-        Duration::from_nanos(self.counts.nanoseconds_waited.load(Ordering::Relaxed))
+        self.dispatches.load(Ordering::Relaxed)
     }
 
     /// Whether the driver takes far too long to compile a shader whose loops it can unroll.
@@ -169,7 +157,7 @@ impl Gpu {
     }
 
     pub(super) fn count_dispatches(&self, count: usize) {
-        self.counts.dispatches.fetch_add(count, Ordering::Relaxed);
+        self.dispatches.fetch_add(count, Ordering::Relaxed);
     }
 
     /// A storage buffer, unless the device allows none so large.
@@ -204,12 +192,9 @@ impl Gpu {
     /// Sleeps until a submission is done or the device is lost. There is no timeout, since wgpu
     /// panics if another thread's call ends the submission just as one runs out.
     pub(super) fn wait(&self, submission: &wgpu::SubmissionIndex) -> Result<(), GpuError> {
-        let (began, submission_index) = (Instant::now(), Some(submission.clone()));
+        let submission_index = Some(submission.clone());
         let result = self
             .guarded(|| self.raw.poll(wgpu::PollType::Wait { submission_index, timeout: None }))?;
-        self.counts
-            .nanoseconds_waited
-            .fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed);
         result.map(|_| ()).map_err(|cause| GpuError::Failed(refusal(cause)))
     }
 }

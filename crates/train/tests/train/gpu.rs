@@ -152,12 +152,12 @@ fn members_share_their_dispatches_and_end_as_they_would_alone() {
     for backend in backends {
         let session = || Session::new(backend.clone());
         let together = fit_together(&members, &split, &mut session()).unwrap();
-        let shared = backend.gpu_activity().0;
+        let shared = backend.dispatches();
         for ((model, config), together) in members.iter().zip(together) {
             let alone = fit(model.clone(), &split, config, &mut session()).unwrap();
             assert_eq!(flatten(&together.model), flatten(&alone.model));
         }
-        assert_eq!(backend.gpu_activity().0 - shared, 3 * shared);
+        assert_eq!(backend.dispatches() - shared, 3 * shared);
     }
 }
 

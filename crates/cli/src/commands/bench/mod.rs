@@ -8,6 +8,7 @@ use cotangent::Init;
 use cotangent_train::{Crew, Damping, Marquardt, Schedule, TrainConfig};
 use cotangent_workflow::text::number;
 use cotangent_workflow::{Context, Error};
+use cpu_time::ThreadTime;
 use serde::Serialize;
 
 use self::workloads::Workload;
@@ -60,7 +61,7 @@ struct Timing {
 
 #[derive(Serialize)]
 struct GpuFigures {
-    /// The part of a step's time in which the host was not waiting for the GPU.
+    /// The processor time of all our threads.
     host_ms_per_step: f64,
     dispatches_per_step: f64,
     /// In one model step, forward and back.
@@ -176,14 +177,14 @@ fn measure(
     mut take_steps: impl FnMut(usize) -> Result<(), Error>,
 ) -> Result<(f64, Cost), Error> {
     let mut block = |count: usize| {
-        let (began, (dispatches, waited)) = (Instant::now(), context.backend().gpu_activity());
+        let (dispatches, worked) = (context.backend().dispatches(), processor_time());
+        let began = Instant::now();
         take_steps(count)?;
-        let (time, after) = (began.elapsed(), context.backend().gpu_activity());
         let each = |time: Duration| time.as_secs_f64() / count as f64;
         Ok::<_, Error>(Cost {
-            seconds: each(time),
-            host_seconds: each(time.saturating_sub(after.1 - waited)),
-            dispatches: (after.0 - dispatches) as f64 / count as f64,
+            seconds: each(began.elapsed()),
+            host_seconds: each(processor_time() - worked),
+            dispatches: (context.backend().dispatches() - dispatches) as f64 / count as f64,
         })
     };
     block(1)?;
@@ -196,4 +197,10 @@ fn measure(
         best = if cost.seconds < best.seconds { cost } else { best };
     }
     Ok((first_step_s, best))
+}
+
+/// How long this thread and rayon's have worked. A software driver's threads stand for the GPU.
+fn processor_time() -> Duration {
+    let own = || ThreadTime::now().as_duration();
+    own() + rayon::broadcast(|_| own()).into_iter().sum::<Duration>()
 }

@@ -21,12 +21,15 @@ fn backward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id)
         let mark = work.marks + p.adjoint_from * CARRIED * W;
         $RESTORE
     }
-    for (var left = steps; left > 0u; left--) {
+    var left = steps;
+    loop {
         let t = first_step + left - 1u;
         let row = pick.y + min(t, pick.z - 1u) * INPUTS;
         let f = (work.tile * steps + left - 1u) * FRAME * W + own;
         var u = work.uniforms + left * zero;
         $STEP
+        left--;
+        continuing { break if left == 0u; }
     }
     if p.adjoint_to != NONE && lane == 0u {
         let mark = work.marks + p.adjoint_to * CARRIED * W;

@@ -17,7 +17,8 @@ fn forward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) 
         let mark = work.marks + p.state_from * CARRIED * W;
         $RESTORE
     }
-    for (var step = 0u; step < steps; step++) {
+    var step = 0u;
+    loop {
         let t = first_step + step;
         let row = pick.y + min(t, pick.z - 1u) * INPUTS;
         let f = (work.tile * steps + step) * FRAME * W + own;
@@ -25,6 +26,8 @@ fn forward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) 
         // A compiler must not move the weights into registers before the loop: they would spill.
         var u = work.uniforms + step * zero;
         $STEP
+        step++;
+        continuing { break if step >= steps; }
     }
     if p.state_to != NONE && lane == 0u {
         let mark = work.marks + p.state_to * CARRIED * W;

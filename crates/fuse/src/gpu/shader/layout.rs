@@ -39,13 +39,22 @@ impl Shape {
             lanes *= 2;
         }
         let samples = (32 / lanes).max(8).min(MOST_THREADS / lanes);
-        Self { lanes, samples }
+        let needed = (1..lanes).find(|&fewer| work(fewer) <= work(lanes));
+        Self { lanes: needed.unwrap_or(lanes), samples }
     }
 
     /// The shape with so few samples that each can have `quads` of workgroup memory.
     pub(super) fn with_room_for(self, quads: usize) -> Option<Self> {
         let most = 1 << (SHARED_QUADS / quads.max(1)).checked_ilog2()?;
         Some(Self { samples: self.samples.min(most), ..self })
+    }
+
+    /// A statement that only the first `lanes` lanes carry out.
+    pub(super) fn only(self, lanes: usize, statement: std::fmt::Arguments) -> String {
+        match lanes < self.lanes {
+            true => format!("if lane < {lanes}u {{ {statement} }}\n"),
+            false => format!("{statement}\n"),
+        }
     }
 
     pub(super) fn places(self) -> usize {

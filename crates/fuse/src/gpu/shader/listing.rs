@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::ops::Range;
 
+use super::Shape;
+
 /// A load starts before the last dense layer that is at most this many statements earlier, so
 /// that its wait is over when it is needed.
 const LOOK_AHEAD: usize = 48;
@@ -62,7 +64,7 @@ impl Listing {
 
     /// Joins some statements. A barrier stands where a pack is read that was shared since the last
     /// barrier, and the memory of a pack is free from the first barrier after its last reader.
-    pub fn pass(&mut self, range: Range<usize>) -> Pass {
+    pub fn pass(&mut self, range: Range<usize>, shape: Shape) -> Pass {
         let statements = &mut self.statements[range];
         hoist_loads(statements);
         let readers = statements.iter().enumerate();
@@ -89,12 +91,9 @@ impl Listing {
                 taken.insert(first, (first + lanes, *pack));
                 pass.shared_quads = pass.shared_quads.max(first + lanes);
                 fresh.push(*pack);
-                writeln!(
-                    pass.text,
-                    "let s{pack} = own + {first}u * W;\n\
-                     if lane < {lanes}u {{ exchange[s{pack} + lane * W] = {value}; }}"
-                )
-                .expect("strings grow");
+                writeln!(pass.text, "let s{pack} = own + {first}u * W;").expect("strings grow");
+                let write = format_args!("exchange[s{pack} + lane * W] = {value};");
+                pass.text.push_str(&shape.only(*lanes, write));
             }
             pass.text.push_str(&statement.stores);
         }

@@ -50,7 +50,8 @@ pub(in crate::gpu) fn generate(
     }
     writer.store_kept_scalars();
     let Writer { mut listing, shape, frame, packed, sums, .. } = writer;
-    let passes = [0..middle, middle..listing.statements.len()].map(|range| listing.pass(range));
+    let passes =
+        [0..middle, middle..listing.statements.len()].map(|range| listing.pass(range, shape));
 
     let shared_quads = passes[0].shared_quads.max(passes[1].shared_quads).max(1);
     let shape = shape.with_room_for(shared_quads).ok_or(GpuError::TooLarge("a layer"))?;

@@ -1,5 +1,8 @@
 // What both passes share. `rollout.rs` puts the sizes in front, and fills in the words with a
 // dollar sign.
+//
+// Loops test their condition at the end. A driver that runs threads under masks, as software drivers
+// do, would go through the body of a `for` loop once more with all threads masked.
 
 @group(0) @binding(2) var<storage, read> picks: array<vec4u>;
 @group(0) @binding(3) var<storage, read> data: array<f32>;
@@ -32,12 +35,20 @@ fn seed_of(output: u32, t: u32, aim: vec4u) -> f32 {
 // does not know, and so the shader stays short.
 fn rows(start: vec4f, inputs: u32, weights: u32, stride: u32, quads: u32, unseen: vec2u) -> vec4f {
     var sum = start;
-    for (var quad = 0u; quad < quads + unseen.x; quad++) {
+    var quad = 0u;
+    var at = weights;
+    loop {
         var x = exchange[inputs + quad * W];
-        for (var row = 0u; row < 4u + unseen.y; row++) {
-            sum += x.x * store[weights + (4u * quad + row) * stride];
+        var row = 0u;
+        loop {
+            sum += x.x * store[at];
             x = x.yzwx;
+            at += stride;
+            row++;
+            continuing { break if row >= 4u + unseen.y; }
         }
+        quad++;
+        continuing { break if quad >= quads + unseen.x; }
     }
     return sum;
 }

@@ -219,11 +219,8 @@ impl Writer<'_> {
             let (first, lanes) = (self.frame, lanes_of(entries));
             self.frame += lanes;
             self.listing.instructions += 2;
-            writeln!(
-                self.listing.statements[*statement].stores,
-                "if lane < {lanes}u {{ frames[f + ({first}u + lane) * W] = r{pack}; }}"
-            )
-            .expect("strings grow");
+            let write = format_args!("frames[f + ({first}u + lane) * W] = r{pack};");
+            self.listing.statements[*statement].stores.push_str(&self.shape.only(lanes, write));
             first
         })
     }
@@ -233,12 +230,8 @@ impl Writer<'_> {
         for ScalarQuad { quad, mut values, statement } in std::mem::take(&mut self.scalar_quads) {
             values.resize(4, "0f".into());
             self.listing.instructions += 2;
-            writeln!(
-                self.listing.statements[statement].stores,
-                "if lane == 0u {{ frames[f + {quad}u * W] = vec4f({}); }}",
-                values.join(", ")
-            )
-            .expect("strings grow");
+            let write = format_args!("frames[f + {quad}u * W] = vec4f({});", values.join(", "));
+            self.listing.statements[statement].stores.push_str(&self.shape.only(1, write));
         }
     }
 }
