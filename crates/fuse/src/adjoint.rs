@@ -3,6 +3,7 @@
 use std::f32::consts::FRAC_2_SQRT_PI;
 
 use crate::capture::Trace;
+use crate::cpu::summed_columns;
 use crate::graph::{Block, Graph, Id, Matrix, Node};
 use crate::op::Op;
 
@@ -105,13 +106,40 @@ impl Sweep<'_> {
 
     fn through_op(&mut self, id: Id, op: Op, operands: [Id; 3]) {
         let adjoint = self.adjoints[id as usize];
+        if self.graph.value(adjoint).is_some() {
+            return;
+        }
+        if op == Op::Mul && operands[0] == operands[1] {
+            let (size, factor) = match self.graph.node(adjoint) {
+                Node::Apply(Op::Neg, [size, ..]) => (size, -2.0),
+                _ => (adjoint, 2.0),
+            };
+            let half = self.graph.binary(Op::Mul, size, operands[0]);
+            let value = self.graph.with_constant(Op::Mul, half, factor);
+            return self.add(operands[0], value);
+        }
         for (place, &operand) in operands[..op.arity()].iter().enumerate() {
-            if self.is_active(operand) && self.graph.value(adjoint).is_none() {
+            if self.is_active(operand) {
                 let factor = partial(self.graph, id, op, operands, place);
-                let value = self.graph.binary(Op::Mul, adjoint, factor);
+                let value = self.scaled(adjoint, factor);
                 self.add(operand, value);
             }
         }
+    }
+
+    /// `adjoint × factor`. A slope is cheaper to work out again than to keep, and a choice is
+    /// cheaper than a product with one minus its mask.
+    fn scaled(&mut self, adjoint: Id, factor: Id) -> Id {
+        let graph = &mut *self.graph;
+        if let Node::Apply(Op::Sub, [one, mask, _]) = graph.node(factor)
+            && graph.value(one) == Some(1.0)
+            && matches!(graph.node(mask), Node::Apply(Op::Less | Op::Equal, _))
+        {
+            let zero = graph.constant(0.0);
+            return graph.apply(Op::Select, [mask, zero, adjoint]);
+        }
+        let factor = graph.slope_of(factor).map_or(factor, |y| graph.slope_anew(y));
+        graph.binary(Op::Mul, adjoint, factor)
     }
 
     fn through_block(&mut self, id: Id, block: Block) {
@@ -129,9 +157,8 @@ impl Sweep<'_> {
                     let (left, right) = (inputs.clone(), values.clone());
                     // Either orientation gives the same sums; the kernel vectorises over columns.
                     // A tie goes the same way for a matrix and its transpose, which then share sums.
-                    let cost = |m: &Matrix| {
-                        ((m.rows + 3) * m.columns.next_multiple_of(8), m.entries.clone())
-                    };
+                    let cost =
+                        |m: &Matrix| ((m.rows + 3) * summed_columns(m.columns), m.entries.clone());
                     self.sinks.push(self.graph.sink(if cost(&matrix) <= cost(&transposed) {
                         Block::Outer { matrix, left, right }
                     } else {
@@ -234,6 +261,6 @@ fn partial(graph: &mut Graph, y: Id, op: Op, [a, b, _]: [Id; 3], place: usize) -
             let log = g.unary(Op::Log, a);
             g.binary(Op::Mul, y, log)
         }
-        (Op::MulAdd | Op::MulSub, _) => unreachable!("products are fused after differentiation"),
+        (Op::Slope | Op::MulAdd | Op::MulSub, _) => unreachable!("the scheduler fuses later"),
     }
 }

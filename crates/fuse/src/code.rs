@@ -70,6 +70,8 @@ pub(crate) enum Then {
     Add,
     SubtractFrom,
     Multiply,
+    /// See [`Op::Slope`].
+    Slope,
 }
 
 /// One direction of a step.
@@ -134,6 +136,8 @@ pub(crate) struct Epilogue {
     pub matrix_sums: usize,
     pub scalars: usize,
     pub length: usize,
+    /// The rows of sums whose columns are [spread](crate::cpu::spread_of), with by how much.
+    pub spread: Vec<(usize, usize)>,
     /// `[to, from, factor]` in running order: `adjoints[to] += uniforms[factor] × adjoints[from]`.
     pub edges: Vec<[u32; 3]>,
     /// The place at which each weight's adjoint ends up.

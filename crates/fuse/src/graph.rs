@@ -228,6 +228,19 @@ impl Graph {
         self.value(bound).is_some_and(|bound| side * bound >= TANH_SATURATES)
     }
 
+    /// The varying `y` of a node that is `1 − y²`, the slope of `tanh` where it has that value.
+    pub fn slope_of(&self, id: Id) -> Option<Id> {
+        let Node::Apply(Op::Sub, [one, square, _]) = self.node(id) else { return None };
+        let Node::Apply(Op::Mul, [y, again, _]) = self.node(square) else { return None };
+        (self.value(one) == Some(1.0) && y == again && self.varies(y)).then_some(y)
+    }
+
+    /// `1 − y²` in nodes of its own, even if the graph has it already.
+    pub fn slope_anew(&mut self, y: Id) -> Id {
+        let (one, square) = (self.constant(1.0), self.push(Node::Apply(Op::Mul, [y; 3]), true));
+        self.push(Node::Apply(Op::Sub, [one, square, one]), true)
+    }
+
     /// −1, 0 or 1.
     pub fn sign(&mut self, a: Id) -> Id {
         let above = self.constant_with(Op::Less, 0.0, a);
@@ -268,7 +281,7 @@ impl Graph {
         let matrix = matrix.minor(&rows, &(0..matrix.columns).collect::<Vec<_>>());
         let inputs: Vec<_> = rows.iter().map(|&row| inputs[row]).collect();
         let filled = self.non_zero(&matrix.entries).len();
-        if filled <= 4.max(matrix.entries.len() / 4) || !inputs.iter().any(|&id| self.varies(id)) {
+        if filled <= 4.max(matrix.entries.len() / 3) || !inputs.iter().any(|&id| self.varies(id)) {
             let column =
                 |j| (0..inputs.len()).map(|i| (inputs[i], matrix.at(i, j))).collect::<Vec<_>>();
             return (0..matrix.columns).map(|j| self.dot(column(j))).collect();

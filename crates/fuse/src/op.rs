@@ -28,6 +28,8 @@ pub(crate) enum Op {
     AtMost,
     Atan2,
     Pow,
+    /// `a (1 − b²)`, with which a derivative passes a `tanh`; only the scheduler makes these.
+    Slope,
     /// `b` where `a` is not zero, else `c`.
     Select,
     /// `c + a b`; only the scheduler makes these.
@@ -69,6 +71,7 @@ impl Op {
             Self::AtMost => choose(b < a, b, a),
             Self::Atan2 => a.atan2(b),
             Self::Pow => a.powf(b),
+            Self::Slope => a * (1.0 - b * b),
             Self::Select => choose(a != 0.0, b, c),
             Self::MulAdd => c + a * b,
             Self::MulSub => c - a * b,

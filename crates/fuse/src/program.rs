@@ -25,7 +25,7 @@ macro_rules! functions {
             fn of(op: Op) -> Self {
                 match op {
                     $(Op::$name => Self::$name,)*
-                    Op::MulAdd | Op::MulSub => unreachable!("only the scheduler fuses products"),
+                    Op::Slope | Op::MulAdd | Op::MulSub => unreachable!("only the scheduler fuses"),
                 }
             }
         }

@@ -93,6 +93,12 @@ impl<S: Simd, const V: usize> Lanes<S, V> {
         m / (m + self.of(2.0))
     }
 
+    /// `self (1 − y²)`.
+    #[inline(always)]
+    pub fn times_slope(self, y: Self) -> Self {
+        self * y.negated().mul_add(y, self.of(1.0))
+    }
+
     /// `sin(self + offset π)`. Accurate for arguments up to about 10⁴.
     #[inline(always)]
     pub fn shifted_sin(self, offset: f32) -> Self {

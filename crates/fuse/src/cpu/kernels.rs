@@ -164,6 +164,7 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
             Op::MulSub => {
                 map!(self, items, uniform in 0 | 2 | 4 | 6, |a, b, c| a.negated().mul_add(b, c));
             }
+            Op::Slope => map!(self, items, uniform in 0 | 1, |a, b, _| a.times_slope(b)),
             Op::Select => {
                 map!(self, items, uniform in 0 | 1 | 2 | 3 | 4 | 5 | 6, |a, b, c| a.if_equal(zero, c, b));
             }

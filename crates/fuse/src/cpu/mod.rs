@@ -1,11 +1,13 @@
 //! Runs scheduled code on the CPU: samples across SIMD lanes, tiles of samples across threads.
 
+#[macro_use]
+mod dense;
 mod denormals;
 mod functions;
 mod kernels;
 mod lanes;
+mod outer;
 mod prefetch;
-mod products;
 pub(crate) mod stepper;
 mod sums;
 mod tables;
@@ -19,6 +21,7 @@ use pulp::Arch;
 
 pub(crate) use self::lanes::LANES;
 use self::lanes::Row;
+pub(crate) use self::outer::{spread_of, summed_columns};
 use self::sums::Sums;
 use self::threads::{PairwiseSum, in_parallel};
 use self::tile::Runner;

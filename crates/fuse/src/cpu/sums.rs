@@ -52,6 +52,11 @@ impl Totals {
 
     pub fn gradient(mut self, code: &Code, uniforms: &[f32]) -> Vec<f32> {
         let epilogue = &code.epilogue;
+        for &(row, spread) in &epilogue.spread {
+            let parts = self.0[row].0;
+            let columns = self.0[row].0.iter_mut().zip(parts.chunks(spread));
+            columns.for_each(|(sum, parts)| *sum = parts.iter().sum());
+        }
         self.0.resize(epilogue.length.div_ceil(LANES), Row::default());
         let adjoints = Row::flat(&mut self.0);
         for &[to, from, factor] in &epilogue.edges {

@@ -8,6 +8,16 @@ use crate::graph::{Block, Id, Node};
 use crate::op::Op;
 
 impl Scheduler<'_> {
+    pub(super) fn fuse_slopes(&mut self) {
+        for node in &mut self.nodes {
+            let Node::Apply(Op::Mul, [a, b, _]) = *node else { continue };
+            let either = |(factor, slope)| Some([factor, self.graph.slope_of(slope)?, factor]);
+            if let Some(operands) = [(a, b), (b, a)].into_iter().find_map(either) {
+                *node = Node::Apply(Op::Slope, operands);
+            }
+        }
+    }
+
     pub(super) fn fuse_products(&mut self, first: Id) {
         for id in 0..self.nodes.len() as Id {
             // The factors of a product that only this node reads, in the same pass.
@@ -52,10 +62,10 @@ impl Scheduler<'_> {
         let graph = self.graph;
         let mut readers = HashMap::new();
         for id in (0..self.nodes.len() as Id).filter(|&id| self.is_live(id) && graph.varies(id)) {
-            if let Node::Apply(op @ (Op::Add | Op::Sub | Op::Mul), [a, b, _]) =
+            if let Node::Apply(op @ (Op::Add | Op::Sub | Op::Mul | Op::Slope), [a, b, _]) =
                 self.nodes[id as usize]
             {
-                readers.insert(b, (id, op, a));
+                readers.extend((op != Op::Slope).then_some((b, (id, op, a))));
                 readers.extend((op != Op::Sub).then_some((a, (id, op, b))));
             }
         }
@@ -71,6 +81,7 @@ impl Scheduler<'_> {
                     (Op::Add, true) if is_known => Then::Add,
                     (Op::Sub, true) if is_known => Then::SubtractFrom,
                     (Op::Mul, true) if is_known => Then::Multiply,
+                    (Op::Slope, true) if is_known => Then::Slope,
                     _ => return None,
                 };
                 Some((then, [end, other]))

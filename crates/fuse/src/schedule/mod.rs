@@ -9,7 +9,6 @@ use std::collections::HashMap;
 use crate::adjoint::Reverse;
 use crate::capture::Trace;
 use crate::code::{Code, Dense, Instruction, Pass, Region, Slot, Then};
-use crate::cpu::LANES;
 use crate::graph::{Block, Graph, Id, Matrix, Node};
 use crate::op::Op;
 
@@ -29,7 +28,7 @@ struct Scheduler<'a> {
     places: Vec<u32>,
     copies: HashMap<Matrix, Region>,
     scalar_sums: HashMap<Id, u32>,
-    matrix_sums: HashMap<Matrix, Region>,
+    matrix_sums: HashMap<(Matrix, bool), Region>,
     /// Each place among the matrices' sums that is not padding, with its node.
     summed: Vec<(u32, Id)>,
     code: Code,
@@ -62,6 +61,7 @@ pub(crate) fn schedule(trace: &Trace, reverse: Option<Reverse>) -> Code {
     };
     let results = [&trace.next[..], &trace.outputs].concat();
     let factors = edges.iter().map(|edge| &edge[2]);
+    scheduler.fuse_slopes();
     scheduler.count_reads(results.iter().chain(&carried).chain(&sinks).chain(factors));
     scheduler.fuse_products(first);
     scheduler.write_prologue();
@@ -213,13 +213,13 @@ impl Scheduler<'_> {
                 }
             }
             Block::Outer { matrix, left, right } => {
-                let sums = self.sums(matrix, matrix.columns.next_multiple_of(LANES));
+                let sums = self.sums(matrix, true);
                 let (left, mut right) = (self.read_all(left), self.read_all(right));
                 right.resize(sums.stride, right[0]);
                 Instruction::Outer { sums, left, right, columns: matrix.columns }
             }
             Block::Scatter { matrix, index, values } => Instruction::Scatter {
-                sums: self.sums(matrix, matrix.columns),
+                sums: self.sums(matrix, false),
                 index: self.read(*index),
                 values: self.read_all(values),
             },
@@ -239,23 +239,6 @@ impl Scheduler<'_> {
         let columns: Vec<_> = (0..parts.len()).filter(|&j| self.is_live(parts[j])).collect();
         let outputs = columns.iter().map(|&j| parts[j]).collect();
         (matrix.minor(&(0..matrix.rows).collect::<Vec<_>>(), &columns), outputs)
-    }
-
-    fn sums(&mut self, matrix: &Matrix, stride: usize) -> Region {
-        if let Some(region) = self.matrix_sums.get(matrix).filter(|region| region.stride == stride)
-        {
-            return *region;
-        }
-        let epilogue = &mut self.code.epilogue;
-        let start = epilogue.matrix_sums;
-        epilogue.matrix_sums += (matrix.rows * stride).next_multiple_of(LANES);
-        for (at, &entry) in matrix.entries.iter().enumerate() {
-            let place = start + at / matrix.columns * stride + at % matrix.columns;
-            self.summed.push((place as u32, entry));
-        }
-        let region = Region { start, rows: matrix.rows, stride };
-        self.matrix_sums.insert(matrix.clone(), region);
-        region
     }
 }
 

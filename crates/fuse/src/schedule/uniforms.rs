@@ -2,6 +2,7 @@
 
 use super::Scheduler;
 use crate::code::Region;
+use crate::cpu::{LANES, spread_of};
 use crate::graph::{Id, Matrix, Node};
 
 impl Scheduler<'_> {
@@ -56,6 +57,23 @@ impl Scheduler<'_> {
             prologue.length += matrix.entries.len();
             self.copies.insert(matrix, region);
             region
+        })
+    }
+
+    /// Where a matrix's gradient is summed. An outer product's sums are padded to whole rows.
+    pub(super) fn sums(&mut self, matrix: &Matrix, is_outer: bool) -> Region {
+        *self.matrix_sums.entry((matrix.clone(), is_outer)).or_insert_with(|| {
+            let (epilogue, &Matrix { rows, columns, .. }) = (&mut self.code.epilogue, matrix);
+            let stride = if is_outer { columns.next_multiple_of(LANES) } else { columns };
+            let start = epilogue.matrix_sums;
+            epilogue.matrix_sums += (rows * stride).next_multiple_of(LANES);
+            let place = |at: usize| (start + at / columns * stride + at % columns) as u32;
+            self.summed.extend(matrix.entries.iter().enumerate().map(|(at, &id)| (place(at), id)));
+            if is_outer && spread_of(columns) > 1 {
+                let last = |row: usize| (start + (row + 1) * stride) / LANES - 1;
+                epilogue.spread.extend((0..rows).map(|row| (last(row), spread_of(columns))));
+            }
+            Region { start, rows, stride }
         })
     }
 

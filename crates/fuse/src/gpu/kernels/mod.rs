@@ -233,7 +233,7 @@ pub(super) fn expression(op: Op, width: Width, operands: &[String]) -> String {
         Op::Atan2 => format!("atan2_{of}({a}, {b})"),
         Op::Pow => format!("pow_{of}({a}, {b})"),
         Op::Select => format!("select({c}, {b}, {a} != {of}())"),
-        Op::MulAdd | Op::MulSub => unreachable!("only the CPU's scheduler fuses products"),
+        Op::Slope | Op::MulAdd | Op::MulSub => unreachable!("only the CPU's scheduler fuses"),
     }
 }
 
