@@ -1,7 +1,8 @@
 //! The damped Gauss–Newton step of Levenberg and Marquardt.
 
-use faer::linalg::solvers::{Llt, Solve};
-use faer::{Col, Mat, Side};
+use faer::{Col, Mat};
+
+use crate::Cholesky;
 
 /// Bounds on the damping.
 const BOUNDS: (f64, f64) = (1e-12, 1e3);
@@ -23,7 +24,7 @@ pub struct DampedStep<T> {
     /// What else its trial gave.
     pub found: T,
     /// The factor of the damped matrix.
-    pub factor: Llt<f64>,
+    pub factor: Cholesky,
 }
 
 impl Damping {
@@ -50,7 +51,7 @@ impl Damping {
             for (i, (diagonal, scale)) in diagonal.iter().zip(&scales).enumerate() {
                 curvature[(i, i)] = diagonal + *damping * scale;
             }
-            if let Ok(factor) = curvature.llt(Side::Lower) {
+            if let Some(factor) = Cholesky::new(curvature.clone()) {
                 let change = factor.solve(&downhill);
                 let (loss, found) = trial(&change)?;
                 if loss < present {

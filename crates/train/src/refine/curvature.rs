@@ -3,15 +3,16 @@
 use burn::prelude::*;
 use cotangent_core::Dynamics;
 use cotangent_fuse::{Batch, Eager, Fused, JacobianBlock};
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par};
+use faer::{Mat, MatRef};
 use rand::seq::IndexedRandom;
+use rayon::prelude::*;
 
 use crate::backend::Engine;
 use crate::objective::step_weight;
 use crate::placement::Placement;
 use crate::problem::{Problem, random};
 use crate::remote::{Remote, Row};
+use crate::symmetric::add_square;
 use crate::{Backend, Refine, TrainError, Trainer};
 
 /// The most rows × parameters² in one step: a second or two on two cores.
@@ -172,29 +173,32 @@ impl Curvature {
         weights: &[f32],
         chosen: &[usize],
     ) -> Mat<f64> {
-        let mut sum = Mat::zeros(self.parameters, self.parameters);
+        let (mut sum, mut entries) = (Mat::zeros(self.parameters, self.parameters), Vec::new());
         let held = BLOCK_ENTRIES / (self.parameters * self.outputs * self.steps.len());
         let block = (held / 32 * 32).clamp(WINDOWS_PER_BLOCK.0, WINDOWS_PER_BLOCK.1);
         for indices in chosen.chunks(block).take_while(|_| !problem.is_stopped()) {
             let batch = problem.windows.batch(indices, problem.windows.horizon);
             let blocks = fused.jacobian(weights, &batch, &self.steps);
-            let rows: usize = blocks.iter().map(|block| block.outputs.len()).sum();
-            let mut jacobian = Mat::<f64>::zeros(rows, self.parameters);
-            let mut first_row = 0;
+            let (mut factors, mut rows) = (Vec::new(), 0);
             for block in &blocks {
-                let first_sample = first_row / (self.outputs * self.steps.len());
-                let factors = self.row_factors(problem, &batch, block, first_sample);
-                for (index, column) in block.derivatives.chunks(factors.len()).enumerate() {
-                    let entries = jacobian.col_as_slice_mut(index)[first_row..].iter_mut();
-                    for ((entry, &derivative), factor) in entries.zip(column).zip(&factors) {
+                let first_sample = rows / (self.outputs * self.steps.len());
+                factors.push(self.row_factors(problem, &batch, block, first_sample));
+                rows += block.outputs.len();
+            }
+            entries.resize(rows * self.parameters, 0.0);
+            entries.par_chunks_mut(rows).enumerate().for_each(|(index, mut column)| {
+                for (block, factors) in blocks.iter().zip(&factors) {
+                    let own = column.split_off_mut(..factors.len()).expect("it has all rows");
+                    let derivatives = &block.derivatives[index * factors.len()..];
+                    for ((entry, &derivative), factor) in
+                        own.iter_mut().zip(derivatives).zip(factors)
+                    {
                         *entry = if *factor > 0.0 { f64::from(derivative) * factor } else { 0.0 };
                     }
                 }
-                first_row += factors.len();
-            }
-            let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-            let left = jacobian.transpose();
-            matmul(&mut sum, lower, Accum::Add, left, whole, &jacobian, whole, 1.0, Par::rayon(0));
+            });
+            let jacobian = MatRef::from_column_major_slice(&entries, rows, self.parameters);
+            add_square(sum.as_mut(), jacobian.transpose(), 1.0);
         }
         sum
     }

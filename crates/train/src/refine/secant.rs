@@ -5,9 +5,9 @@
 //! L-BFGS whose first guess at the inverse Hessian is that damped matrix.
 
 use faer::Col;
-use faer::linalg::solvers::{Llt, Solve};
 
 use super::trial::{Loss, Trial};
+use crate::Cholesky;
 
 /// The factor by which a step that does not lower the loss is shortened, and the least share of
 /// its length that is tried.
@@ -19,7 +19,7 @@ struct Secant(Col<f64>, Col<f64>, f64);
 /// Goes on from `here`, which was reached from `before`, with at most `gradients` evaluations.
 pub(super) fn follow(
     loss: &Loss,
-    factor: &Llt<f64>,
+    factor: &Cholesky,
     [before, mut here]: [Trial; 2],
     gradients: usize,
 ) -> Trial {
@@ -48,7 +48,7 @@ fn secant(from: &Trial, to: &Trial) -> Option<Secant> {
 }
 
 /// The two-loop recursion (Nocedal and Wright, *Numerical Optimization*, algorithm 7.4).
-fn direction(factor: &Llt<f64>, secants: &[Secant], gradient: &Col<f64>) -> Col<f64> {
+fn direction(factor: &Cholesky, secants: &[Secant], gradient: &Col<f64>) -> Col<f64> {
     let (mut rest, mut shares) = (-gradient, Vec::new());
     for Secant(step, bend, product) in secants.iter().rev() {
         let share = dot(step, &rest) / product;
