@@ -39,6 +39,15 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
         let (count, stride) = (dense.outputs.len(), dense.matrix.stride);
         if dense.transposed {
             in_blocks!(count, 12 if V == 1, |first, N| self.columns::<N>(first, dense, [1, stride]));
+        } else if V == 1 && count.is_multiple_of(20) {
+            // AVX-512 has the registers for wider blocks, which load each input less often.
+            for first in (0..count).step_by(20) {
+                self.columns::<20>(first, dense, [stride, 1]);
+            }
+        } else if V == 1 && count.is_multiple_of(16) {
+            for first in (0..count).step_by(16) {
+                self.columns::<16>(first, dense, [stride, 1]);
+            }
         } else {
             in_blocks!(count, 12 if V == 1, |first, N| self.columns::<N>(first, dense, [stride, 1]));
         }

@@ -15,7 +15,7 @@ const LONGEST_THREAD: usize = 4_000_000;
 pub(super) const MOST_GROUPS: usize = 65_535;
 /// The sums are shared among about this many threads, of which each takes a range of frames.
 const SUMMING_THREADS: usize = 1 << 16;
-const SUMMED_FRAMES: Range<usize> = 16..8192;
+const SUMMED_FRAMES: Range<usize> = 32..8192;
 
 /// A program on a device.
 pub(super) struct Loaded {

@@ -2,6 +2,7 @@
 //! operations into runs and gives each value a slot.
 
 mod fusion;
+mod order;
 mod uniforms;
 
 use std::collections::HashMap;
@@ -115,22 +116,14 @@ impl Scheduler<'_> {
     }
 
     fn pass(&mut self, ids: std::ops::Range<Id>, arguments: &[Id], results: &[Id]) -> Pass {
-        let mut order: Vec<_> =
-            ids.filter(|&id| self.is_live(id) && self.graph.varies(id)).collect();
-        order.sort_by_cached_key(|&id| {
-            let kind = match self.nodes[id as usize] {
-                Node::Apply(op, operands) => Some((op, self.uniform_bits(op, operands))),
-                _ => None,
-            };
-            (self.graph.rank[id as usize], kind, self.products.contains_key(&id))
-        });
+        let order = self.ordered(ids);
         let arguments = arguments.iter().map(|&id| self.write(id)).collect();
         let mut instructions: Vec<Instruction> = Vec::new();
         for id in order {
             let instruction = match self.nodes[id as usize] {
                 Node::Apply(op, operands) => self.map(id, op, operands),
                 Node::Block(block) => self.block(id, &self.graph.blocks[block]),
-                _ => continue,
+                _ => unreachable!("other nodes need no instruction"),
             };
             append(&mut instructions, instruction);
         }

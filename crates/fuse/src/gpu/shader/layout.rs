@@ -49,6 +49,12 @@ impl Shape {
         Some(Self { samples: self.samples.min(most), ..self })
     }
 
+    /// The fewest like operations that are worth a pack. Beside wide layers, up to eight are a
+    /// small part of the work, and as scalars they need no barrier.
+    pub(super) fn least_packed(self) -> usize {
+        (self.lanes + 1).clamp(LEAST_PACKED, 9)
+    }
+
     /// A statement that only the first `lanes` lanes carry out.
     pub(super) fn only(self, lanes: usize, statement: std::fmt::Arguments) -> String {
         match lanes < self.lanes {

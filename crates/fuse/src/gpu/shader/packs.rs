@@ -1,7 +1,7 @@
 //! Writes a cohort of like operations, as packs where that pays and as scalars elsewhere.
 
+use super::Writer;
 use super::values::COMPONENTS;
-use super::{LEAST_PACKED, Writer};
 use crate::gpu::kernels::{Width, expression};
 use crate::graph::{Block, Id, Matrix, Node};
 use crate::op::Op;
@@ -57,7 +57,8 @@ impl Writer<'_> {
             let is_simple = |(at, id)| {
                 homes(id).all(|(pack, home)| home == at && !self.packs[pack].is_unpacked)
             };
-            let least = if placed().all(is_simple) { LEAST_PACKED } else { LEAST_MOVED };
+            let least =
+                if placed().all(is_simple) { self.shape.least_packed() } else { LEAST_MOVED };
             let pays = placed().count() >= least;
             scalars.extend(entries.iter().flatten().filter(|_| !pays));
             pays
