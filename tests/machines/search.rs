@@ -49,6 +49,19 @@ fn parts_are_found_together_and_printed_with_their_units() {
 }
 
 #[test]
+fn the_model_does_not_depend_on_how_many_parts_are_fitted_side_by_side() {
+    let folder = Rod { delay: 0.04, saturation: 5.0, dead_zone: 0.8, ..PLAIN }.logs();
+    folder.ok("init train.csv -o c.toml");
+    let [alone, shared] = ["1", "12"].map(|threads| {
+        let mut fit = folder.command(&format!("fit c.toml -o on{threads}"));
+        assert!(fit.env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+        folder.read(&format!("on{threads}/model.json"))
+    });
+    assert!(alone.contains("actuator.saturation"));
+    assert_eq!(alone, shared);
+}
+
+#[test]
 fn what_an_input_does_between_rows_is_found() {
     let folder = Rod { is_sampled: true, ..PLAIN }.logs();
     assert_eq!(fitted(&folder, "")["timing"], "sampled");

@@ -9,6 +9,7 @@ use cotangent::{Blueprint, Init, ModelConfig, Normalisation, Plant, Transitions}
 use cotangent_fuse::{Batch, Eager, Fused, Scan, flatten};
 use cotangent_train::{Split, TrainError};
 
+#[derive(Clone)]
 pub(crate) struct Rig {
     /// The logged plant.
     pub plant: Plant,

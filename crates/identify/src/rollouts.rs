@@ -2,7 +2,6 @@
 //!
 //! Each entry of the state counts in units of its own present error, as maximum likelihood has it.
 
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -53,10 +52,10 @@ pub(crate) struct Shape {
 #[derive(Clone)]
 pub(crate) struct Rollouts {
     stop: Arc<AtomicBool>,
-    errors: Rc<Fused>,
+    errors: Arc<Fused>,
     batch: Batch,
     /// The mass matrix's pivots at the start states.
-    pivots: Option<(Rc<Fused>, Batch)>,
+    pivots: Option<(Arc<Fused>, Batch)>,
     /// How firmly each weight is pulled to zero.
     pub pulls: Vec<f64>,
     /// The least value of each weight.
@@ -95,7 +94,7 @@ impl Rollouts {
         let compile = |eager: &Eager, batch: &Batch| {
             let warn =
                 |cause: &_| tracing::warn!("the model's structure is left as it is: {cause}");
-            Fused::compile(eager, batch).inspect_err(warn).ok().map(Rc::new)
+            Fused::compile(eager, batch).inspect_err(warn).ok().map(Arc::new)
         };
         let (width, smm) = (system.state_width(), model.as_smm());
         let carried = batch.start.chunks(batch.start.len() / batch.samples);

@@ -35,8 +35,6 @@ const EXACT_LOSS: f64 = 1e-4;
 const FEW_TERMS: usize = 24;
 /// With more, the search and the choice of terms take turns this often.
 const PASSES: usize = 2;
-/// Commands are taken for a soft servo's if that brings the loss of a start under this share.
-const SERVO_GAIN: f64 = 0.5;
 /// From this many joints on, a URDF is that of a robot, whose geometry is known and whose inertias no
 /// log determines in full.
 const ROBOT_JOINTS: usize = 3;
@@ -46,39 +44,15 @@ const ROBOT_STEPS_IN_LOSS: usize = 50_000;
 /// Builds and trains a model with a mass matrix, a potential and forces.
 pub(super) fn identify(
     config: &SmmConfig,
-    mut machine: MachineConfig,
+    machine: MachineConfig,
     wanted: &Wanted,
     plant: &Plant,
     split: &Split,
     training: &TrainConfig,
     session: &mut Session,
 ) -> Result<Fitted<Model>, TrainError> {
-    let started = |machine: &MachineConfig| {
-        let (mut config, mut machine) = (config.clone(), machine.clone());
-        let is_guessed = servo::start(&mut config, &mut machine, plant, split)?;
-        let mut task = Task::new(&config, &machine, plant, split, training, session)?;
-        if is_guessed && task.floats() {
-            task.weigh_servo(&config, &mut machine)?;
-            task = Task::new(&config, &machine, plant, split, training, session)?;
-        }
-        Ok::<_, TrainError>((config, machine, task))
-    };
-    if let Some(servoed) =
-        search::with_loose_servo(&machine, plant, split).filter(|_| config.has_prior())
-    {
-        let loss = |machine: &MachineConfig| {
-            let (config, _, mut task) = started(machine)?;
-            let mut settled = task.build(&config, &[])?.config().without_residuals();
-            task.suit_robot(&config, &mut settled);
-            task.locate_contact(&config, &mut settled)?;
-            task.loss_of(&settled, session)
-        };
-        let plain = loss(&machine)?;
-        if loss(&servoed).is_ok_and(|loss| loss < SERVO_GAIN * plain) {
-            machine = servoed;
-        }
-    }
-    let (config, machine, mut task) = started(&machine)?;
+    let (config, machine, mut task) =
+        servo::settle(config, &machine, plant, split, training, session)?;
     let mut settled = task.build(&config, &[])?.config().clone();
     // A checkpoint of format version 1 holds the weights of a model that was fitted without these.
     if session.allows_search() {

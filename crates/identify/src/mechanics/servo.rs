@@ -3,24 +3,62 @@
 use burn::prelude::*;
 use cotangent::machine::{Followed, MachineConfig, Servo, Setting};
 use cotangent::ops::{in_f64, row, values};
-use cotangent::smm::SmmConfig;
+use cotangent::smm::{Quantity, SmmConfig};
 use cotangent::{Architecture, Dynamics, Init, LinearConfig, Plant};
-use cotangent_train::{Split, TrainError};
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat, Side};
+use cotangent_train::{Session, Split, TrainConfig, TrainError};
+use faer::{Col, Mat};
 
 use super::equations::{self, Equations};
 use super::task::Task;
-use crate::fit_linear;
 use crate::rig::Rig;
-use crate::robust;
+use crate::search::with_loose_servo;
+use crate::{fit_linear, robust};
+
+/// Commands are taken for a soft servo's if that brings the loss of a start under this share.
+const SERVO_GAIN: f64 = 0.5;
+
+/// The settings with any servo started, and the task for them.
+pub(super) type Started<'a> = (SmmConfig, MachineConfig, Task<'a>);
+
+/// Starts the given machine or, if a prior shows that the commands are a soft servo's, that one.
+pub(super) fn settle<'a>(
+    config: &SmmConfig,
+    machine: &MachineConfig,
+    plant: &Plant,
+    split: &'a Split,
+    training: &TrainConfig,
+    session: &Session,
+) -> Result<Started<'a>, TrainError> {
+    let started = |machine: &MachineConfig| {
+        let (mut config, mut machine) = (config.clone(), machine.clone());
+        let is_guessed = start(&mut config, &mut machine, plant, split)?;
+        let mut task = Task::new(&config, &machine, plant, split, training, session)?;
+        if is_guessed && task.floats() {
+            task.weigh_servo(&config, &mut machine)?;
+            task = Task::new(&config, &machine, plant, split, training, session)?;
+        }
+        Ok::<_, TrainError>((config, machine, task))
+    };
+    let loss = |(config, _, task): &Started| {
+        let mut task = task.clone();
+        let mut settled = task.build(config, &[])?.config().without_residuals();
+        task.suit_robot(config, &mut settled);
+        task.locate_contact(config, &mut settled)?;
+        task.loss_of(&settled, session)
+    };
+    let given = started(machine)?;
+    let servoed = config.has_prior().then(|| with_loose_servo(machine, plant, split)).flatten();
+    let Some(Ok(rival)) = servoed.as_ref().map(started) else { return Ok(given) };
+    let to_beat = SERVO_GAIN * loss(&given)?;
+    Ok(if loss(&rival).is_ok_and(|loss| loss < to_beat) { rival } else { given })
+}
 
 /// Gives each command the joint that it follows, and a stiffness in the prior's units. Says
 /// whether it did.
 ///
 /// Least squares shows how fast a tracking error accelerates its joint, and the prior how much
 /// inertia that takes. A light joint is given more, since its rotor is what the motor mostly moves.
-pub(super) fn start(
+fn start(
     config: &mut SmmConfig,
     machine: &mut MachineConfig,
     plant: &Plant,
@@ -69,7 +107,7 @@ pub(super) fn start(
 impl Task<'_> {
     /// Scales each stiffness so that the servos carry the prior's weight. A leg's response to its command
     /// says little, since its inertia changes whenever its foot lands.
-    pub fn weigh_servo(
+    fn weigh_servo(
         &self,
         given: &SmmConfig,
         machine: &mut MachineConfig,
@@ -84,23 +122,19 @@ impl Task<'_> {
         };
         let all = model.parameters();
         let parameters: Vec<_> = columns.iter().map(|&column| &all[column]).collect();
+        let quantity = |k: usize| parameters[k].quantity;
         let is_free = |&k: &usize| {
-            let name = &parameters[k].name;
-            ["]", ".rotor", ".viscous", ".coulomb"].iter().any(|end| name.ends_with(end))
+            matches!(quantity(k), Quantity::Gain(_) | Quantity::Rotor | Quantity::Friction)
         };
         let free: Vec<_> = (0..columns.len()).filter(is_free).collect();
         let mut products = Mat::<f64>::zeros(columns.len(), columns.len());
         rows.iter().for_each(|rows| products += robust::inner(rows.as_ref(), rows.as_ref()));
         let slopes = &products * Col::from_fn(columns.len(), |k| parameters[k].value);
-        let curvature = Mat::from_fn(free.len(), free.len(), |i, j| {
-            let product = products[(free[i], free[j])];
-            if i == j { product * (1.0 + 1e-6) + 1e-30 } else { product }
-        });
-        let Ok(factor) = curvature.llt(Side::Lower) else { return Ok(()) };
-        let changes = factor.solve(Col::from_fn(free.len(), |k| -slopes[free[k]]));
-        for (port, stiffness) in self.rig.inner.system.actuation().iter().zip(stiffnesses) {
-            let end = format!(".gain[{port}]");
-            let own = free.iter().position(|&k| parameters[k].name.ends_with(&end));
+        let own = Mat::from_fn(free.len(), free.len(), |i, j| products[(free[i], free[j])]);
+        let slopes = Col::from_fn(free.len(), |k| -slopes[free[k]]);
+        let Some(changes) = robust::ridge_solve(own, &slopes, [1e-6, 1e-30]) else { return Ok(()) };
+        for (port, stiffness) in stiffnesses.iter_mut().enumerate() {
+            let own = free.iter().position(|&k| quantity(k) == Quantity::Gain(port));
             let factor = own.map(|at| 1.0 + changes[at] / parameters[free[at]].value);
             *stiffness *=
                 factor.filter(|factor| factor.is_finite() && *factor > 0.0).unwrap_or(1.0);

@@ -19,6 +19,7 @@ use crate::weights::rebuilt;
 pub(super) const WORTHWHILE: f64 = 0.9;
 
 /// What every stage works from.
+#[derive(Clone)]
 pub(super) struct Task<'a> {
     /// The logged data.
     pub split: &'a Split,

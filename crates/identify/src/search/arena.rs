@@ -7,10 +7,11 @@ use cotangent::smm::{Integrator, Smm};
 use cotangent::{Dynamics, Model};
 use cotangent_fuse::{flatten, unflatten};
 use cotangent_train::{Session, Split, TrainConfig, steps_in, training_horizon};
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat, Side};
+use faer::{Col, Mat};
+use rayon::prelude::*;
 
 use super::candidates::{DELAY, LAG, Part, RAMP, SHAPE};
+use crate::robust::ridge_solve;
 use crate::rollouts::{Candidate, Rollouts, Shape};
 use crate::weights::{Places, by_weight};
 
@@ -185,11 +186,16 @@ impl Arena {
         Point { training, validation, ..point }
     }
 
+    /// Trial fits of some starts, side by side.
+    pub fn tried(&self, starts: &[(Part, Point)]) -> Vec<Point> {
+        starts.par_iter().map(|(_, start)| self.fitted(start.clone(), false)).collect()
+    }
+
     /// The structure with a part at its best trial values and all else unchanged, and its gain.
     pub fn best_start(&self, from: &Point, part: &Part) -> (Point, f64) {
         let mut neutral = Point { leads: from.leads || part.leads, ..from.clone() };
         part.keys.iter().for_each(|key| neutral.fit.active[self.weights_of(key)].fill(true));
-        let tried = part.trials.iter().take_while(|_| !self.training.is_stopped()).map(|trial| {
+        let tried = part.trials.par_iter().filter(|_| !self.training.is_stopped()).map(|trial| {
             let mut point = neutral.clone();
             for (dial, multiple) in trial.iter().filter_map(|(key, by)| Some((self.dial(key)?, by)))
             {
@@ -231,7 +237,7 @@ impl Arena {
             (at_once.max(by_slope).max(if is_sure { least_gain } else { 0.0 }), part, start)
         };
         let mut rated: Vec<_> =
-            parts.into_iter().map(rate).filter(|rated| rated.0 >= least_gain).collect();
+            parts.into_par_iter().map(rate).filter(|rated| rated.0 >= least_gain).collect();
         rated.sort_by(|a, b| b.0.total_cmp(&a.0));
         rated.into_iter().map(|(_, part, start)| (part, start)).collect()
     }
@@ -256,13 +262,10 @@ impl Arena {
 /// The squared error that least squares on some columns leaves of the last one.
 fn left_over(products: &Mat<f64>, columns: &[usize]) -> f64 {
     let (last, count) = (products.nrows() - 1, columns.len());
-    let entry = |i: usize, j: usize| {
-        let product = products[(columns[i], columns[j])];
-        if i == j { product * (1.0 + 1e-6) + 1e-12 } else { product }
-    };
+    let own = Mat::from_fn(count, count, |i, j| products[(columns[i], columns[j])]);
     let (slopes, total) =
         (Col::from_fn(count, |i| products[(columns[i], last)]), products[(last, last)]);
-    let factor = Mat::from_fn(count, count, entry).llt(Side::Lower);
-    let explained = factor.map_or(0.0, |factor| slopes.transpose() * factor.solve(&slopes));
+    let weights = ridge_solve(own, &slopes, [1e-6, 1e-12]);
+    let explained = weights.map_or(0.0, |weights| slopes.transpose() * weights);
     (total - explained).max(1e-9 * total)
 }

@@ -7,10 +7,9 @@ use cotangent::machine::{Followed, MachineConfig, Servo, Setting};
 use cotangent::state::Trajectory;
 use cotangent::state::names::pair_by_name;
 use cotangent_train::{Split, TrainError, steps_in};
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat, Side};
+use faer::{Col, Mat};
 
-use crate::robust::inner;
+use crate::robust::{inner, ridge_solve};
 
 /// The steps of each half of the data that are looked at.
 const STEPS: usize = 1500;
@@ -58,10 +57,9 @@ fn misfits(
         let changes = Col::from_fn(steps.len(), |k| steps[k][2][velocity] - steps[k][0][velocity]);
         (Mat::from_fn(rows.len(), rows[0].len(), |i, j| rows[i][j]), changes)
     });
-    let mut products = inner(training.0.as_ref(), training.0.as_ref());
-    (0..products.nrows()).for_each(|i| products[(i, i)] = products[(i, i)] * (1.0 + 1e-9) + 1e-30);
-    let Ok(factor) = products.llt(Side::Lower) else { return [f64::INFINITY; 2] };
-    let weights = factor.solve(training.0.transpose() * &training.1);
+    let products = inner(training.0.as_ref(), training.0.as_ref());
+    let weights = ridge_solve(products, &(training.0.transpose() * &training.1), [1e-9, 1e-30]);
+    let Some(weights) = weights else { return [f64::INFINITY; 2] };
     [training, validation].map(|(rows, changes)| (rows * &weights - changes).squared_norm_l2())
 }
 

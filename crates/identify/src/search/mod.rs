@@ -42,6 +42,8 @@ const PROMISING: f64 = 0.3;
 const MOST_LINEAR_WEIGHTS: usize = 700;
 /// The most parts that are fitted in one search.
 const MOST_TRIALS: usize = 80;
+/// The threads that the fit of one part keeps busy.
+const THREADS_IN_TRIAL: usize = 3;
 
 pub(crate) fn has_enough(split: &Split) -> bool {
     steps_in(&split.train) >= LEAST_STEPS
@@ -185,19 +187,9 @@ impl Search<'_> {
             parts.retain(|part| {
                 part.is_offered(&self.arena, &self.point) && !failed.contains(&part.name)
             });
-            let mut is_grown = false;
-            for (part, start) in self.arena.ranked(&self.point, parts, PROMISING * self.least_gain)
-            {
-                let rival = self.arena.fitted(start, false);
-                is_grown = self.judge(&part.name, &rival)?;
-                if is_grown {
-                    self.point = self.arena.fitted(rival, true);
-                    self.kept.push(part);
-                    is_stale |= !failed.is_empty();
-                    break;
-                }
-                failed.push(part.name);
-            }
+            let ranked = self.arena.ranked(&self.point, parts, PROMISING * self.least_gain);
+            let is_grown = self.keep_first_better(&ranked, &mut failed)?;
+            is_stale |= is_grown && !failed.is_empty();
             self.session.check_stop()?;
             if !is_grown && !std::mem::take(&mut is_stale) {
                 break;
@@ -206,6 +198,26 @@ impl Search<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Keeps the first part that helps, if any does, and adds those before it to `failed`. Spare
+    /// threads fit the next parts ahead of their turn, which changes no result.
+    fn keep_first_better(
+        &mut self,
+        ranked: &[(Part, Point)],
+        failed: &mut Vec<String>,
+    ) -> Result<bool, TrainError> {
+        for some in ranked.chunks((rayon::current_num_threads() / THREADS_IN_TRIAL).max(1)) {
+            for ((part, _), rival) in some.iter().zip(self.arena.tried(some)) {
+                if self.judge(&part.name, &rival)? {
+                    self.point = self.arena.fitted(rival, true);
+                    self.kept.push(part.clone());
+                    return Ok(true);
+                }
+                failed.push(part.name.clone());
+            }
+        }
+        Ok(false)
     }
 
     /// A lag and a delay are so alike that the first to be found hides the other. This tries the other.

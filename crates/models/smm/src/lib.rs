@@ -33,7 +33,7 @@ mod tensors;
 mod terms;
 mod written;
 
-pub use analytic::{Parameter, Regression};
+pub use analytic::{Parameter, Quantity, Regression};
 pub use config::{
     Angles, ChainConfig, ContactConfig, ForceFrame, FrictionConfig, Integrator, Kind, Part,
     SmmConfig, Subspace, Zero,

@@ -12,7 +12,7 @@ use cotangent_core::ops::{columns, dot, matrix, row, tanh, values};
 use cotangent_core::{Init, ModelError};
 
 use self::group::Group;
-pub use self::parameters::Parameter;
+pub use self::parameters::{Parameter, Quantity};
 pub use self::regression::Regression;
 use crate::joints::Joints;
 use crate::mechanism::{LinkPriors, about_joint};

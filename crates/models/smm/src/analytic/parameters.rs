@@ -7,12 +7,34 @@ use super::{Physical, host};
 use crate::Smm;
 use crate::mechanism::{LINK_PARAMETERS, Moments};
 
+/// What a [`Parameter`] describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quantity {
+    /// A link's mass, or one of its moments.
+    Link,
+    /// The inertia of a joint's rotor.
+    Rotor,
+    /// A joint's viscous or Coulomb friction.
+    Friction,
+    /// How much the port with this index drives a joint.
+    Gain(usize),
+    /// A constant force on a joint.
+    Force,
+    /// How the logged contact forces act.
+    Contact,
+    /// One of the [`shape_parameters`](Smm::shape_parameters).
+    Shape,
+}
+
 /// One physical parameter of a model.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Parameter {
     /// The link or joint and the quantity, such as `forearm.m` or `elbow.viscous`.
     pub name: String,
+    /// What it describes.
+    pub quantity: Quantity,
     /// Its SI unit; an input gain's is for each unit of its port.
     pub unit: &'static str,
     /// Its value in the URDF or the config.
@@ -30,16 +52,18 @@ impl Smm {
     pub fn parameters(&self) -> Vec<Parameter> {
         let (layout, setup) = (&self.analytic.layout, &self.setup);
         let (joints, ports) = (setup.joint_names(), setup.plant.system.port_names());
-        let ports: Vec<_> = ports.collect();
         let mut listed = Vec::new();
-        let mut list = |labels: Vec<(String, _)>, given: &[f64], sizes: &[f64], trained| {
-            for (((name, unit), &given), &size) in labels.into_iter().zip(given).zip(sizes) {
-                listed.push(Parameter { name, unit, given, value: 0.0, size, trained });
+        let mut list = |labels: Vec<(String, _, _)>, given: &[f64], sizes: &[f64], trained| {
+            for (((name, quantity, unit), &given), &size) in
+                labels.into_iter().zip(given).zip(sizes)
+            {
+                listed.push(Parameter { name, quantity, unit, given, value: 0.0, size, trained });
             }
         };
         let links = setup.config.mechanism.iter().flat_map(|mechanism| &mechanism.links);
         let labels = links.flat_map(|link| {
-            LINK_PARAMETERS.map(|(name, unit)| (format!("{}.{name}", link.name), unit))
+            LINK_PARAMETERS
+                .map(|(name, unit)| (format!("{}.{name}", link.name), Quantity::Link, unit))
         });
         let sizes = layout.priors.as_ref().map_or(layout.given_links.clone(), |p| p.sizes());
         let mut given = layout.given_links.clone();
@@ -50,29 +74,35 @@ impl Smm {
             .for_each(|x| *x = 0.0);
         list(labels.collect(), &given, &sizes, layout.priors.is_some());
 
+        let gains =
+            ports.enumerate().map(|(at, port)| (format!("gain[{port}]"), Quantity::Gain(at)));
         let quantities = [
-            (vec!["rotor".into()], ["kg", "kg·m²"]),
-            (vec!["viscous".into()], ["N·s/m", "N·m·s/rad"]),
-            (vec!["coulomb".into()], ["N", "N·m"]),
-            (
-                ports.iter().map(|port| format!("gain[{port}]")).collect::<Vec<String>>(),
-                ["N", "N·m"],
-            ),
-            (vec!["force".into()], ["N", "N·m"]),
+            (vec![("rotor".into(), Quantity::Rotor)], ["kg", "kg·m²"]),
+            (vec![("viscous".into(), Quantity::Friction)], ["N·s/m", "N·m·s/rad"]),
+            (vec![("coulomb".into(), Quantity::Friction)], ["N", "N·m"]),
+            (gains.collect(), ["N", "N·m"]),
+            (vec![("force".into(), Quantity::Force)], ["N", "N·m"]),
         ];
         for (group, (names, units)) in layout.groups.iter().zip(quantities) {
             let Some(group) = group else { continue };
             let labels = joints.iter().zip(&setup.joints.revolute).flat_map(|(joint, &angle)| {
-                names.iter().map(move |name| (format!("{joint}.{name}"), units[usize::from(angle)]))
+                let unit = units[usize::from(angle)];
+                names.iter().map(move |(name, of)| (format!("{joint}.{name}"), *of, unit))
             });
             list(labels.collect(), &group.given, &group.sizes, group.weight_count() > 0);
         }
         if let Some(group) = &layout.groups[5] {
-            list(vec![("contact.gain".into(), "")], &group.given, &group.sizes, false);
+            list(
+                vec![("contact.gain".into(), Quantity::Contact, "")],
+                &group.given,
+                &group.sizes,
+                false,
+            );
         }
         if let Some((group, tree)) = layout.groups[6].as_ref().zip(setup.tree.as_ref()) {
             let labels = tree.sites.iter().flat_map(|site| {
-                ["x", "y", "z"].map(|axis| (format!("{}.contact_{axis}", site.name), "m"))
+                let name = |axis| format!("{}.contact_{axis}", site.name);
+                ["x", "y", "z"].map(|axis| (name(axis), Quantity::Contact, "m"))
             });
             list(labels.collect(), &group.given, &group.sizes, true);
         }
@@ -89,6 +119,7 @@ impl Smm {
         let (analytic, setup) = (in_f64(&self.analytic), &self.setup);
         let parameter = |name, unit, given, value| Parameter {
             name,
+            quantity: Quantity::Shape,
             unit,
             given,
             value,
