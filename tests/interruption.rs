@@ -26,7 +26,6 @@ fn started(folder: &Folder) -> Child {
     child
 }
 
-#[cfg(unix)]
 #[test]
 fn a_fit_that_is_interrupted_and_killed_resumes_to_the_same_model() {
     let folder = Folder::with_pendulum();

@@ -11,6 +11,7 @@ mod formats;
 mod gpu;
 mod held_out;
 mod hnn;
+#[cfg(unix)]
 mod interruption;
 mod library;
 mod logs;

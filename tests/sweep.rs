@@ -1,5 +1,4 @@
 use std::collections::HashMap;
-use std::fs;
 
 use crate::{Folder, cumulative};
 
@@ -37,7 +36,7 @@ fn two_shards_with_one_killed_and_restarted_give_the_table_of_an_unbroken_sweep(
 
     // First the shard dies together with its fit. Then it dies alone, and its fit runs on.
     for whole_group in [true, false] {
-        let written = || fs::metadata(&checkpoint).and_then(|file| file.modified()).ok();
+        let written = || std::fs::metadata(&checkpoint).and_then(|file| file.modified()).ok();
         let before = written();
         let mut shard = folder.command(&sweep("-o broken --shard 2/2"));
         let mut shard = shard.process_group(0).stderr(Stdio::null()).spawn().unwrap();

@@ -1,8 +1,7 @@
 //! Arms on a fixed base.
 
 use std::fs::{self, File};
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use burn::prelude::*;
 use cotangent::Dynamics;
@@ -176,6 +175,9 @@ fn a_servo_goes_into_mujoco_and_has_commands_for_its_inverse() {
 #[cfg(unix)]
 #[test]
 fn a_fit_that_is_stopped_leaves_its_best_model() {
+    use std::process::Stdio;
+    use std::time::Duration;
+
     let folder = arm("free");
     let fit = "fit config.toml -o model --set model.search=false";
     let mut child =

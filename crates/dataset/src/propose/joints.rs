@@ -10,6 +10,16 @@ use super::units::{self, Joint, Slip};
 use super::vocabulary::{ACCELERATION, ANGLE, LENGTH, MOMENTUM, OBSERVED, VELOCITY};
 use crate::{DataConfig, StateConfig, StateKind};
 
+/// How the doubt about a block's kind begins.
+const UNKNOWN_KIND: &str = "nothing says whether";
+
+impl Proposed<StateConfig> {
+    /// Drops the doubt whether its joints are angles, for a caller that knows.
+    pub fn trust_kind(&mut self) {
+        self.doubts.retain(|doubt| !doubt.starts_with(UNKNOWN_KIND));
+    }
+}
+
 fn pairs(motion: &Motion) -> Vec<Joint> {
     let varying = || motion.free().filter(|&index| motion.signals[index].varies);
     let mut found = Vec::new();
@@ -181,7 +191,7 @@ pub(super) fn find(
     for (Proposed { config, doubts }, unsure) in blocks.iter_mut().zip(unsure) {
         if !unsure.is_empty() {
             doubts.push(format!(
-                "nothing says whether {} are angles; for lengths, kind is \"prismatic\"",
+                "{UNKNOWN_KIND} {} are angles; for lengths, kind is \"prismatic\"",
                 listed(unsure)
             ));
         }

@@ -33,7 +33,7 @@ pub(super) fn suit(proposal: &mut Proposal, urdf: &Path) -> Result<(), Error> {
                 let is_angle = block.kind == BlockKind::Revolute;
                 let known: Vec<_> = revolute.by_ref().take(block.position.len()).collect();
                 if known.iter().all(Option::is_some) {
-                    proposed.doubts.retain(|doubt| !doubt.starts_with("nothing says whether"));
+                    proposed.trust_kind();
                 }
                 let kinds = known.into_iter().map(|own| own.unwrap_or(is_angle));
                 kept.extend(by_kind(&proposed, &block, &kinds.collect::<Vec<_>>()));
