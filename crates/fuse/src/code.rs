@@ -1,9 +1,37 @@
 //! A scheduled program: instructions over numbered slots, and the work done once a batch.
 
+use crate::cpu::LANES;
 use crate::op::Op;
 
-/// The index of a varying value in a step's frame.
+/// Where a varying value lies in a step's frame. It counts bytes, which saves a shift at each use.
 pub(crate) type Slot = u32;
+
+const SLOT_BYTES: usize = LANES * size_of::<f32>();
+
+/// The slot with this index, and the reverse.
+pub(crate) fn slot_at(index: usize) -> Slot {
+    Slot::try_from(index * SLOT_BYTES).expect("a graph's size is limited")
+}
+
+pub(crate) fn index_of(slot: Slot) -> usize {
+    slot as usize / SLOT_BYTES
+}
+
+/// Four slots or indices, two to a word. Loads limit the speed of a `Map`, and this takes fewer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Item([u64; 2]);
+
+impl Item {
+    pub fn new([a, b, c, d]: [u32; 4]) -> Self {
+        Self([[a, b], [c, d]].map(|[low, high]| u64::from(low) | u64::from(high) << 32))
+    }
+
+    #[inline(always)]
+    pub fn parts(self) -> [u32; 4] {
+        let Self([first, last]) = self;
+        [first as u32, (first >> 32) as u32, last as u32, (last >> 32) as u32]
+    }
+}
 
 /// A row-major matrix inside a flat array.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,7 +49,7 @@ pub(crate) enum Instruction {
     Map {
         op: Op,
         uniform: u8,
-        items: Vec<[u32; 4]>,
+        items: Vec<Item>,
     },
     Dense(Dense),
     /// `outputs = table[index]`, with the table among the uniforms.
@@ -43,10 +71,10 @@ pub(crate) enum Instruction {
         index: Slot,
         values: Vec<Slot>,
     },
-    /// For each `[sum, a, b]`, adds `a b` to a scalar's sum, or `a` alone without `product`.
+    /// For each `[sum, a, b, _]`, adds `a b` to a scalar's sum, or `a` alone without `product`.
     Accumulate {
         product: bool,
-        items: Vec<[u32; 3]>,
+        items: Vec<Item>,
     },
 }
 

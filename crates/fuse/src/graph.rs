@@ -290,8 +290,16 @@ impl Graph {
         self.block(matrix.columns, Block::Dense { matrix, inputs })
     }
 
-    /// The row of a table that a varying index names.
-    pub fn lookup(&mut self, matrix: Matrix, index: Id) -> Vec<Id> {
+    /// The row of a table that is nearest to a varying index, which so needs no clamp of its own.
+    pub fn lookup(&mut self, matrix: Matrix, mut index: Id) -> Vec<Id> {
+        for (clamp, end) in [(Op::AtMost, matrix.rows - 1), (Op::AtLeast, 0)] {
+            if let Node::Apply(op, [inner, bound, _]) = self.node(index)
+                && op == clamp
+                && self.value(bound) == Some(end as f32)
+            {
+                index = inner;
+            }
+        }
         self.block(matrix.columns, Block::Lookup { matrix, index })
     }
 

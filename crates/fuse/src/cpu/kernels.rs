@@ -6,7 +6,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::lanes::{LANES, Lanes, Row};
 use super::prefetch::Prefetch;
 use super::sums::Sums;
-use crate::code::{Code, Instruction, Pass, Slot};
+use crate::code::{Code, Instruction, Item, Pass, Slot};
 use crate::op::Op;
 
 /// Runs `pass`, which belongs to `code`, on the frame at the start of `frame`.
@@ -61,7 +61,8 @@ pub(super) struct Machine<'a, S, const V: usize> {
 macro_rules! map {
     ($machine:ident, $items:ident, $uniform:ident in $($bits:literal)|+, |$a:pat_param, $b:pat_param, $c:pat_param| $body:expr) => {
         match $uniform {
-            $($bits => for &[result, a, b, c] in $items {
+            $($bits => for item in $items {
+                let [result, a, b, c] = item.parts();
                 let $a = $machine.operand(a, $bits & 1 != 0);
                 let $b = $machine.operand(b, $bits & 2 != 0);
                 let $c = $machine.operand(c, $bits & 4 != 0);
@@ -75,14 +76,14 @@ macro_rules! map {
 impl<S: Simd, const V: usize> Machine<'_, S, V> {
     #[inline(always)]
     pub fn row(&self, slot: Slot) -> &Row {
-        // SAFETY: the scheduler numbers slots below `code.frame()`, and `run` checked the length.
-        unsafe { self.frame.get_unchecked(slot as usize) }
+        // SAFETY: each slot starts one of `code.frame()` rows, and `run` checked that length.
+        unsafe { &*self.frame.as_ptr().byte_add(slot as usize) }
     }
 
     #[inline(always)]
     pub fn store(&mut self, slot: Slot, value: Lanes<S, V>) {
         // SAFETY: as in `row`.
-        *unsafe { self.frame.get_unchecked_mut(slot as usize) } = value.row();
+        unsafe { *self.frame.as_mut_ptr().byte_add(slot as usize) = value.row() };
     }
 
     #[inline(always)]
@@ -120,14 +121,16 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
                     self.scatter(sums, region, *index, values);
                 }
                 Instruction::Accumulate { product: true, items } => {
-                    for &[sum, a, b] in items {
+                    for item in items {
+                        let [sum, a, b, _] = item.parts();
                         let sum = &mut sums.scalars[sum as usize];
                         *sum =
                             self.load(a).mul_add(self.load(b), Lanes::load(self.simd, sum)).row();
                     }
                 }
                 Instruction::Accumulate { product: false, items } => {
-                    for &[sum, a, _] in items {
+                    for item in items {
+                        let [sum, a, ..] = item.parts();
                         let sum = &mut sums.scalars[sum as usize];
                         *sum = (self.load(a) + Lanes::load(self.simd, sum)).row();
                     }
@@ -137,7 +140,7 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
     }
 
     #[inline(always)]
-    fn map(&mut self, op: Op, uniform: u8, items: &[[u32; 4]]) {
+    fn map(&mut self, op: Op, uniform: u8, items: &[Item]) {
         let (zero, one) = (Lanes::splat(self.simd, 0.0), Lanes::splat(self.simd, 1.0));
         match op {
             Op::Spread => map!(self, items, uniform in 1, |a, _, _| a),

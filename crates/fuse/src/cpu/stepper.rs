@@ -6,7 +6,7 @@ use super::kernels::run;
 use super::lanes::{LANES, Row};
 use super::prefetch::Prefetch;
 use super::sums::Sums;
-use crate::code::{Code, Slot};
+use crate::code::{Code, Slot, index_of};
 
 /// Code with its weights bound and a frame of its own.
 #[derive(Debug)]
@@ -40,7 +40,7 @@ impl Bound {
             for row in 0..self.code.carried {
                 let Self { arch, code, uniforms, frame } = self;
                 for (index, &slot) in code.backward.arguments.iter().enumerate() {
-                    frame[slot as usize] = Row([f32::from(index == row); LANES]);
+                    frame[index_of(slot)] = Row([f32::from(index == row); LANES]);
                 }
                 run(
                     *arch,
@@ -79,7 +79,7 @@ impl Bound {
         for (index, &slot) in slots.iter().enumerate() {
             let mut row = [arguments[index]; LANES];
             row.iter_mut().zip(arguments.chunks(slots.len())).for_each(|(x, all)| *x = all[index]);
-            frame[slot as usize] = Row(row);
+            frame[index_of(slot)] = Row(row);
         }
         run(*arch, code, &code.forward, uniforms, frame, &mut Sums::default(), Prefetch::default());
     }
@@ -88,7 +88,7 @@ impl Bound {
     fn scatter(&self, slots: &[Slot], results: &mut [f32], pitch: usize) {
         for (lane, sample) in results.chunks_mut(pitch).enumerate() {
             let places = sample.iter_mut().zip(slots);
-            places.for_each(|(place, &slot)| *place = self.frame[slot as usize].0[lane]);
+            places.for_each(|(place, &slot)| *place = self.frame[index_of(slot)].0[lane]);
         }
     }
 }

@@ -7,7 +7,7 @@ use super::kernels::Machine;
 use super::lanes::{LANES, Lanes, Row};
 use super::sums::Sums;
 use super::transpose::{gather_four, spread_four};
-use crate::code::{Region, Slot};
+use crate::code::{Region, Slot, index_of};
 
 impl<S: Simd, const V: usize> Machine<'_, S, V> {
     /// Where each sample's row starts in a table. An index outside the table takes the nearest
@@ -43,7 +43,7 @@ impl<S: Simd, const V: usize> Machine<'_, S, V> {
             return;
         }
         for (column, &output) in outputs.iter().enumerate() {
-            for (value, &start) in self.frame[output as usize].0.iter_mut().zip(&starts) {
+            for (value, &start) in self.frame[index_of(output)].0.iter_mut().zip(&starts) {
                 *value = entries[start as usize + column];
             }
         }

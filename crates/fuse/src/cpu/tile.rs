@@ -10,7 +10,7 @@ use super::lanes::{LANES, Row};
 use super::prefetch::Prefetch;
 use super::sums::Sums;
 use crate::Batch;
-use crate::code::{Code, Pass};
+use crate::code::{Code, Pass, index_of};
 
 /// The rows that stay in a core's own cache: 1 MiB.
 const CACHED_ROWS: usize = (1 << 20) / size_of::<Row>();
@@ -106,9 +106,9 @@ impl Tile<'_> {
         pass.arguments
             .iter()
             .zip(&*values)
-            .for_each(|(&slot, value)| frame[slot as usize] = *value);
+            .for_each(|(&slot, value)| frame[index_of(slot)] = *value);
         run(arch, code, pass, uniforms, frame, sums, ahead);
-        pass.results.iter().zip(values).for_each(|(&slot, value)| *value = frame[slot as usize]);
+        pass.results.iter().zip(values).for_each(|(&slot, value)| *value = frame[index_of(slot)]);
     }
 
     /// Fills `rows` from each sample's values in `source`, which lie `pitch` apart.

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use crate::adjoint::Reverse;
 use crate::capture::Trace;
-use crate::code::{Code, Dense, Instruction, Pass, Region, Slot, Then};
+use crate::code::{Code, Dense, Instruction, Item, Pass, Region, Slot, Then, slot_at};
 use crate::graph::{Block, Graph, Id, Matrix, Node};
 use crate::op::Op;
 
@@ -112,7 +112,7 @@ impl Scheduler<'_> {
         taped.sort_unstable();
         taped.dedup();
         self.code.tape = taped.len();
-        (0..).zip(taped).for_each(|(slot, id)| self.slots[id as usize] = Some(slot));
+        (0..).zip(taped).for_each(|(at, id)| self.slots[id as usize] = Some(slot_at(at)));
     }
 
     fn pass(&mut self, ids: std::ops::Range<Id>, arguments: &[Id], results: &[Id]) -> Pass {
@@ -140,7 +140,7 @@ impl Scheduler<'_> {
         *self.slots[id as usize].get_or_insert_with(|| {
             self.free.pop().unwrap_or_else(|| {
                 self.code.scratch += 1;
-                self.code.frame() as Slot - 1
+                slot_at(self.code.frame() - 1)
             })
         })
     }
@@ -149,7 +149,7 @@ impl Scheduler<'_> {
     fn read(&mut self, id: Id) -> Slot {
         let slot = self.slots[id as usize].expect("operands are scheduled before their readers");
         self.reads[id as usize] -= 1;
-        if !self.is_live(id) && slot as usize >= self.code.tape {
+        if !self.is_live(id) && slot >= slot_at(self.code.tape) {
             self.free.push(slot);
         }
         slot
@@ -176,7 +176,11 @@ impl Scheduler<'_> {
             *place = self.operand(operand);
         }
         item[0] = self.write(id);
-        Instruction::Map { op, uniform: self.uniform_bits(op, operands), items: vec![item] }
+        Instruction::Map {
+            op,
+            uniform: self.uniform_bits(op, operands),
+            items: vec![Item::new(item)],
+        }
     }
 
     fn block(&mut self, id: Id, block: &Block) -> Instruction {
@@ -220,7 +224,7 @@ impl Scheduler<'_> {
                 let count = self.scalar_sums.len() as u32;
                 let sum = *self.scalar_sums.entry(*target).or_insert(count);
                 let factors = self.read_all(&self.operands(id));
-                let item = [sum, factors[0], factors[factors.len() - 1]];
+                let item = Item::new([sum, factors[0], factors[factors.len() - 1], 0]);
                 Instruction::Accumulate { product: factors.len() == 2, items: vec![item] }
             }
         }
