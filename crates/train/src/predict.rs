@@ -100,21 +100,9 @@ impl<'a, M: Dynamics + 'static> Predictor<'a, M> {
     /// # Panics
     /// If a trajectory does not have the model's states and ports.
     pub fn rollouts(&self, windows: &[Window], horizon: usize) -> Vec<f64> {
-        let (width, carried) = (self.model.plant().system.state_width(), self.layout.carried);
-        let (mut all, mut states) =
-            (vec![0.0; windows.len() * horizon * width], self.starts(windows));
-        for first in (0..horizon).step_by(STEPS_PER_ORIGIN).filter(|_| !windows.is_empty()) {
-            let steps = first as isize..horizon.min(first + STEPS_PER_ORIGIN) as isize;
-            let (batch, origins) = self.layout.batch(windows, &states, steps);
-            let outputs = self.engine.outputs(&self.weights, &batch);
-            for (row, outputs) in outputs.chunks(carried).enumerate() {
-                let (index, step) = (row / batch.horizon, first + row % batch.horizon);
-                let state = &mut states[index * carried..][..carried];
-                restore(state, outputs, &origins[index * carried..]);
-                all[(index * horizon + step) * width..][..width].copy_from_slice(&state[..width]);
-            }
-        }
-        all
+        let width = self.model.plant().system.state_width();
+        let run = |batch: &Batch| self.engine.outputs(&self.weights, batch);
+        self.layout.rollouts(windows, self.starts(windows), [horizon, width], &run)
     }
 }
 
@@ -128,6 +116,29 @@ impl Layout {
     fn padded(&self, mut state: Vec<f64>) -> Vec<f64> {
         state.resize(self.carried, 0.0);
         state
+    }
+
+    /// This is not generic, so it is optimised here whatever the calling crate's profile.
+    fn rollouts(
+        &self,
+        windows: &[Window],
+        mut states: Vec<f64>,
+        [horizon, width]: [usize; 2],
+        run: &dyn Fn(&Batch) -> Vec<f32>,
+    ) -> Vec<f64> {
+        let (mut all, carried) = (vec![0.0; windows.len() * horizon * width], self.carried);
+        for first in (0..horizon).step_by(STEPS_PER_ORIGIN).filter(|_| !windows.is_empty()) {
+            let steps = first as isize..horizon.min(first + STEPS_PER_ORIGIN) as isize;
+            let (batch, origins) = self.batch(windows, &states, steps);
+            let outputs = run(&batch);
+            for (row, outputs) in outputs.chunks(carried).enumerate() {
+                let (index, step) = (row / batch.horizon, first + row % batch.horizon);
+                let state = &mut states[index * carried..][..carried];
+                restore(state, outputs, &origins[index * carried..]);
+                all[(index * horizon + step) * width..][..width].copy_from_slice(&state[..width]);
+            }
+        }
+        all
     }
 
     /// Some steps from the windows' starts, and the origins that were subtracted from the states.
