@@ -239,6 +239,17 @@ fn a_batch_that_is_too_large_for_a_buffer_is_split_by_samples_and_by_steps() {
 }
 
 #[test]
+fn carried_values_in_one_pack_or_in_two_pass_from_stretch_to_stretch() {
+    for (width, buffer_limit) in [(21, 1 << 16), (259, 1 << 18)] {
+        let Some(gpu) = gpu(buffer_limit) else { return };
+        let case = Case::of_layers(&gpu, width, &[6]);
+        let before = gpu.dispatches();
+        assert!(case.difference(3, 30) < 1e-4, "{width} values");
+        assert!(gpu.dispatches() - before > UNSPLIT + 2);
+    }
+}
+
+#[test]
 fn a_rollout_that_is_too_long_for_a_dispatch_is_split() {
     let Some(gpu) = gpu(usize::MAX) else { return };
     let case = Case::of_layers(&gpu, 2, &[3]);

@@ -93,6 +93,7 @@ proptest! {
 
 #[test]
 fn the_result_does_not_depend_on_the_number_of_threads() {
+    // Its tiles do not share out evenly, and some shares have two.
     let batch = batch(333, 3, 4, 4);
     let (_, fused, weights) = compiled(every_operation(), 4, &batch);
     let on = |threads| {
@@ -100,6 +101,8 @@ fn the_result_does_not_depend_on_the_number_of_threads() {
         pool.install(|| fused.gradient(&weights, &batch))
     };
     assert_eq!(on(1), on(3));
+    assert_eq!(on(1), on(16));
+    assert_eq!(on(1), fused.gradient(&weights, &batch));
 }
 
 #[test]

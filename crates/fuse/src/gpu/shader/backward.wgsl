@@ -31,7 +31,7 @@ fn backward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id)
         left--;
         continuing { break if left == 0u; }
     }
-    if p.adjoint_to != NONE && lane == 0u {
+    if p.adjoint_to != NONE {
         let mark = work.marks + p.adjoint_to * CARRIED * W;
         $SAVE
     }

@@ -29,7 +29,7 @@ fn forward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) 
         step++;
         continuing { break if step >= steps; }
     }
-    if p.state_to != NONE && lane == 0u {
+    if p.state_to != NONE {
         let mark = work.marks + p.state_to * CARRIED * W;
         $SAVE
     }

@@ -1,7 +1,7 @@
 //! How a workgroup's threads are shared among samples.
 
-use super::LEAST_PACKED;
 use super::survey::Survey;
+use super::{LEAST_MOVED, LEAST_PACKED};
 use crate::graph::{Block, Graph, Node};
 
 /// WebGPU's default limits: the threads of a workgroup, and the quads in its memory.
@@ -53,6 +53,11 @@ impl Shape {
     /// small part of the work, and as scalars they need no barrier.
     pub(super) fn least_packed(self) -> usize {
         (self.lanes + 1).clamp(LEAST_PACKED, 9)
+    }
+
+    /// Whether so many carried values stay in packs. As scalars, each takes a register in all lanes.
+    pub(super) fn packs_carried(self, count: usize) -> bool {
+        self.lanes > 1 && count >= LEAST_MOVED
     }
 
     /// A statement that only the first `lanes` lanes carry out.

@@ -29,6 +29,8 @@ use crate::graph::{Graph, Id};
 
 /// Fewer like operations than this are cheaper as scalars.
 const LEAST_PACKED: usize = 5;
+/// Only a pack with this many values is worth moving some of them from other lanes.
+const LEAST_MOVED: usize = 16;
 
 /// A pack, and the place in it.
 type Home = (usize, usize);
@@ -70,8 +72,8 @@ struct Writer<'a> {
     homes: HashMap<Id, Home>,
     /// The statement that computes each scalar.
     scalars: HashMap<Id, usize>,
-    /// How each of the step's inputs is read.
-    inputs: HashMap<Id, String>,
+    /// The step's inputs, in rising order.
+    inputs: &'a [Id],
     /// The variables that this pass has loaded.
     loaded: HashSet<String>,
     /// The quads in a frame.

@@ -1,13 +1,10 @@
 //! Writes a cohort of like operations, as packs where that pays and as scalars elsewhere.
 
-use super::Writer;
 use super::values::COMPONENTS;
+use super::{LEAST_MOVED, Writer};
 use crate::gpu::kernels::{Width, expression};
 use crate::graph::{Block, Id, Matrix, Node};
 use crate::op::Op;
-
-/// Only a pack with this many values is worth moving an operand from other lanes.
-const LEAST_MOVED: usize = 16;
 
 impl Writer<'_> {
     pub(super) fn cohort(&mut self, cohort: &[Id]) {

@@ -71,10 +71,6 @@ pub(in crate::gpu) fn generate(
 
 impl<'a> Writer<'a> {
     fn new(trace: &'a Trace, survey: &'a Survey) -> Self {
-        let read = |(column, &id): (usize, &Id)| match column + 1 == trace.inputs.len() {
-            true => (id, format!("last_input(data[row + {column}u], t, pick)")),
-            false => (id, format!("data[row + {column}u]")),
-        };
         Self {
             graph: &trace.graph,
             survey,
@@ -84,7 +80,7 @@ impl<'a> Writer<'a> {
             packs: Vec::new(),
             homes: HashMap::new(),
             scalars: HashMap::new(),
-            inputs: trace.inputs.iter().enumerate().map(read).collect(),
+            inputs: &trace.inputs,
             loaded: HashSet::new(),
             frame: 0,
             scalar_quads: Vec::new(),
@@ -124,17 +120,33 @@ impl<'a> Writer<'a> {
     }
 
     fn take_carried(&mut self, ids: &[Id]) {
+        if self.shape.packs_carried(ids.len()) {
+            for (index, entries) in self.in_packs(ids).into_iter().enumerate() {
+                self.listing.line(0, format_args!("let r{} = c{index};", self.packs.len()));
+                self.define_pack(entries);
+            }
+            return;
+        }
         for (at, &id) in ids.iter().enumerate() {
             self.define_scalar(id, 0, &format!("c{}.{}", at / 4, COMPONENTS[at % 4]));
         }
     }
 
     fn leave_carried(&mut self, ids: &[Id]) {
-        for (quad, four) in ids.chunks(4).enumerate() {
-            let value = self.quad(four);
-            self.listing.line(0, format_args!("c{quad} = {value};"));
+        let values: Vec<_> = match self.shape.packs_carried(ids.len()) {
+            true => self.in_packs(ids).iter().map(|entries| self.vector(entries)).collect(),
+            false => ids.chunks(4).map(|four| self.quad(four)).collect(),
+        };
+        for (index, value) in values.iter().enumerate() {
+            self.listing.line(0, format_args!("c{index} = {value};"));
         }
         self.listing.end();
+    }
+
+    fn in_packs(&self, ids: &[Id]) -> Vec<Vec<Option<Id>>> {
+        let places = self.shape.places();
+        let entries = |own: &[Id]| (0..places).map(|at| own.get(at).copied()).collect();
+        ids.chunks(places).map(entries).collect()
     }
 
     /// Up to four nodes as a `vec4f` that every lane has.
@@ -152,8 +164,14 @@ fn filled(
     pass: &str,
 ) -> String {
     let carried = trace.carried.len().div_ceil(4);
+    // Each variable `c#` holds the quad `@` of the carried values, which the lanes `?` save.
+    let (count, quad, savers) = match shape.packs_carried(trace.carried.len()) {
+        true => (carried.div_ceil(shape.lanes), "(#u * LANES + lane)", "@ < CARRIED"),
+        false => (carried, "#u", "lane == 0u"),
+    };
     let each = |line: &str| -> String {
-        (0..carried).map(|quad| line.replace('#', &quad.to_string()) + "\n").collect()
+        let line = line.replace('?', savers).replace('@', quad);
+        (0..count).map(|index| line.replace('#', &index.to_string()) + "\n").collect()
     };
     let sizes = [
         ("W", shape.samples),
@@ -166,9 +184,9 @@ fn filled(
     ];
     let constants: String = sizes.map(|(name, size)| format!("const {name} = {size}u;\n")).concat();
     let parts = [
-        ("$START", each("var c# = start(#u, pick);")),
-        ("$RESTORE", each("c# = found[mark + #u * W];")),
-        ("$SAVE", each("found[mark + #u * W] = c#;")),
+        ("$START", each("var c# = start(@, pick);")),
+        ("$RESTORE", each("c# = found[mark + min(@, CARRIED - 1u) * W];")),
+        ("$SAVE", each("if ? { found[mark + @ * W] = c#; }")),
         ("$CLEAR", each("var c# = vec4f();")),
         ("$ROW_ZERO", if keeps_loops { "zero" } else { "0u" }.into()),
     ];

@@ -21,6 +21,11 @@ fn start(quad: u32, pick: vec4u) -> vec4f {
     return select(vec4f(), values, wanted < vec4u(pick.w));
 }
 
+fn inputs_at(row: u32, columns: vec4u) -> vec4f {
+    let at = row + min(columns, vec4u(max(INPUTS, 1u) - 1u));
+    return vec4f(data[at.x], data[at.y], data[at.z], data[at.w]);
+}
+
 fn last_input(logged: f32, t: u32, pick: vec4u) -> f32 {
     let weight = select(0f, select(p.other_weight, p.first_weight, t == 0u), t < pick.z);
     return select(logged, weight, p.weighs_steps != 0u);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::listing::Share;
-use super::{Home, Pack, ScalarQuad, Writer, lanes_of};
+use super::{Home, LEAST_PACKED, Pack, ScalarQuad, Writer, lanes_of};
 use crate::graph::{Id, Node};
 use crate::op::Op;
 
@@ -16,6 +16,8 @@ pub(super) const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
 enum Source {
     Pack(usize),
     Uniforms,
+    /// Inputs whose columns are their places plus this, modulo 2³².
+    Inputs(u32),
     Scalars,
 }
 
@@ -62,7 +64,11 @@ impl Writer<'_> {
         if !self.graph.varies(id) {
             return self.uniform(id);
         }
-        if let Some(read) = self.inputs.get(&id).cloned() {
+        if let Ok(column) = self.inputs.binary_search(&id) {
+            let read = match column + 1 == self.inputs.len() {
+                true => format!("last_input(data[row + {column}u], t, pick)"),
+                false => format!("data[row + {column}u]"),
+            };
             return self.load(format!("n{id}"), &read);
         }
         if self.is_from_earlier_pass(id) {
@@ -126,9 +132,17 @@ impl Writer<'_> {
     pub(super) fn vector(&mut self, entries: &[Option<Id>]) -> String {
         let entries: Vec<_> = entries.iter().map(|id| id.map(|id| self.origin(id))).collect();
         let mut sources = BTreeMap::<_, Vec<_>>::new();
-        for (place, id) in entries.iter().enumerate().filter_map(|(at, id)| Some((at, (*id)?))) {
-            let source = match self.home(id) {
-                Some((pack, home)) if home == place => Source::Pack(pack),
+        let placed = || entries.iter().enumerate().filter_map(|(at, id)| Some((at, (*id)?)));
+        let logged = &self.inputs[..self.inputs.len().saturating_sub(1)];
+        let shift = |place: usize, id: Id| {
+            logged.binary_search(&id).ok().map(|column| column.wrapping_sub(place) as u32)
+        };
+        let is_common =
+            |by| placed().filter(|&(at, id)| shift(at, id) == Some(by)).count() >= LEAST_PACKED;
+        for (place, id) in placed() {
+            let source = match (self.home(id), shift(place, id)) {
+                (Some((pack, home)), _) if home == place => Source::Pack(pack),
+                (_, Some(by)) if is_common(by) => Source::Inputs(by),
                 _ if self.graph.varies(id) => Source::Scalars,
                 _ => Source::Uniforms,
             };
@@ -147,6 +161,9 @@ impl Writer<'_> {
                 Source::Uniforms => {
                     self.listing.instructions += 1;
                     format!("store[u + {}u + lane]", self.uniforms(own))
+                }
+                Source::Inputs(by) => {
+                    self.load(format!("l{by}"), &format!("inputs_at(row, place + {by}u)"))
                 }
                 Source::Scalars => self.gathered(&own),
             };
