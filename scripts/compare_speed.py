@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time cotangent's training step and a peer's, one after the other, and print the ratios.
+"""Time cotangent's training step and a peer's, in turns, and print the ratios.
 
     python scripts/compare_speed.py --peer path/to/jax_step.py [--eager] [--device gpu]
 
@@ -13,6 +13,7 @@ import json
 import statistics
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -64,16 +65,22 @@ def main() -> None:
     if not (arguments.peer or arguments.eager):
         parser.error("there is nothing to compare with: give --peer or --eager")
 
-    sizes = ["--workloads", arguments.workloads, "--batches", arguments.batches]
-    bench = ["bench", "--json", *sizes]
-    fused = [arguments.cotangent or built("--release"), *bench, "--device", arguments.device]
-    commands = {}
+    bench = ["bench", "--json"]
+    commands = {
+        "fused": [arguments.cotangent or built("--release"), *bench, "--device", arguments.device]
+    }
     if arguments.eager:
         binary = built("--profile", "eager", "--no-default-features")
         commands["eager burn"] = [binary, *bench, "--device", "cpu", "--eager"]
     if arguments.peer:
-        commands["peer"] = [sys.executable, str(arguments.peer), *sizes]
-    report(timed(fused), {name: timed(command) for name, command in commands.items()})
+        commands["peer"] = [sys.executable, str(arguments.peer)]
+
+    # Taking turns at each size keeps a busy spell of the machine from falling on one side alone.
+    times: dict[str, Times] = {name: {} for name in commands}
+    for workload, batch in product(arguments.workloads.split(","), arguments.batches.split(",")):
+        for name, command in commands.items():
+            times[name] |= timed([*command, "--workloads", workload, "--batches", batch])
+    report(times.pop("fused"), times)
 
 
 if __name__ == "__main__":

@@ -36,10 +36,7 @@ impl Adam {
 
     /// Clips the gradient and takes a step, or changes nothing if the gradient is not finite.
     pub fn step(&mut self, gradient: &[f32], update: Update) -> Option<()> {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || self.vectorised_step(gradient, update),
-        )
+        pulp::Arch::new().dispatch(Step { adam: self, gradient, update })
     }
 
     #[inline(always)]
@@ -63,6 +60,22 @@ impl Adam {
             *weight = *weight * retained - rate * (*first * corrections[0] / size);
         }
         Some(())
+    }
+}
+
+/// A closure in its place is not inlined, and so would miss the wider instructions.
+struct Step<'a> {
+    adam: &'a mut Adam,
+    gradient: &'a [f32],
+    update: Update,
+}
+
+impl pulp::WithSimd for Step<'_> {
+    type Output = Option<()>;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) -> Option<()> {
+        self.adam.vectorised_step(self.gradient, self.update)
     }
 }
 
