@@ -31,26 +31,30 @@ pub(super) fn in_parallel<T: Send, R>(
 ) -> R {
     let items: Vec<_> = items.map(|item| Mutex::new(Some(item))).collect();
     let (count, threads) = (items.len(), rayon::current_num_threads().min(items.len()));
-    let take_part = |thread: usize| {
+    let items_of = |thread: usize| {
         let [first, end] = [thread, thread + 1].map(|edge| edge * count / threads);
         let order = (first..end).chain((end..first + count).rev().map(|at| at % count));
-        work(&mut order.filter_map(|at| items[at].lock().ok()?.take()))
+        order.filter_map(|at| items[at].lock().ok()?.take())
     };
     if threads == 1 {
-        return take_part(0);
+        return work(&mut items_of(0));
     }
     // Within a pool, the other threads have work of their own, and a wait runs what is queued.
     let pool = rayon::current_thread_index().is_none().then(helpers).flatten();
     let (busy, call) = (AtomicUsize::new(threads - 1), CALLS.fetch_add(1, Ordering::Relaxed) + 1);
     let help = |thread: usize| {
-        take_part(thread);
+        // A helper that comes too late for any item does not set its work up.
+        let mut own = items_of(thread).peekable();
+        if own.peek().is_some() {
+            work(&mut own);
+        }
         if pool.is_some() {
             rayon::spawn(move || linger(|| CALLS.load(Ordering::Relaxed) == call));
         }
         busy.fetch_sub(1, Ordering::Relaxed);
     };
     let lead = || {
-        let result = take_part(0);
+        let result = work(&mut items_of(0));
         linger(|| pool.is_some() && busy.load(Ordering::Relaxed) > 0);
         result
     };
