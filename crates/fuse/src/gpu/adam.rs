@@ -72,8 +72,8 @@ impl<'a> GpuAdam<'a> {
         self.loaded.gradient(draws)?;
         self.steps += 1;
         let Loaded { program, queue, .. } = &mut *self.loaded;
-        let groups = program.weights.div_ceil(THREADS).max(1);
-        let count = groups.div_ceil(4).min(SQUARES);
+        let groups = program.weights.div_ceil(4 * THREADS).max(1);
+        let count = groups.min(SQUARES);
         let parameters = Parameters { count, ..program.parameters() };
         queue.dispatch(Kernel::Squares, parameters, [count, 1, members], 0.0)?;
         let quads = |(step, time): (&AdamStep, &usize)| {

@@ -2,7 +2,7 @@
 
 use super::kernels::{NONE, Parameters, Quad};
 use super::shader::{Shader, Shape, generate};
-use super::sums::JOB_SUMS;
+use super::sums::{JOB_SUMS, Jobs, Uses};
 use super::table::{Prologue, Stage};
 use super::{GpuError, Purpose};
 use crate::adjoint::differentiate;
@@ -32,8 +32,9 @@ pub(super) struct Program {
     /// The quads in a sample's frame.
     pub frame: usize,
     pub prologue: Vec<Stage>,
-    /// The jobs of [`Sums`](super::sums::Sums), with which the table starts.
+    /// The [`Jobs`], with which the table starts.
     pub jobs: usize,
+    pub uses: Uses,
     pub epilogue: Vec<Stage>,
     /// The floats in a member's adjoints.
     pub adjoints: usize,
@@ -65,16 +66,13 @@ impl Program {
         let Shader { sources, shape, frame, packed, sums, barriers, instructions, turns } =
             generate(&trace, reverse.as_ref(), keeps_loops)?;
 
-        let (jobs, targets) = sums.finish();
-        let mut table = jobs.concat();
+        let Jobs { count: jobs, uses, mut table, targets } = sums.finish();
         let edges = reverse.as_ref().map_or(&[][..], |reverse| &reverse.edges);
         let factors: Vec<_> = edges.iter().map(|edge| edge[2]).collect();
         let packed = (first_packed(trace.weights), &packed[..]);
         let prologue = Prologue::new(&trace.graph, packed, &factors, &mut table)?;
         let (epilogue, adjoints) = match reverse {
-            Some(_) => {
-                prologue.epilogue(&targets, edges, (JOB_SUMS * jobs.len(), &results), &mut table)
-            }
+            Some(_) => prologue.epilogue(&targets, edges, (JOB_SUMS * jobs, &results), &mut table),
             None => (Vec::new(), 0),
         };
         let Prologue { stages: prologue, mut store, .. } = prologue;
@@ -91,7 +89,8 @@ impl Program {
             outputs: trace.outputs.len(),
             frame,
             prologue,
-            jobs: jobs.len(),
+            jobs,
+            uses,
             epilogue,
             adjoints: adjoints.next_multiple_of(4),
             barriers,

@@ -1,5 +1,6 @@
-//! Turns the blocks that add to gradients into jobs. A job reads four quads of each frame, and has
-//! 64 sums over all samples and steps, as four blocks of four quads.
+//! Turns the blocks that add to gradients into jobs. A job has 64 sums over all samples and steps,
+//! as four blocks of four quads. It reads four quads of each frame for each of its *uses*, so a
+//! weight has one sum however often a step uses it.
 //!
 //! | Kind | Quad `r` of block `b` sums |
 //! |---|---|
@@ -21,19 +22,43 @@ const PLAIN: u32 = 2;
 /// The first row of a float that a scattering job does not use.
 const UNUSED: u32 = 1 << 31;
 
-/// The kind, the index's quad, the table's last row and the turns; the quads; the first rows.
-type Job = [Quad; 3];
+/// The places of some sums, each with the node whose adjoint it adds to.
+type Targets = Vec<(usize, Id)>;
+
+#[derive(Default)]
+struct Job {
+    /// The kind, the index's quad, the table's last row and the turns.
+    head: Quad,
+    first_rows: Quad,
+    uses: Vec<Quad>,
+    targets: Targets,
+}
 
 #[derive(Default)]
 pub(super) struct Sums {
     jobs: Vec<Job>,
-    /// The place of a sum among those of all jobs, with the node whose adjoint it adds to.
-    targets: Vec<(usize, Id)>,
+    outers: HashMap<Targets, usize>,
     /// The scattering jobs that read the same quads.
     scatters: HashMap<[Quad; 2], Vec<usize>>,
-    /// The place of the sums of each quad that a plain job reads, and the last of those places.
-    plain: HashMap<usize, usize>,
-    last_plain: Option<usize>,
+    /// The quads of the frame that are summed as they are.
+    plain: BTreeMap<usize, Targets>,
+}
+
+/// The uses of all jobs, and of the job that has most.
+#[derive(Clone, Copy)]
+pub(super) struct Uses {
+    pub total: usize,
+    pub most: usize,
+}
+
+/// The jobs as the kernel `reduce` reads them.
+pub(super) struct Jobs {
+    pub count: usize,
+    pub uses: Uses,
+    /// For each job its head, its first rows, and the range of its uses. All uses follow.
+    pub table: Vec<Quad>,
+    /// The places count through the sums of all jobs.
+    pub targets: Targets,
 }
 
 impl Sums {
@@ -48,7 +73,10 @@ impl Sums {
                 let rows = bounds(graph, *index).map(|bound| (bound as usize).min(matrix.rows - 1));
                 self.scatter(matrix, rows, floats(&[*index])[0], &floats(values));
             }
-            Block::Accumulate { target, value } => self.accumulate(*target, floats(&[*value])[0]),
+            Block::Accumulate { target, value } => {
+                let float = floats(&[*value])[0];
+                self.plain.entry(float / 4).or_default().push((float % 4, *target));
+            }
             _ => unreachable!("other blocks have results"),
         }
     }
@@ -57,23 +85,26 @@ impl Sums {
         let (left, right) = (by_quad(left), by_quad(right));
         for rows in left.chunks(2) {
             for columns in right.chunks(2) {
-                let first = JOB_SUMS * self.jobs.len();
                 let quads =
                     [&rows[0], &rows[rows.len() - 1], &columns[0], &columns[columns.len() - 1]];
-                self.jobs.push([[OUTER, 0, 0, 0], quads.map(|(quad, _)| *quad as u32), [0; 4]]);
                 let members = |quads: &[(usize, Vec<(usize, usize)>)]| -> Vec<_> {
                     let halves = quads.iter().enumerate();
                     halves
                         .flat_map(|(half, (_, own))| own.iter().map(move |&at| (half, at)))
                         .collect()
                 };
-                let columns = members(columns);
+                let (columns, mut targets) = (members(columns), Vec::new());
                 for (upper, (row, r)) in members(rows) {
                     for &(side, (column, c)) in &columns {
-                        let place = first + 16 * (2 * upper + side) + 4 * r + c;
-                        self.targets.push((place, matrix.at(row, column)));
+                        targets.push((16 * (2 * upper + side) + 4 * r + c, matrix.at(row, column)));
                     }
                 }
+                targets.sort_unstable();
+                let job = *self.outers.entry(targets.clone()).or_insert_with(|| {
+                    self.jobs.push(Job { head: [OUTER, 0, 0, 0], targets, ..Job::default() });
+                    self.jobs.len() - 1
+                });
+                self.jobs[job].uses.push(quads.map(|(quad, _)| *quad as u32));
             }
         }
     }
@@ -88,50 +119,68 @@ impl Sums {
             let quads = floats.map(|float| (float / 4) as u32);
             for first_row in (low..=high).step_by(4) {
                 let alike = self.scatters.entry([head, quads]).or_default();
-                let free = alike.iter().copied().find(|&job| self.jobs[job][2][own] == UNUSED);
-                let job = free.unwrap_or_else(|| {
+                let is_free = |&job: &usize| self.jobs[job].first_rows[own] == UNUSED;
+                let job = alike.iter().copied().find(is_free).unwrap_or_else(|| {
                     alike.push(self.jobs.len());
-                    self.jobs.push([head, quads, [UNUSED; 4]]);
+                    let (first_rows, uses) = ([UNUSED; 4], vec![quads]);
+                    self.jobs.push(Job { head, first_rows, uses, ..Job::default() });
                     self.jobs.len() - 1
                 });
-                self.jobs[job][2][own] = first_row as u32;
+                let job = &mut self.jobs[job];
+                job.first_rows[own] = first_row as u32;
                 for (r, row) in (first_row..=high).take(4).enumerate() {
                     for block in 0..four.len() {
-                        let place = JOB_SUMS * job + 16 * block + 4 * r + own;
-                        self.targets.push((place, table.at(row, first_column + block)));
+                        let place = 16 * block + 4 * r + own;
+                        job.targets.push((place, table.at(row, first_column + block)));
                     }
                 }
             }
         }
     }
 
-    fn accumulate(&mut self, target: Id, float: usize) {
-        let quad = float / 4;
-        let first = *self.plain.entry(quad).or_insert_with(|| {
-            let room = self.last_plain.map(|last| last + 4).filter(|next| next % JOB_SUMS < 16);
-            let first = room.unwrap_or_else(|| {
-                self.jobs.push([[PLAIN, 0, 0, 0], [quad as u32; 4], [0; 4]]);
-                JOB_SUMS * (self.jobs.len() - 1)
+    /// Quads with the same targets share their sums, and four that have as many uses share a job.
+    fn plain_jobs(&self) -> Vec<Job> {
+        let mut alike = BTreeMap::<Targets, Vec<u32>>::new();
+        for (&quad, targets) in &self.plain {
+            let mut targets = targets.clone();
+            targets.sort_unstable();
+            alike.entry(targets).or_default().push(quad as u32);
+        }
+        let mut alike: Vec<_> = alike.into_iter().collect();
+        alike.sort_by_key(|(_, quads)| (quads.len(), quads[0]));
+        let job = |four: &[(Targets, Vec<u32>)]| {
+            let of_use = |at: usize| [0, 1, 2, 3].map(|r| four[r.min(four.len() - 1)].1[at]);
+            let targets = four.iter().enumerate().flat_map(|(r, (targets, _))| {
+                targets.iter().map(move |&(float, id)| (4 * r + float, id))
             });
-            self.jobs[first / JOB_SUMS][1][first % JOB_SUMS / 4] = quad as u32;
-            *self.last_plain.insert(first)
-        });
-        self.targets.push((first + float % 4, target));
+            Job {
+                head: [PLAIN, 0, 0, 0],
+                uses: (0..four[0].1.len()).map(of_use).collect(),
+                targets: targets.collect(),
+                ..Job::default()
+            }
+        };
+        alike
+            .chunk_by(|a, b| a.1.len() == b.1.len())
+            .flat_map(|all| all.chunks(4))
+            .map(job)
+            .collect()
     }
 
-    /// The jobs with those of a kind together, so that neighbouring threads do the same, and the
-    /// place and the target of each sum.
-    pub fn finish(self) -> (Vec<Job>, Vec<(usize, Id)>) {
-        let mut order: Vec<_> = (0..self.jobs.len()).collect();
-        order.sort_by_key(|&job| self.jobs[job][0][0]);
-        let mut rank = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(new, &old)| rank[old] = new);
-        let moved =
-            |&(place, id): &(usize, Id)| (JOB_SUMS * rank[place / JOB_SUMS] + place % JOB_SUMS, id);
-        (
-            order.iter().map(|&job| self.jobs[job]).collect(),
-            self.targets.iter().map(moved).collect(),
-        )
+    /// Puts like jobs together, so that neighbouring threads do the same.
+    pub fn finish(mut self) -> Jobs {
+        self.jobs.extend(self.plain_jobs());
+        self.jobs.sort_by_key(|job| (job.head[0], job.uses.len()));
+        let (count, uses) = (self.jobs.len(), self.jobs.iter().map(|job| job.uses.len()));
+        let uses = Uses { total: uses.clone().sum(), most: uses.max().unwrap_or(0) };
+        let (mut table, mut targets) = (vec![[0; 4]; 3 * count], Vec::new());
+        for (index, job) in self.jobs.into_iter().enumerate() {
+            let uses = [table.len(), table.len() + job.uses.len(), 0, 0].map(|at| at as u32);
+            table[3 * index..][..3].copy_from_slice(&[job.head, job.first_rows, uses]);
+            table.extend(job.uses);
+            targets.extend(job.targets.into_iter().map(|(at, id)| (JOB_SUMS * index + at, id)));
+        }
+        Jobs { count, uses, table, targets }
     }
 }
 
@@ -154,5 +203,26 @@ fn bounds(graph: &Graph, id: Id) -> [f32; 2] {
             bounds(graph, a).map(|bound| op.apply(bound, constant, 0.0))
         }
         _ => any,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_uses_of_a_weight_share_its_sum() {
+        let (mut graph, mut sums) = (Graph::new(68), Sums::default());
+        let (matrix, first) = (Matrix::from_fn(8, 8, |i, j| (8 * i + j) as Id), 68);
+        for _ in 0..3 {
+            let [left, right]: [Vec<_>; 2] = [0, 1].map(|_| (0..8).map(|_| graph.leaf()).collect());
+            let biases = (64..).zip(&right[..4]);
+            let mut sinks: Vec<_> =
+                biases.map(|(target, &value)| Block::Accumulate { target, value }).collect();
+            sinks.push(Block::Outer { matrix: matrix.clone(), left, right });
+            sinks.iter().for_each(|sink| sums.add(&graph, sink, |id| id as usize - first));
+        }
+        let jobs = sums.finish();
+        assert_eq!((jobs.count, jobs.uses.total, jobs.targets.len()), (2, 6, 68));
     }
 }

@@ -6,6 +6,7 @@ use super::draw::bind;
 use super::kernels::{Binding, Kernel, NONE, Parameters, Quad, THREADS};
 use super::program::Program;
 use super::queue::Queue;
+use super::sums::JOB_SUMS;
 use super::table::Stage;
 use super::{Draw, Gpu, GpuError};
 
@@ -15,7 +16,8 @@ const LONGEST_THREAD: usize = 4_000_000;
 pub(super) const MOST_GROUPS: usize = 65_535;
 /// The sums are shared among about this many threads, of which each takes a range of frames.
 const SUMMING_THREADS: usize = 1 << 16;
-const SUMMED_FRAMES: Range<usize> = 32..8192;
+/// A thread's sums have at least about so many terms, and at most so many.
+const SUMMED_TERMS: Range<usize> = 32..8192;
 
 /// A program on a device.
 pub(super) struct Loaded {
@@ -95,7 +97,7 @@ impl Loaded {
         let Self { gpu, program, .. } = self;
         let (quads, tile) = (gpu.buffer_limit / 16 / members, program.shape.samples);
         let of_step = tile * program.frame.max(2 * program.outputs.div_ceil(4));
-        let by_turns = gpu.turn_limit() / (program.turns + 2);
+        let by_turns = gpu.turn_limit() / (program.turns + 2).max(4 * program.uses.most);
         let by_time = (LONGEST_THREAD / program.instructions.max(1)).max(1);
         let most_steps = (quads / of_step).min(by_turns).min(by_time);
         if most_steps == 0 {
@@ -173,12 +175,13 @@ impl Loaded {
         }
         let (members, (samples, horizon, _)) = (draws.len(), form(&draws[0]));
         let split = self.split([members, samples, horizon], draws[0].upload_size())?;
-        let Program { shape, jobs, adjoints, .. } = self.program;
+        let Program { shape, jobs, uses, adjoints, .. } = self.program;
         let (frames, sums) =
             (split.samples.div_ceil(shape.samples) * split.steps, self.program.sums());
         let shares = (SUMMING_THREADS / (jobs * shape.samples))
-            .min(frames / SUMMED_FRAMES.start)
-            .max(frames.div_ceil(SUMMED_FRAMES.end));
+            .min(frames * uses.total / jobs / SUMMED_TERMS.start)
+            .max((frames * uses.most).div_ceil(SUMMED_TERMS.end))
+            .min(frames);
         let columns = shares * shape.samples;
         self.queue.reserve(Binding::Sums, members * (adjoints + columns * sums))?;
 
@@ -190,13 +193,17 @@ impl Loaded {
                 Part { picks, aims: None, members, horizon, stretch: split.steps, parameters };
             self.sweep(&part, Columns::Shared { shares, adds })?;
         }
+        // A thread adds up about sixteen columns of a quad, unless sixteen threads share more.
+        let slices = columns.div_ceil(16).next_power_of_two().min(16);
         let parameters = Parameters {
             count: columns,
+            span: slices,
             columns_first: members * adjoints,
             column_pitch: sums,
             ..self.program.parameters()
         };
-        self.queue.dispatch(Kernel::Total, parameters, [jobs, 1, members], 0.0)?;
+        let groups = (sums / 4).div_ceil(THREADS / slices);
+        self.queue.dispatch(Kernel::Total, parameters, [groups, 1, members], 0.0)?;
         self.epilogue(members, false)
     }
 
@@ -207,7 +214,7 @@ impl Loaded {
         (0..stretches.len() - 1).try_for_each(|index| self.rollout(part, index, false))?;
         for (index, steps) in stretches.iter().enumerate().rev() {
             self.rollout(part, index, true)?;
-            let Program { shape, jobs, adjoints, .. } = self.program;
+            let Program { shape, jobs, uses, adjoints, .. } = self.program;
             let tiles = (part.picks.len() / part.members).div_ceil(shape.samples);
             let (shares, adds, columns_first, column_pitch) = match columns {
                 Columns::OfEachSample => (tiles, false, 0, adjoints),
@@ -226,7 +233,7 @@ impl Loaded {
                 ..part.parameters
             };
             let grid = [(jobs * shape.samples).div_ceil(THREADS), shares, part.members];
-            let work = (part.picks.len() * steps.len()) as f64 * self.program.sums() as f64;
+            let work = (part.picks.len() * steps.len()) as f64 * (JOB_SUMS * uses.total) as f64;
             self.queue.dispatch(Kernel::Reduce, parameters, grid, work)?;
         }
         Ok(())
@@ -288,9 +295,9 @@ fn levels(
     shared: Parameters,
     count: usize,
 ) -> Result<(), GpuError> {
-    stages.iter().try_for_each(|&Stage { first, levels, groups }| {
+    stages.iter().try_for_each(|&Stage { first, levels, groups, items }| {
         let parameters = Parameters { first, count: levels, ..shared };
-        let work = (count * levels * groups * THREADS) as f64 * 50.0;
+        let work = (count * items) as f64 * 50.0;
         queue.dispatch(Kernel::Levels, parameters, [groups, 1, count], work)
     })
 }

@@ -23,6 +23,8 @@ const LONGEST_SUM: usize = 32;
 const REPEATED_SUM: usize = 4;
 /// A level with more items gets a dispatch of its own, on many workgroups.
 const WIDE_LEVEL: usize = 4 * THREADS;
+/// So many workgroups fill a laptop's GPU. In a wider level, a thread takes several items.
+const LEVEL_GROUPS: usize = 64;
 /// The places of a store that fit above an item's low byte.
 const MOST_PLACES: usize = 1 << 24;
 
@@ -33,6 +35,7 @@ pub(super) struct Stage {
     pub first: usize,
     pub levels: usize,
     pub groups: usize,
+    pub items: usize,
 }
 
 /// A product of the floats at two places, and the first level that can read it.
@@ -100,11 +103,20 @@ impl Levels<'_> {
         self.table.resize(first + self.levels.len(), [0; 4]);
         for (first, items) in (first..).zip(self.levels) {
             self.table[first] = [self.table.len() as u32, items.len() as u32, 0, 0];
-            let groups = if items.len() > WIDE_LEVEL { items.len().div_ceil(THREADS) } else { 1 };
+            let count = items.len();
+            let groups = if count > WIDE_LEVEL { count.div_ceil(THREADS) } else { 1 };
             self.table.extend(items);
             match stages.last_mut() {
-                Some(last) if last.groups == 1 && groups == 1 => last.levels += 1,
-                _ => stages.push(Stage { first, levels: 1, groups: groups.min(1 << 15) }),
+                Some(last) if last.groups == 1 && groups == 1 => {
+                    last.levels += 1;
+                    last.items += count;
+                }
+                _ => stages.push(Stage {
+                    first,
+                    levels: 1,
+                    groups: groups.min(LEVEL_GROUPS),
+                    items: count,
+                }),
             }
         }
         (stages, self.length)

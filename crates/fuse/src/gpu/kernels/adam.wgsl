@@ -37,29 +37,34 @@ fn squares(
 
 // Once a member's loss or gradient has not been finite, nothing of it changes any more.
 @compute @workgroup_size(256)
-fn update(@builtin(global_invocation_id) id: vec3u) {
+fn update(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let weights = p.weights;
+    let count = p.count;
     let gradient = id.z * p.adjoint_pitch + p.gradient;
     let status = id.z * p.store_pitch + 3u * p.weights;
     var square = 0f;
-    for (var part = 0u; part < p.count; part++) {
+    for (var part = 0u; part < count; part++) {
         square += store[status + 4u + part];
     }
     let loss = sums[gradient + p.weights];
     let is_good = is_finite(loss) && is_finite(square) && store[status + 2u] == 0f;
-    if is_good && id.x < p.weights {
+    if is_good {
         // The rate, the share that decay leaves, the largest norm and ε; then the bias corrections.
         let settings = bitcast<vec4f>(picks[p.picks + 2u * id.z]);
         let corrections = bitcast<vec4f>(picks[p.picks + 2u * id.z + 1u]);
         let norm = sqrt(square);
         let shrink = select(1f, settings.z / norm, settings.z > 0f && norm > settings.z);
-        let slope = sums[gradient + id.x] * shrink;
-        let at = id.z * p.store_pitch + id.x;
-        let first = 0.9f * store[at + p.weights] + (1f - 0.9f) * slope;
-        let second = 0.999f * store[at + 2u * p.weights] + (1f - 0.999f) * slope * slope;
-        store[at + p.weights] = first;
-        store[at + 2u * p.weights] = second;
-        let change = first * corrections.x / (sqrt(second * corrections.y) + settings.w);
-        store[at] = store[at] * settings.y - settings.x * change;
+        let own = status - 3u * weights;
+        for (var index = id.x; index < weights; index += 256u * grid.x) {
+            let slope = sums[gradient + index] * shrink;
+            let at = own + index;
+            let first = 0.9f * store[at + weights] + (1f - 0.9f) * slope;
+            let second = 0.999f * store[at + 2u * weights] + (1f - 0.999f) * slope * slope;
+            store[at + weights] = first;
+            store[at + 2u * weights] = second;
+            let change = first * corrections.x / (sqrt(second * corrections.y) + settings.w);
+            store[at] = store[at] * settings.y - settings.x * change;
+        }
     }
     if id.x == 0u {
         if is_good {

@@ -63,7 +63,8 @@ parameters! {
     goes_back, shows_outputs, weighs_steps, adds,
     /// The first and the number of whatever the kernel goes through.
     first, count,
-    /// The frames that go into one column of sums, and where those columns are.
+    /// The frames that go into one column of sums or the threads that add a quad's columns up, and
+    /// where those columns are.
     span, columns_first, column_pitch,
     ;
     /// What replaces the last input, in the first step and in the others.

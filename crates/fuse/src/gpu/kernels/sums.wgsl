@@ -12,6 +12,14 @@ fn turned(value: vec4f, by: u32) -> vec4f {
     return select(once, once.zwxy, (by & 2u) != 0u);
 }
 
+fn quads_at(at: vec4u) -> mat4x4f {
+    return mat4x4f(frames[at.x], frames[at.y], frames[at.z], frames[at.w]);
+}
+
+fn outer(rows: vec4f, columns: vec4f) -> mat4x4f {
+    return mat4x4f(columns * rows.x, columns * rows.y, columns * rows.z, columns * rows.w);
+}
+
 // Column r has `value` where `row` is r.
 fn spread(value: vec4f, row: vec4u) -> mat4x4f {
     return mat4x4f(
@@ -37,49 +45,63 @@ fn put(at: u32, block: mat4x4f) {
 // to a column of its own.
 @compute @workgroup_size(256)
 fn reduce(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
-    let own = id.x % p.tile_samples;
-    let job = id.x / p.tile_samples;
+    let tile_samples = p.tile_samples;
+    let own = id.x % tile_samples;
+    let job = id.x / tile_samples;
     if job >= p.count {
         return;
     }
     let head = table[p.first + 3u * job];
-    let quads = table[p.first + 3u * job + 1u] * p.tile_samples + own;
-    let pitch = p.frame * p.tile_samples;
+    let first_rows = table[p.first + 3u * job + 1u];
+    let uses = table[p.first + 3u * job + 2u];
+    let pitch = p.frame * tile_samples;
     let all = p.tiles * p.steps;
     let first = (id.z * all + min(id.y * p.span, all)) * pitch;
     let end = (id.z * all + min((id.y + 1u) * p.span, all)) * pitch;
+    let index = head.y * tile_samples + own;
     var a = mat4x4f();
     var b = mat4x4f();
     var c = mat4x4f();
     var d = mat4x4f();
-    if head.x == OUTER {
-        for (var f = first; f < end; f += pitch) {
-            let upper = frames[f + quads.x];
-            let lower = frames[f + quads.y];
-            let left = frames[f + quads.z];
-            let right = frames[f + quads.w];
-            a += mat4x4f(left * upper.x, left * upper.y, left * upper.z, left * upper.w);
-            b += mat4x4f(right * upper.x, right * upper.y, right * upper.z, right * upper.w);
-            c += mat4x4f(left * lower.x, left * lower.y, left * lower.z, left * lower.w);
-            d += mat4x4f(right * lower.x, right * lower.y, right * lower.z, right * lower.w);
-        }
-    } else if head.x == SCATTER {
-        let first_rows = table[p.first + 3u * job + 2u];
-        let index = head.y * p.tile_samples + own;
-        for (var f = first; f < end; f += pitch) {
-            let row = min(vec4u(max(frames[f + index], vec4f())), vec4u(head.z)) - first_rows;
-            a += spread(turned(frames[f + quads.x], head.w), row);
-            b += spread(turned(frames[f + quads.y], head.w >> 2u), row);
-            c += spread(turned(frames[f + quads.z], head.w >> 4u), row);
-            d += spread(turned(frames[f + quads.w], head.w >> 6u), row);
-        }
-    } else {
-        for (var f = first; f < end; f += pitch) {
-            let at = f + quads;
-            a += mat4x4f(frames[at.x], frames[at.y], frames[at.z], frames[at.w]);
+    if first < end {
+        var at = uses.x;
+        loop {
+            let quads = table[at] * tile_samples + own;
+            var f = first;
+            if head.x == OUTER {
+                loop {
+                    let terms = quads_at(f + quads);
+                    a += outer(terms[0], terms[2]);
+                    b += outer(terms[0], terms[3]);
+                    c += outer(terms[1], terms[2]);
+                    d += outer(terms[1], terms[3]);
+                    f += pitch;
+                    continuing { break if f >= end; }
+                }
+            } else if head.x == SCATTER {
+                loop {
+                    let terms = quads_at(f + quads);
+                    let nearest = min(vec4u(max(frames[f + index], vec4f())), vec4u(head.z));
+                    let row = nearest - first_rows;
+                    a += spread(turned(terms[0], head.w), row);
+                    b += spread(turned(terms[1], head.w >> 2u), row);
+                    c += spread(turned(terms[2], head.w >> 4u), row);
+                    d += spread(turned(terms[3], head.w >> 6u), row);
+                    f += pitch;
+                    continuing { break if f >= end; }
+                }
+            } else {
+                loop {
+                    a += quads_at(f + quads);
+                    f += pitch;
+                    continuing { break if f >= end; }
+                }
+            }
+            at++;
+            continuing { break if at >= uses.y; }
         }
     }
-    let column = (id.z * grid.y + id.y) * p.tile_samples + own;
+    let column = (id.z * grid.y + id.y) * tile_samples + own;
     let at = (p.columns_first + column * p.column_pitch) / 4u + 16u * job;
     put(at, a);
     put(at + 4u, b);
@@ -89,19 +111,25 @@ fn reduce(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gri
 
 var<workgroup> slices: array<vec4f, 256>;
 
-// Adds up each member's columns. Sixteen threads share the columns of a quad.
-@compute @workgroup_size(16, 16)
-fn total(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+// Adds up each member's columns. The columns of a quad are shared among `span` threads.
+@compute @workgroup_size(256)
+fn total(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let width = 256u / p.span;
+    let quad = group.x * width + thread % width;
+    let pitch = p.column_pitch / 4u;
+    let count = select(0u, p.count, quad < pitch);
+    let first = p.columns_first / 4u + group.z * count * pitch + quad;
+    let span = p.span;
     var sum = vec4f();
-    for (var column = id.y; column < p.count; column += 16u) {
-        sum += sums[(p.columns_first + (id.z * p.count + column) * p.column_pitch) / 4u + id.x];
+    for (var column = thread / width; column < count; column += span) {
+        sum += sums[first + column * pitch];
     }
     slices[thread] = sum;
     workgroupBarrier();
-    if id.y == 0u {
-        for (var slice = 1u; slice < 16u; slice++) {
-            sum += slices[thread + 16u * slice];
+    if thread < width && quad < pitch {
+        for (var other = thread + width; other < 256u; other += width) {
+            sum += slices[other];
         }
-        sums[id.z * p.adjoint_pitch / 4u + id.x] = sum;
+        sums[group.z * p.adjoint_pitch / 4u + quad] = sum;
     }
 }

@@ -9,7 +9,6 @@ fn backward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id)
     let first_step = p.first_step;
     let steps = p.steps;
     let zero = p.zero;
-    let unseen = vec2u(zero, $ROW_ZERO);
     var aim = vec4u(NONE, NONE, bitcast<u32>(p.seed), 0u);
     if p.aims != NONE {
         aim = picks[p.aims + work.sample];

@@ -10,6 +10,8 @@ use crate::graph::{Id, Matrix};
 
 /// The nodes that are looked at to find the place where an output will be used.
 const SEARCHED: usize = 48;
+/// From so many quads of inputs on, unrolling saves even a software driver more than it costs.
+const LONG_PRODUCT: usize = 12;
 
 /// The rows of a matrix, by where their inputs are.
 #[derive(Default)]
@@ -121,8 +123,10 @@ impl Writer<'_> {
             self.share(pack);
             let (inputs, weights) =
                 (format!("s{pack} + {skipped}u * W"), format!("u + {first}u{lane}"));
+            let rows =
+                if self.keeps_loops && quads < LONG_PRODUCT { "single_rows" } else { "rows" };
             terms.push(format!(
-                "{sum} = rows({sum}, {inputs}, {weights}, {stride}u, {quads}u, unseen);"
+                "{sum} = {rows}({sum}, {inputs}, {weights}, {stride}u, {quads}u + zero);"
             ));
             self.listing.instructions += 22 * quads;
             self.listing.turns += 6 * quads + 1;

@@ -9,7 +9,6 @@ fn forward(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) 
     let first_step = p.first_step;
     let steps = p.steps;
     let zero = p.zero;
-    let unseen = vec2u(zero, $ROW_ZERO);
     let shows_outputs = p.shows_outputs != 0u && lane == 0u;
 
     $START

@@ -65,6 +65,8 @@ struct Writer<'a> {
     graph: &'a Graph,
     survey: &'a Survey,
     shape: Shape,
+    /// Whether the driver is slow to compile loops that it can unroll.
+    keeps_loops: bool,
     listing: Listing,
     /// The first node and the first statement of the pass that is being written.
     pass_start: (Id, usize),

@@ -40,7 +40,7 @@ pub(in crate::gpu) fn generate(
     let backward_roots = reverse.iter().flat_map(|sweep| sweep.carried.iter().chain(&sweep.sinks));
     let roots = trace.next.iter().chain(&trace.outputs).chain(backward_roots);
     let survey = Survey::new(graph, roots.copied());
-    let mut writer = Writer::new(trace, &survey);
+    let mut writer = Writer::new(trace, &survey, keeps_loops);
     let first = reverse.map_or(Id::MAX, |reverse| reverse.first);
 
     writer.forward(trace, first);
@@ -57,7 +57,7 @@ pub(in crate::gpu) fn generate(
     let shape = shape.with_room_for(shared_quads).ok_or(GpuError::TooLarge("a layer"))?;
     let frame_sizes = [frame, shared_quads];
     let source = |(template, pass): (&&str, &Pass)| {
-        filled(trace, shape, frame_sizes, keeps_loops, &template.replace("$STEP", &pass.text))
+        filled(trace, shape, frame_sizes, &template.replace("$STEP", &pass.text))
     };
     let count = 1 + usize::from(reverse.is_some());
     let sources: Vec<_> = PASSES.iter().zip(&passes).take(count).map(source).collect();
@@ -70,11 +70,12 @@ pub(in crate::gpu) fn generate(
 }
 
 impl<'a> Writer<'a> {
-    fn new(trace: &'a Trace, survey: &'a Survey) -> Self {
+    fn new(trace: &'a Trace, survey: &'a Survey, keeps_loops: bool) -> Self {
         Self {
             graph: &trace.graph,
             survey,
             shape: Shape::suited_to(&trace.graph, survey),
+            keeps_loops,
             listing: Listing::default(),
             pass_start: (0, 0),
             packs: Vec::new(),
@@ -156,13 +157,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn filled(
-    trace: &Trace,
-    shape: Shape,
-    [frame, shared]: [usize; 2],
-    keeps_loops: bool,
-    pass: &str,
-) -> String {
+fn filled(trace: &Trace, shape: Shape, [frame, shared]: [usize; 2], pass: &str) -> String {
     let carried = trace.carried.len().div_ceil(4);
     // Each variable `c#` holds the quad `@` of the carried values, which the lanes `?` save.
     let (count, quad, savers) = match shape.packs_carried(trace.carried.len()) {
@@ -188,7 +183,6 @@ fn filled(
         ("$RESTORE", each("c# = found[mark + min(@, CARRIED - 1u) * W];")),
         ("$SAVE", each("if ? { found[mark + @ * W] = c#; }")),
         ("$CLEAR", each("var c# = vec4f();")),
-        ("$ROW_ZERO", if keeps_loops { "zero" } else { "0u" }.into()),
     ];
     parts.iter().fold(constants + SHARED + pass, |source, (key, text)| source.replace(key, text))
 }

@@ -36,24 +36,41 @@ fn seed_of(output: u32, t: u32, aim: vec4u) -> f32 {
     return select(0f, bitcast<f32>(aim.z), aim.x == NONE || (aim.x == t && aim.y == output));
 }
 
-// `unseen` is added to the loops' counts. A driver cannot unroll a loop if that is a zero which it
-// does not know, and so the shader stays short.
-fn rows(start: vec4f, inputs: u32, weights: u32, stride: u32, quads: u32, unseen: vec2u) -> vec4f {
+// Adds some quads of inputs times their rows of a matrix. The callers add a zero that the driver
+// does not know to `quads`, so that it cannot unroll the loop and the shader stays short.
+fn rows(start: vec4f, inputs: u32, weights: u32, stride: u32, quads: u32) -> vec4f {
+    var sum = start;
+    var quad = 0u;
+    var at = weights;
+    loop {
+        let x = exchange[inputs + quad * W];
+        sum += x.x * store[at];
+        sum += x.y * store[at + stride];
+        sum += x.z * store[at + 2u * stride];
+        sum += x.w * store[at + 3u * stride];
+        at += 4u * stride;
+        quad++;
+        continuing { break if quad >= quads; }
+    }
+    return sum;
+}
+
+// The same with fewer loads in its text, for a driver whose compiler is slow at those.
+fn single_rows(start: vec4f, inputs: u32, weights: u32, stride: u32, quads: u32) -> vec4f {
     var sum = start;
     var quad = 0u;
     var at = weights;
     loop {
         var x = exchange[inputs + quad * W];
-        var row = 0u;
+        let end = at + 4u * stride;
         loop {
             sum += x.x * store[at];
             x = x.yzwx;
             at += stride;
-            row++;
-            continuing { break if row >= 4u + unseen.y; }
+            continuing { break if at >= end; }
         }
         quad++;
-        continuing { break if quad >= quads + unseen.x; }
+        continuing { break if quad >= quads; }
     }
     return sum;
 }
