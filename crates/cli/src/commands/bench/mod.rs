@@ -189,11 +189,14 @@ fn measure(
     };
     block(1)?;
     let first_step_s = began.elapsed().as_secs_f64();
-    let mut best = block(2)?;
-    for _ in 0..BLOCKS.0 {
-        let fitting = |seconds: f64| ((seconds / best.seconds) as usize).max(1);
-        let least = if best.dispatches > 0.0 { fitting(GPU_BLOCK.1).min(GPU_BLOCK.0) } else { 1 };
-        let cost = block(fitting(BLOCKS.1).max(least))?;
+    // This block only sets the others' length. It is too short to spread a GPU's upload and read.
+    let Cost { seconds, dispatches, .. } = block(2)?;
+    let fitting = |time: f64| ((time / seconds) as usize).max(1);
+    let least = if dispatches > 0.0 { fitting(GPU_BLOCK.1).min(GPU_BLOCK.0) } else { 1 };
+    let count = fitting(BLOCKS.1).max(least);
+    let mut best = block(count)?;
+    for _ in 1..BLOCKS.0 {
+        let cost = block(count)?;
         best = if cost.seconds < best.seconds { cost } else { best };
     }
     Ok((first_step_s, best))
