@@ -1,6 +1,6 @@
 //! Turns the blocks that add to gradients into jobs. A job has 64 sums over all samples and steps,
-//! as four blocks of four quads. It reads four quads of each frame for each of its *uses*, so a
-//! weight has one sum however often a step uses it.
+//! as four blocks of four quads. It reads four quads of each frame for each of its *uses*. The uses
+//! of a layer in one step share their jobs, if their values lie alike in the quads.
 //!
 //! | Kind | Quad `r` of block `b` sums |
 //! |---|---|

@@ -97,6 +97,7 @@ impl Loaded {
         let Self { gpu, program, .. } = self;
         let (quads, tile) = (gpu.buffer_limit / 16 / members, program.shape.samples);
         let of_step = tile * program.frame.max(2 * program.outputs.div_ceil(4));
+        // The sums take a turn for each use of a job in each step, and a few for their branches.
         let by_turns = gpu.turn_limit() / (program.turns + 2).max(4 * program.uses.most);
         let by_time = (LONGEST_THREAD / program.instructions.max(1)).max(1);
         let most_steps = (quads / of_step).min(by_turns).min(by_time);
@@ -197,7 +198,7 @@ impl Loaded {
         let slices = columns.div_ceil(16).next_power_of_two().min(16);
         let parameters = Parameters {
             count: columns,
-            span: slices,
+            slices,
             columns_first: members * adjoints,
             column_pitch: sums,
             ..self.program.parameters()

@@ -41,12 +41,13 @@ fn update(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gri
     let weights = p.weights;
     let count = p.count;
     let gradient = id.z * p.adjoint_pitch + p.gradient;
-    let status = id.z * p.store_pitch + 3u * p.weights;
+    let own = id.z * p.store_pitch;
+    let status = own + 3u * weights;
     var square = 0f;
     for (var part = 0u; part < count; part++) {
         square += store[status + 4u + part];
     }
-    let loss = sums[gradient + p.weights];
+    let loss = sums[gradient + weights];
     let is_good = is_finite(loss) && is_finite(square) && store[status + 2u] == 0f;
     if is_good {
         // The rate, the share that decay leaves, the largest norm and ε; then the bias corrections.
@@ -54,7 +55,6 @@ fn update(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gri
         let corrections = bitcast<vec4f>(picks[p.picks + 2u * id.z + 1u]);
         let norm = sqrt(square);
         let shrink = select(1f, settings.z / norm, settings.z > 0f && norm > settings.z);
-        let own = status - 3u * weights;
         for (var index = id.x; index < weights; index += 256u * grid.x) {
             let slope = sums[gradient + index] * shrink;
             let at = own + index;

@@ -47,7 +47,7 @@ fn gram(@builtin(global_invocation_id) id: vec3u) {
             let row = (index * p.adjoint_pitch + p.gradient) / 4u;
             let left = sums[row + id.y];
             let right = sums[row + id.x];
-            block += mat4x4f(right * left.x, right * left.y, right * left.z, right * left.w);
+            block += outer(left, right);
         }
         a = added(a, block[0]);
         b = added(b, block[1]);

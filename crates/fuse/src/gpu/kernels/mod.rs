@@ -63,9 +63,10 @@ parameters! {
     goes_back, shows_outputs, weighs_steps, adds,
     /// The first and the number of whatever the kernel goes through.
     first, count,
-    /// The frames that go into one column of sums or the threads that add a quad's columns up, and
-    /// where those columns are.
+    /// The frames that go into one column of sums, and where those columns are.
     span, columns_first, column_pitch,
+    /// The threads that share the columns of a quad, when those are added up.
+    slices,
     ;
     /// What replaces the last input, in the first step and in the others.
     first_weight, other_weight,
@@ -114,12 +115,13 @@ impl Kernel {
     }
 
     fn source(self) -> String {
+        const OUTER: &str = include_str!("outer.wgsl");
         match self {
             Self::Forward | Self::Backward => unreachable!("each recurrence has its own"),
             Self::Levels => apply_function() + include_str!("table.wgsl"),
-            Self::Reduce | Self::Total => include_str!("sums.wgsl").into(),
+            Self::Reduce | Self::Total => [OUTER, include_str!("sums.wgsl")].concat(),
             Self::Squares | Self::Update => include_str!("adam.wgsl").into(),
-            Self::Gram => include_str!("gram.wgsl").into(),
+            Self::Gram => [OUTER, include_str!("gram.wgsl")].concat(),
         }
     }
 }

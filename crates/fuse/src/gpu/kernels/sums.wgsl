@@ -16,10 +16,6 @@ fn quads_at(at: vec4u) -> mat4x4f {
     return mat4x4f(frames[at.x], frames[at.y], frames[at.z], frames[at.w]);
 }
 
-fn outer(rows: vec4f, columns: vec4f) -> mat4x4f {
-    return mat4x4f(columns * rows.x, columns * rows.y, columns * rows.z, columns * rows.w);
-}
-
 // Column r has `value` where `row` is r.
 fn spread(value: vec4f, row: vec4u) -> mat4x4f {
     return mat4x4f(
@@ -111,17 +107,17 @@ fn reduce(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gri
 
 var<workgroup> slices: array<vec4f, 256>;
 
-// Adds up each member's columns. The columns of a quad are shared among `span` threads.
+// Adds up each member's columns. The columns of a quad are shared among `p.slices` threads.
 @compute @workgroup_size(256)
 fn total(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let width = 256u / p.span;
+    let sharers = p.slices;
+    let width = 256u / sharers;
     let quad = group.x * width + thread % width;
     let pitch = p.column_pitch / 4u;
     let count = select(0u, p.count, quad < pitch);
     let first = p.columns_first / 4u + group.z * count * pitch + quad;
-    let span = p.span;
     var sum = vec4f();
-    for (var column = thread / width; column < count; column += span) {
+    for (var column = thread / width; column < count; column += sharers) {
         sum += sums[first + column * pitch];
     }
     slices[thread] = sum;
